@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::files::Grant;
-use super::paths::{steps, within};
+use super::paths::{self, Link, Resolved, steps, within};
 use crate::error::{OrCannot, Result};
 use crate::manifest::{Base, PathSpec};
 use crate::skill::Skill;
@@ -101,10 +101,36 @@ impl Context {
         own.chain(self.writable_roots(path)).find(|root| !within(home, root))
     }
 
+    /// The folders around `path` in which a jailed command may have put it. Here a write grant that
+    /// holds HOME counts too.
+    fn planted_in<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let written = self.writable_roots(path).filter(|_| !self.serves_path(path));
+        self.untrusted_root(path).into_iter().chain(written)
+    }
+
+    pub fn may_be_planted(&self, path: &Path) -> bool {
+        self.planted_in(path).next().is_some()
+    }
+
+    /// The first link on the way to `end` that may have been planted and leads out of its tree,
+    /// with that tree.
+    pub fn way_out<'a>(&'a self, links: &'a [Link], end: &Path) -> Option<(&'a Link, &'a Path)> {
+        let left = |link: &'a Link| self.planted_in(&link.at).find(|tree| !within(end, tree));
+        links.iter().find_map(|link| Some((link, left(link)?)))
+    }
+
     /// The top of each writable tree that holds `path`.
-    pub fn writable_roots<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+    fn writable_roots<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
         let grants = self.writable.iter().filter(|grant| grant.covers(path));
         grants.filter_map(|grant| steps(path).map(|(top, _)| top).find(|top| grant.covers(top)))
+    }
+
+    /// Whether this is in a folder of `PATH`, or a link on the way to one. No grant reaches those.
+    fn serves_path(&self, path: &Path) -> bool {
+        let serves = |folder: Resolved| {
+            within(path, &folder.path) || folder.links.iter().any(|link| link.at == path)
+        };
+        self.search_path().iter().flat_map(|folder| paths::resolve(folder)).any(serves)
     }
 
     pub fn base(&self, base: Base) -> &Path {

@@ -14,6 +14,7 @@ use super::{Cause, Files, Grant, Guard, Kind, system};
 use crate::error::Result;
 use crate::policy::Context;
 use crate::policy::paths::{self, Resolved, within, within_any};
+use crate::policy::programs::Programs;
 use crate::state::State;
 use crate::wire::Wire;
 
@@ -112,14 +113,15 @@ impl<'a> Carver<'a> {
         names.try_for_each(|name| self.guard(&folder.join(name), &guard))
     }
 
-    /// A tree is writable or holds code, not both.
-    pub fn code(&mut self, loaders: &[PathBuf]) {
+    /// A tree is writable or holds code, not both. A link that leads to code chooses it, so it is code.
+    pub fn code(&mut self, programs: &Programs) {
         let files = &*self.files;
         let overlaps = |code: &&PathBuf| {
             let mut writable = files.of_kind(Kind::Write);
             writable.any(|grant| within(code, &grant.root) || within(&grant.root, code))
         };
-        let code = files.code.iter().chain(&files.programs).chain(loaders);
+        let links = programs.links.iter().map(|link| &link.at);
+        let code = files.code.iter().chain(&files.programs).chain(&programs.loaders).chain(links);
         let code = code.filter(|_| !files.run_written_code).filter(overlaps);
         for path in code.cloned().collect::<Vec<_>>() {
             self.insert(&path, &protected(RUN_WRITTEN_CODE));

@@ -58,7 +58,7 @@ pub fn resolve(
     let mut carver = Carver::new(&mut files, context);
     carver.classes(&declared)?;
     carver.never_grantable()?;
-    carver.code(&programs.loaders);
+    carver.code(programs);
     // Once before the search, so that a wrong rule is refused at once, and once with its findings.
     check(carver.files, &footprint, &derived, context)?;
     carver.search(state)?;
@@ -100,11 +100,8 @@ fn is_jails_own(spec: &PathSpec) -> bool {
 /// The tree that a rule leaves by a link which an earlier command could have planted there.
 fn left_tree<'a>(spec: &PathSpec, found: &'a Resolved, context: &'a Context) -> Option<&'a Path> {
     let is_bound = matches!(spec.base, Base::Skill | Base::Workspace | Base::Tmp);
-    let around_links = found.links.iter().flat_map(|link| {
-        context.untrusted_root(&link.at).into_iter().chain(context.writable_roots(&link.at))
-    });
-    let mut trees = is_bound.then(|| context.base(spec.base)).into_iter().chain(around_links);
-    trees.find(|tree| !within(&found.path, tree))
+    let base = Some(context.base(spec.base)).filter(|base| is_bound && !within(&found.path, base));
+    base.or_else(|| Some(context.way_out(&found.links, &found.path)?.1))
 }
 
 pub fn system_only() -> (Files, Footprint) {

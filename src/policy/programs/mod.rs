@@ -220,7 +220,8 @@ impl Resolver<'_> {
     }
 
     fn check_links(&self, file: &Found) -> Result<()> {
-        if trust::escapes(file, self.context) { self.check_way_out(file) } else { Ok(()) }
+        let way_out = self.context.way_out(&file.links, &file.path);
+        way_out.map_or(Ok(()), |_| self.check_way_out(file))
     }
 
     /// Two links may leave the workspace or the skill: a venv's, and that of a script which Nix
@@ -231,7 +232,7 @@ impl Resolver<'_> {
         if is_stored && is_script(file) || venv::base(file, self.context).is_some() {
             return Ok(());
         }
-        let link = file.links.iter().find(|link| self.context.untrusted_root(&link.at).is_some());
+        let link = file.links.iter().find(|link| self.context.may_be_planted(&link.at));
         let link = self.context.abbreviate(link.map_or(&file.spelt, |link| &link.at));
         Err(Error::new(format!("the link `{link}` leads outside, to `{}`", file.path.display()))
             .help(

@@ -32,7 +32,7 @@ impl Resolver<'_> {
         let find = |patterns: &[String]| -> Vec<Found> {
             let paths = patterns.iter().flat_map(|pattern| matches(pattern, prefix, context));
             let found = paths.filter_map(|path| Found::at(&path));
-            let found = found.filter(|found| !trust::leaves_a_write_grant(found, context));
+            let found = found.filter(|found| context.way_out(&found.links, &found.path).is_none());
             found.filter(|found| trust::is_hosts_own(found, context)).collect()
         };
         for folder in find(&needs.helpers) {

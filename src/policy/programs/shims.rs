@@ -133,7 +133,7 @@ pub fn read(file: &Path, context: &Context) -> Option<String> {
     file.symlink_metadata().ok()?;
     let real = paths::resolve(file).ok()?;
     // A warning quotes the file, so a planted link must not choose which file that is.
-    if real.links.iter().any(|link| context.untrusted_root(&link.at).is_some()) {
+    if real.links.iter().any(|link| context.may_be_planted(&link.at)) {
         return None;
     }
     Some(String::from_utf8_lossy(&header::contents(&real.path, MAX_FILE)?).into_owned())

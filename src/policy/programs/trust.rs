@@ -16,18 +16,6 @@ pub fn is_hosts_own(file: &Found, context: &Context) -> bool {
     places.all(|place| context.untrusted_root(place).is_none())
 }
 
-/// Whether a link in an untrusted folder leads out of it.
-pub fn escapes(file: &Found, context: &Context) -> bool {
-    let mut roots = file.links.iter().filter_map(|link| context.untrusted_root(&link.at));
-    roots.any(|root| !file.path.starts_with(root))
-}
-
-/// Whether a link that the skill may write leads out of its tree, even if that tree is all of HOME.
-pub fn leaves_a_write_grant(file: &Found, context: &Context) -> bool {
-    let mut roots = file.links.iter().flat_map(|link| context.writable_roots(&link.at));
-    roots.any(|root| !file.path.starts_with(root))
-}
-
 /// Refuses a never-grantable name.
 pub fn check_name(path: &Path) -> Result<()> {
     let name = path.file_name().unwrap_or_default();

@@ -47,8 +47,10 @@ pub fn base(file: &Found, context: &Context) -> Option<Found> {
     }
     let root = needs::prefix(&file.spelt);
     // A planted link must not lead to some other venv of the user's.
-    let mut planted = file.links.iter().filter(|it| context.untrusted_root(&it.at).is_some());
-    if planted.any(|link| !link.at.starts_with(root)) {
+    let foreign: Vec<_> = file.links.iter().filter(|it| !it.at.starts_with(root)).cloned().collect();
+    if foreign.iter().any(|link| context.untrusted_root(&link.at).is_some())
+        || context.way_out(&foreign, root).is_some()
+    {
         return None;
     }
     let config = header::contents(&root.join(CONFIG), 4096)?;

@@ -73,7 +73,7 @@ impl<'a> Settings<'a> {
             };
             let name = context.abbreviate(&path);
             let mut places = real.links.iter().map(|link| &link.at).chain([&real.path]);
-            if places.any(|place| context.untrusted_root(place).is_some()) {
+            if places.any(|place| context.may_be_planted(place)) {
                 return Err(Error::new(format!("a skill could have written `{name}`")));
             }
             let file = textfile::read(&real.path, MAX_BYTES);

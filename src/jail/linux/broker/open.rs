@@ -221,8 +221,7 @@ impl Broker {
 
     /// Leaves a path that could not be located to the kernel, which knows the right error.
     pub(super) fn pass_missed(&mut self, caller: &Caller, deed: Deed, spelt: &Spelt) -> Outcome {
-        let is_kernels = spelt.text.starts_with(b"/proc/") || spelt.text.starts_with(b"/dev/");
-        if let Some(path) = caller.absolute(spelt).filter(|_| !is_kernels) {
+        if let Some(path) = caller.absolute(spelt).filter(|_| !is_kernels(spelt)) {
             // A link may lead out of the grants, or into them, as `~/.cache` does.
             let real = crate::policy::paths::resolve(&path).map_or(path, |real| real.path);
             self.judge.missed(caller, deed, &real);

@@ -1,6 +1,7 @@
 //! What a skill or a workspace holds cannot widen the list.
 
 use super::*;
+use crate::policy::files::{Grant, Kind};
 
 #[test]
 fn sudo_is_refused_by_any_route_and_left_out_of_folders() {
@@ -148,4 +149,62 @@ fn a_version_file_chooses_only_among_installed_versions() {
     host.file("home/secret", "canary");
     host.link("home/work/.python-version", "../secret");
     assert!(!host.warnings(&["python3"]).contains("canary"));
+}
+
+fn with_writable_home() -> Host {
+    let mut host = Host::new();
+    let root = host.context.home.clone();
+    host.context.writable = vec![Grant { root, glob: None, kind: Kind::Write }];
+    host.set("PATH", "@/home/bin:@/home/.profile-link/bin:@/usr/bin");
+    host.program("opt/profile/bin/linked", "");
+    host.link("home/.profile-link", "@/opt/profile");
+    host
+}
+
+#[test]
+fn under_a_writable_home_only_the_links_of_path_may_leave_it() {
+    let host = with_writable_home();
+    host.link("home/bin/own", "@/usr/bin/sh");
+    assert_eq!(host.exec(&["own", "linked"]), ["opt/profile/bin/linked", "usr/bin/sh"]);
+
+    host.link("home/bin/tool", "../apps/tool");
+    host.program("home/apps/tool", "");
+    assert_eq!(host.exec(&["tool"]), ["home/apps/tool"]);
+    host.link("home/apps/tool", "@/usr/bin/sh");
+    assert!(host.refusal("@/home/apps/tool").contains("leads outside"));
+    assert!(host.exec(&["tool"]).is_empty());
+}
+
+#[test]
+fn nothing_that_a_writable_home_could_hold_runs_outside_the_jail() {
+    let mut host = with_writable_home();
+    host.program("home/bin/plain", "");
+    host.program("home/apps/tool", "");
+    host.link("home/bin/tool", "../apps/tool");
+    let runs = |host: &Host| {
+        ["plain", "linked", "tool"].map(|it| HostCommand::find(&[it.into()], &host.context).is_some())
+    };
+    assert_eq!(runs(&host), [true, true, false]);
+    host.context.writable.clear();
+    assert_eq!(runs(&host), [true; 3]);
+}
+
+#[test]
+fn a_link_in_a_writable_home_chooses_no_version_file_and_no_venv() {
+    let mut host = with_writable_home();
+    host.set("PATH", "@/home/.pyenv/shims");
+    host.program("home/.pyenv/shims/python3", "");
+    host.file("home/secret", "canary");
+    host.link("home/.python-version", "secret");
+    assert!(!host.warnings(&["python3"]).contains("canary"));
+
+    host.python("opt/py");
+    host.venv("home/own", "@/opt/py/bin/python3");
+    assert!(host.trees(&["@/home/own/bin/python"]).contains(&"home/own/bin".into()));
+    host.venv("opt/other", "@/opt/py/bin/python3");
+    host.link("home/planted/bin", "@/opt/other/bin");
+    assert!(host.refusal("@/home/planted/bin/python").contains("leads outside"));
+
+    host.context.writable.clear();
+    assert!(host.warnings(&["python3"]).contains("canary"), "the user's own link is followed");
 }
