@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
+use crate::jail::Crew;
 use crate::run;
 use crate::state::{self, State};
 use crate::trust::ledger::Session;
@@ -35,7 +36,8 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
         return Err(Error::new(format!("the session `{id}` has no jail on, so nothing runs"))
             .help("to run a command in a skill's jail, use `skilljail run`"));
     };
-    let mut request = run::in_session(id, activation)?;
+    let mut crew = Crew::new(None)?;
+    let mut request = activation.request_for(id, &mut crew)?;
     request.context.folder = request.reachable(&std::env::current_dir().unwrap_or_default());
-    run::run_alone(&request, command).map(ExitCode::from)
+    run::run(&request, command, crew).map(ExitCode::from)
 }

@@ -68,11 +68,12 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     {
         offer_safe_tier(args, &terminal)?;
     }
-    let (mut request, crew) = Request::resolve_after(
+    let mut crew = Crew::new(args.backend)?;
+    let mut request = Request::resolve_for(
         &args.skill,
         args.workspace.as_deref(),
         args.manifest.as_deref(),
-        |limits, context| Crew::start(args.backend, limits, context),
+        Some(&mut crew),
     )?;
     let style = Style::of(&io::stderr());
     request.loaded.warnings.iter().for_each(|warning| text::warn(&warning.render_warning(style)));
@@ -81,7 +82,7 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     if args.learn {
         request.learn()?;
     }
-    let status = crate::run::run(&request, args.backend, command, crew);
+    let status = crate::run::run(&request, command, crew);
     if request.loaded.source != ManifestSource::None || matches!(status, Ok(0)) {
         return status.map(ExitCode::from);
     }

@@ -2,11 +2,11 @@
 
 use std::str::FromStr;
 
+use super::Loss;
 use super::janitor::Janitor;
-use super::os::{self, First, Kernel};
-use super::{Leaving, Loss};
+use super::os::{self, Kernel};
 use crate::error::{Error, Result};
-use crate::policy::{Context, Limits};
+use crate::policy::Context;
 use crate::wire::wire;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,19 +47,9 @@ impl FromStr for Backend {
     }
 }
 
-/// The processes that serve one run. They are waited for in this order.
-pub struct Crew {
-    pub(super) first: Option<First>,
-    pub janitor: Janitor,
-    pub leaving: Option<Leaving>,
-}
-
-impl Crew {
-    pub fn start(asked: Option<Backend>, limits: &Limits, context: &Context) -> Result<Self> {
-        let janitor = Janitor::start()?;
-        Ok(Self { first: First::guess(asked, limits, context, &janitor), janitor, leaving: None })
-    }
-}
+/// The host's work that must be done before the command starts, but not before its jail is built. It
+/// is called for each backend that is tried.
+pub type Meanwhile<'a> = &'a mut dyn FnMut() -> Result<()>;
 
 /// Each OS adds `start`, `probe`, `points` and `losses`.
 pub struct Chooser<'a> {

@@ -60,7 +60,12 @@ impl Janitor {
     }
 
     pub fn channel(&self) -> &Channel {
-        self.channel.as_ref().expect("it is taken only on drop")
+        self.channel.as_ref().expect("it is taken only at the end")
+    }
+
+    /// Sets it to work, as soon as the jail has gone too.
+    pub fn dismiss(&mut self) {
+        self.channel = None;
     }
 
     /// Comes before the making, so that no kill can fall between the two.
@@ -119,7 +124,7 @@ impl Janitor {
 
 impl Drop for Janitor {
     fn drop(&mut self) {
-        self.channel = None;
+        self.dismiss();
         let _ = rustix::io::retry_on_intr(|| {
             rustix::process::waitpid(Some(self.pid), WaitOptions::empty())
         });

@@ -5,6 +5,7 @@
 
 mod backend;
 mod channel;
+mod crew;
 pub mod janitor;
 mod orders;
 mod process;
@@ -38,8 +39,9 @@ use std::net::SocketAddr;
 
 use miniserde::Serialize;
 
-pub use backend::{Backend, Chooser, Crew};
+pub use backend::{Backend, Chooser, Meanwhile};
 pub use channel::Channel;
+pub use crew::Crew;
 pub use janitor::clear_away;
 pub use process::{Attempt, Deed, Event, Jail, Leaving};
 

@@ -53,6 +53,17 @@ impl Policy {
         context: &Context,
         state: &State,
     ) -> Result<Self> {
+        Self::resolve_with(manifest, bundle, context, state, &mut |_| {})
+    }
+
+    /// Shows a draft before the slow part. Nothing is carved out of it, so it must judge nothing.
+    pub fn resolve_with(
+        manifest: &Manifest,
+        bundle: &Bundle,
+        context: &Context,
+        state: &State,
+        show_draft: &mut dyn FnMut(&Self),
+    ) -> Result<Self> {
         let writable = files::writable(manifest, context);
         let context = &Context { writable, ..context.clone() };
         let tools = tools::Tools::resolve(manifest)?;
@@ -67,8 +78,8 @@ impl Policy {
         env.vars.extend(registries.env.iter().map(|(name, value)| (name.into(), value.into())));
         secrets.extend_from_slice(&registries.secrets);
         let (files, footprint) =
-            files::resolve(manifest, &programs, &bundle.store_links, context, state)?;
-        Ok(Self {
+            files::grant(manifest, &programs, &bundle.store_links, context)?;
+        let mut policy = Self {
             files,
             footprint,
             programs,
@@ -79,6 +90,9 @@ impl Policy {
             secrets,
             models,
             limits: Limits::resolve(manifest),
-        })
+        };
+        show_draft(&policy);
+        files::carve(&mut policy, manifest, context, state)?;
+        Ok(policy)
     }
 }

@@ -22,6 +22,7 @@ mod relay;
 mod reply;
 mod secrets;
 mod silence;
+mod standby;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -47,6 +48,7 @@ use crate::wire::wire;
 use capture::Names;
 use egress::Egress;
 use listen::Door;
+pub use standby::Standby;
 pub use tls::Tls;
 pub use token::Token;
 
@@ -103,7 +105,7 @@ pub struct Decision {
 }
 
 /// Dropping it stops the proxy. Every decision has been reported by then.
-pub struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -114,19 +116,22 @@ impl Drop for Running {
     }
 }
 
-/// Starts the proxy on a thread of its own. `report` is called there, before anything is sent.
+/// `report` is called on the proxy's own thread, before anything is sent.
 pub fn serve(
     listeners: Vec<Listener>,
     policy: Arc<Policy>,
     tls: Tls,
     token: Option<Token>,
     report: Arc<dyn Fn(Decision) + Send + Sync>,
-) -> Result<Running> {
+) -> Result<Standby> {
+    // A dump would put the secrets and the CA's key in the workspace.
+    setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })
+        .or_cannot("start the proxy")?;
     let resolver = Arc::new(crate::sys::resolver::lookup);
     let chain = chain::Chain::new(|name| std::env::var(name).ok());
     let (vault, recent) = Default::default();
     let egress = Egress { policy, tls, token, report, resolver, recent, chain, vault };
-    start(listeners, egress).or_cannot("start the proxy")
+    Ok(Standby::new(listeners, egress))
 }
 
 fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
@@ -135,8 +140,6 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
     let wanted = u64::from(MAX_CONNECTIONS * 3).min(files.maximum.unwrap_or(u64::MAX));
     files.current = files.current.map(|current| current.max(wanted));
     setrlimit(Resource::Nofile, files)?;
-    // A dump would put the secrets and the CA's key in the workspace.
-    setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })?;
 
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()

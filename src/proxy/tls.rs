@@ -27,31 +27,35 @@ pub struct Tls {
     roots: Roots,
     /// Made at the first handshake, as parsing the roots would slow a launch.
     connector: OnceLock<Option<TlsConnector>>,
-    bundles: Bundles,
+    _bundles: Bundles,
 }
 
 impl Tls {
-    /// Does nothing unless a rule needs TLS opened, or the user has roots that a jail would miss.
+    /// Whether a rule needs TLS opened, or the user has roots that a jail would miss.
+    fn needs_bundles(policy: &Policy, context: &Context) -> bool {
+        !policy.opened_hosts().is_empty() || !policy.net.is_empty() && Roots::are_the_users(context)
+    }
+
     pub fn prepare(policy: &Policy, context: &Context) -> Result<Self> {
-        let opened = policy.opened_hosts();
-        if opened.is_empty() && (policy.net.is_empty() || !Roots::are_the_users(context)) {
+        if !Self::needs_bundles(policy, context) {
             let verifies = policy.models.route.as_ref().is_some_and(|route| route.backend.tls);
             let roots = if verifies { Roots::read(context) } else { Roots::default() };
             return Ok(Self { roots, ..Self::default() });
         }
+        let opened = policy.opened_hosts();
         let authority = (!opened.is_empty()).then(|| Authority::new(&opened));
         let authority = authority.transpose().or_cannot("make a certificate authority")?;
         let roots = Roots::read(context);
         let pem = authority.as_ref().map(Authority::pem).unwrap_or_default();
-        let bundles = Bundles::write(&roots, &pem, &context.tmp).or_cannot("write the roots")?;
-        Ok(Self { authority, roots, connector: OnceLock::new(), bundles })
+        let _bundles = Bundles::write(&roots, &pem, context).or_cannot("write the roots")?;
+        Ok(Self { authority, roots, connector: OnceLock::new(), _bundles })
     }
 
-    /// The policy, with the variables that lead its programs to the roots.
-    pub fn announce(&self, policy: &Arc<Policy>) -> Arc<Policy> {
+    /// The policy, with the variables that lead its programs to what [`Self::prepare`] writes.
+    pub fn announce(policy: &Arc<Policy>, context: &Context) -> Arc<Policy> {
         let mut policy = policy.clone();
-        if !self.bundles.variables.is_empty() {
-            Arc::make_mut(&mut policy).env.vars.extend(self.bundles.variables.iter().cloned());
+        if Self::needs_bundles(&policy, context) {
+            Arc::make_mut(&mut policy).env.vars.extend(Bundles::variables(context));
         }
         policy
     }

@@ -98,22 +98,26 @@ fn new_certificates<'a>(pem: &'a [u8], seen: &mut BTreeSet<&'a [u8]>) -> Vec<u8>
 /// Files in `$TMP`, which every backend can read. The proxy never reads them back.
 #[derive(Default)]
 pub struct Bundles {
-    pub variables: Vec<(OsString, OsString)>,
     files: Vec<PathBuf>,
 }
 
 impl Bundles {
-    pub fn write(roots: &Roots, authority: &str, tmp: &Path) -> io::Result<Self> {
-        // The commands of a session share `$TMP`.
-        let run = crate::sys::random::number()?;
-        let (mut bundles, authority) = (Self::default(), authority.as_bytes());
-        for (kind, names, parts) in [
-            ("all", &PROFILE.replacing, &[&roots.system, &roots.own, authority, b"\n"][..]),
-            ("added", &PROFILE.adding, &[&roots.own, authority, b"\n"]),
-        ] {
-            let path = tmp.join(format!(".roots-{run:08x}-{kind}.crt"));
+    /// That of all roots, and that of those which the system lacks. The commands of a session share
+    /// `$TMP`, so the names hold the run's.
+    fn paths(context: &Context) -> [PathBuf; 2] {
+        ["all", "added"].map(|kind| context.tmp.join(format!(".roots-{}-{kind}.crt", context.run)))
+    }
+
+    pub fn variables(context: &Context) -> impl Iterator<Item = (OsString, OsString)> {
+        let kinds = [&PROFILE.replacing, &PROFILE.adding].into_iter().zip(Self::paths(context));
+        kinds.flat_map(|(names, path)| names.iter().map(move |it| (it.into(), path.clone().into())))
+    }
+
+    pub fn write(roots: &Roots, authority: &str, context: &Context) -> io::Result<Self> {
+        let mut bundles = Self::default();
+        let all = [&roots.system, &roots.own, authority.as_bytes(), b"\n"];
+        for (path, parts) in Self::paths(context).into_iter().zip([&all[..], &all[1..]]) {
             let mut file = File::create_new(&path)?;
-            bundles.variables.extend(names.iter().map(|name| (name.into(), path.clone().into())));
             bundles.files.push(path);
             parts.iter().try_for_each(|part| file.write_all(part))?;
         }

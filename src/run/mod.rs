@@ -15,13 +15,12 @@ use watch::End;
 
 use crate::audit::{self, Log, Record, Report};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::{Attempt, Backend, Crew, Deed};
+use crate::jail::{Attempt, Crew, Deed, Meanwhile};
 use crate::manifest::Limit;
 use crate::policy::Action;
 use crate::proxy::{self, Listener};
 use crate::sys::signals::Signals;
 use crate::text::Style;
-use crate::trust::ledger::Activation;
 
 pub const TIMED_OUT: u8 = 124;
 pub const REFUSED: u8 = 125;
@@ -41,22 +40,9 @@ const CAUGHT: [Signal; 9] = [
     Signal::CHILD,
 ];
 
-/// What a command of this session runs under.
-pub fn in_session(id: &str, activation: &Activation) -> Result<Request> {
-    let mut request = activation.request()?;
-    request.context.session = Some(id.to_owned());
-    Ok(request)
-}
-
-/// [`run`], for a request that was resolved with no crew at work.
-pub fn run_alone(request: &Request, command: &[OsString]) -> Result<u8> {
-    run(request, None, command, Crew::start(None, &request.policy.limits, &request.context)?)
-}
-
 /// Runs a command in the skill's jail, and returns the status to exit with.
 pub fn run(
     request: &Request,
-    backend: Option<Backend>,
     command: &[OsString],
     mut crew: Crew,
 ) -> Result<u8> {
@@ -72,19 +58,21 @@ pub fn run(
     report.before_learning = request.before_learning.clone();
     let report = Arc::new(report);
     let program = command.first().ok_or_else(|| Error::new("there is no command to run"))?;
-    report.note(Record {
-        program: Some(program.to_string_lossy().into_owned()),
-        ..Record::default()
-    })?;
+    let mut start =
+        Some(Record { program: Some(program.to_string_lossy().into_owned()), ..Record::default() });
+    let mut note_start = || start.take().map_or(Ok(()), |record| report.note(record));
 
     let ended = match policy.programs.find(program, context) {
         None => Ok(End::NotStarted(libc::ENOENT)),
         Some(path) if policy.decide(Action::Exec(&path)).is_err() => {
+            note_start()?;
             report.attempt(&Attempt { deed: Deed::Exec, target: path, program: String::new() });
             Ok(End::NotStarted(libc::EACCES))
         }
-        Some(_) => supervise(request, backend, command, &report, &mut crew),
+        Some(_) => supervise(request, command, &report, &mut crew, &mut note_start),
     };
+    crew.janitor.dismiss();
+    note_start()?;
     let (status, complaint) = match ended {
         Ok(end) => outcome(end, program, request),
         Err(error) => (REFUSED, Some(error)),
@@ -108,32 +96,36 @@ pub fn run(
 
 fn supervise(
     request: &Request,
-    backend: Option<Backend>,
     command: &[OsString],
     report: &Arc<Report>,
     crew: &mut Crew,
+    note_start: Meanwhile,
 ) -> Result<End> {
     let Request { context, state, policy, .. } = request;
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
-    if context.session.is_none() {
-        crew.janitor.make_scratch(&context.tmp)?;
-    }
+    crew.make_tmp(context)?;
     let signals = Signals::catch(&CAUGHT).or_cannot("catch signals")?;
     let _foreground = watch::Foreground::remember();
-    let tls = proxy::Tls::prepare(policy, context)?;
-    let policy = &tls.announce(policy);
-    let mut jail = request.chooser(backend).start(policy, command, crew)?;
+    let (announced, mut tls) = (&proxy::Tls::announce(policy, context), None);
+    let mut meanwhile = || {
+        note_start()?;
+        if tls.is_none() {
+            tls = Some(proxy::Tls::prepare(policy, context)?);
+        }
+        Ok(())
+    };
+    let mut jail = request.chooser(crew.asked).start(announced, command, crew, &mut meanwhile)?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();
-    let proxy = proxy::serve(
+    let mut proxy = proxy::serve(
         listeners.collect(),
         policy.clone(),
-        tls,
+        tls.unwrap_or_default(),
         jail.token.take(),
         Arc::new(move |decision| reporter.proxied(decision)),
     )?;
-    let end = watch::watch(&mut jail, &signals, request, report, &mut crew.leaving);
+    let end = watch::watch(&mut jail, &mut proxy, &signals, request, report, &mut crew.leaving);
     drop((jail, proxy));
     end
 }

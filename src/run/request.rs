@@ -7,7 +7,7 @@ use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::install::is_our_command_skill;
 use crate::harness::claude_code::{Named, Shelves};
 use crate::jail::os::Kernel;
-use crate::jail::{Backend, Chooser};
+use crate::jail::{Backend, Chooser, Crew};
 use crate::manifest::{self, Base, Loaded, Manifest, PathSpec, Rule, baseline};
 use crate::policy::{Action, Context, Limits, Policy, Risk};
 use crate::skill::{Bundle, Skill, hash};
@@ -39,6 +39,8 @@ pub struct Site {
     pub state: State,
     /// `$TMP`, if it is not to be a new folder.
     pub tmp: Option<PathBuf>,
+    /// The agent's session, if the command is one of its own.
+    pub session: Option<String>,
     /// The workspace as it was given.
     spelt: PathBuf,
 }
@@ -54,7 +56,7 @@ impl Site {
             return Err(Error::new(format!("the workspace `{}` is not a folder", spelt.display())));
         }
         let home = state::home()?;
-        Ok(Self { state: State::locate(&home)?, home, workspace, tmp: None, spelt })
+        Ok(Self { state: State::locate(&home)?, home, workspace, tmp: None, session: None, spelt })
     }
 
     pub fn shelves(&self) -> Result<Shelves> {
@@ -89,7 +91,7 @@ impl Request {
     }
 
     pub fn new(skill: Skill, loaded: Loaded, site: &Site) -> Result<Self> {
-        Self::build(skill, loaded, site, |_, _| Ok(())).map(|(request, ())| request)
+        Self::build(skill, loaded, site, None)
     }
 
     pub fn resolve(
@@ -97,28 +99,23 @@ impl Request {
         workspace: Option<&Path>,
         manifest: Option<&Path>,
     ) -> Result<Self> {
-        Self::resolve_after(skill, workspace, manifest, |_, _| Ok(())).map(|(request, ())| request)
+        Self::resolve_for(skill, workspace, manifest, None)
     }
 
-    /// Calls `start` as soon as the manifest is read, to begin what need not wait for the policy.
-    pub fn resolve_after<T>(
+    /// A `crew` is told what is known as soon as it is, to begin what need not wait for the rest.
+    pub fn resolve_for(
         skill: &Path,
         workspace: Option<&Path>,
         manifest: Option<&Path>,
-        start: impl FnOnce(&Limits, &Context) -> Result<T>,
-    ) -> Result<(Self, T)> {
+        crew: Option<&mut Crew>,
+    ) -> Result<Self> {
         let site = Site::new(workspace)?;
         let skill = site.shelves()?.open(skill)?;
         let loaded = manifest::load(&skill, manifest, &site.state)?;
-        Self::build(skill, loaded, &site, start)
+        Self::build(skill, loaded, &site, crew)
     }
 
-    fn build<T>(
-        skill: Skill,
-        loaded: Loaded,
-        site: &Site,
-        start: impl FnOnce(&Limits, &Context) -> Result<T>,
-    ) -> Result<(Self, T)> {
+    pub fn build(skill: Skill, loaded: Loaded, site: &Site, mut crew: Option<&mut Crew>) -> Result<Self> {
         let state = site.state.clone();
         let config = state.config()?;
         let baseline = baseline::load(&state, &site.workspace)?;
@@ -126,6 +123,7 @@ impl Request {
         let mut bundle = skill.bundle()?;
         let mut context = Context::new(&skill, &site.workspace, &site.home, &state)?;
         context.tmp = site.tmp.clone().unwrap_or(context.tmp);
+        context.session = site.session.clone();
         context.spellings.extend(Some(site.spelt.clone()).filter(|path| path.is_absolute()));
         let mut used = Vec::new();
         for rule in &loaded.manifest.uses {
@@ -137,8 +135,10 @@ impl Request {
             context.spellings.push(other.place.clone());
             used.push((rule.value.clone(), other));
         }
-        let started = start(&Limits::resolve(&manifest), &context)?;
-        let policy = Policy::resolve(&manifest, &bundle, &context, &state).map_err(|error| {
+        crew.iter_mut().for_each(|crew| crew.begin(&Limits::resolve(&manifest), &context));
+        let mut show = |draft: &_| crew.iter_mut().for_each(|it| it.anticipate(draft, &context));
+        let policy = Policy::resolve_with(&manifest, &bundle, &context, &state, &mut show);
+        let policy = policy.map_err(|error| {
             match error.origin.clone().filter(|_| baseline.iter().any(|it| it.is_cause_of(&error)))
             {
                 Some(at) => baseline::with_mend(error, Path::new(&at.source.name)),
@@ -146,7 +146,7 @@ impl Request {
             }
         })?;
         let (policy, before_learning) = (Arc::new(policy), None);
-        let request = Self {
+        Ok(Self {
             skill,
             bundle,
             loaded,
@@ -158,8 +158,7 @@ impl Request {
             context,
             policy,
             before_learning,
-        };
-        Ok((request, started))
+        })
     }
 
     /// Adds the shell that a harness starts each command with, if any program may run.

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -17,6 +18,7 @@ use crate::error::{Error, Result};
 use crate::jail::{self, Event, Jail, Leaving};
 use crate::manifest::Limit;
 use crate::policy::Context;
+use crate::proxy::Standby;
 use crate::sys::signals::{self, Signals};
 
 /// The least time between two looks at the limits.
@@ -36,6 +38,7 @@ pub enum End {
 
 pub fn watch(
     jail: &mut Jail,
+    proxy: &mut Standby,
     signals: &Signals,
     request: &Request,
     report: &Report,
@@ -46,7 +49,7 @@ pub fn watch(
     let mut deadline = Instant::now() + Duration::from_secs(limits.get(Limit::Time));
     let mut looks = [Limit::Processes, Limit::Tmp].map(|limit| (limit, Instant::now() + INTERVAL));
     let look = |jail: &Jail, limit| match limit {
-        Limit::Tmp => (space.taken() > limits.get(limit)).then_some(limit),
+        Limit::Tmp => (space.named() + space.deleted() > limits.get(limit)).then_some(limit),
         _ => jail.exceeded(limits),
     };
     // The command did not exist to get what the terminal sent before now.
@@ -57,9 +60,15 @@ pub fn watch(
     loop {
         let wake = looks.iter().map(|(_, when)| *when).fold(deadline, Instant::min);
         let patience = wake.saturating_duration_since(Instant::now()).try_into().ok();
-        let mut ready = [PollFd::new(&*jail, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
+        let watched = [jail.as_fd(), signals.as_fd()].into_iter().chain(proxy.waiting());
+        let mut ready: Vec<_> =
+            watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
         let _ = poll(&mut ready, patience.as_ref());
-        if !ready[0].revents().is_empty() {
+        let ready: Vec<bool> = ready.iter().map(|it| !it.revents().is_empty()).collect();
+        if ready[2..].contains(&true) {
+            proxy.start()?;
+        }
+        if ready[0] {
             match jail.next_event() {
                 Some(Event::Observed(attempt)) => report.attempt(&attempt),
                 _ if jail.members.ran_out_of_memory() => return Ok(End::Exceeded(Limit::Memory)),
@@ -67,7 +76,9 @@ pub fn watch(
                 Some(Event::OutOfTime) => end = Some(End::Exceeded(Limit::Time)),
                 Some(Event::Failed(why)) => return Err(Error::new(why)),
                 Some(Event::Exited(status)) => {
-                    let overfull = look(jail, Limit::Tmp).map(End::Exceeded);
+                    // No process is left to hold a deleted file.
+                    let is_overfull = space.named() > limits.get(Limit::Tmp);
+                    let overfull = is_overfull.then_some(End::Exceeded(Limit::Tmp));
                     *leaving = jail.leave();
                     return Ok(end.or(overfull).unwrap_or(End::Exited(status)));
                 }
@@ -130,12 +141,12 @@ impl Space {
     }
 
     /// Where the command hides part of a folder from us, all that its disk has lost counts.
-    fn taken(&self) -> u64 {
+    fn named(&self) -> u64 {
         let taken = self.folders.iter().map(|(folder, free)| match self.count(folder) {
             (seen, true) => seen,
             (seen, false) => seen.max(free.saturating_sub(free_space(folder))),
         });
-        taken.sum::<u64>() + self.deleted()
+        taken.sum()
     }
 
     /// The bytes of the files in these folders that have lost their names, and are still open.

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -11,9 +11,10 @@ use std::process::Command;
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::Errno;
+use rustix::pipe::{SpliceFlags, fcntl_setpipe_size, splice};
 
 use super::HOSTNAME;
-use super::plan::{Mount, Plan};
+use super::plan::{Kernel, Mount, Mounts};
 use crate::policy::Context;
 use crate::policy::paths::within_any;
 
@@ -53,37 +54,46 @@ pub fn find(context: &Context) -> Option<PathBuf> {
         .find(|file| !within_any(file, untrusted.clone()))
 }
 
-/// The command up to the program that it starts. It waits for its mounts, which it reads from the
-/// pipe, so that no number of them can overflow the command line.
+/// The command up to the program that it starts, and the pipes that it must inherit. It waits for its
+/// mounts, which it reads from one of them, so that no number of them can overflow the command line.
 ///
 /// `--die-with-parent` is left out. It can kill bubblewrap while its child still waits for it, which
 /// then waits for ever; the inner stage ends by itself when the host's side closes their socket.
-pub fn command(bwrap: &Path) -> io::Result<(Command, Input, PipeReader)> {
+pub fn command(bwrap: &Path) -> io::Result<(Command, Input, Vec<PipeReader>)> {
     let (reader, list) = io::pipe()?;
-    let files = (0..FILES).map(|_| in_memory(b"")).collect::<io::Result<_>>()?;
     let mut command = Command::new(bwrap);
     command.args(["--unshare-all", "--as-pid-1", "--cap-drop", "ALL", "--hostname", HOSTNAME]);
     command.args(["--args", &reader.as_raw_fd().to_string(), "--"]);
-    Ok((command, Input { list, files }, reader))
+    let (mut readers, mut files) = (vec![reader], Vec::new());
+    for _ in 0..FILES {
+        let (reader, writer) = io::pipe()?;
+        files.push((reader.as_raw_fd(), writer));
+        readers.push(reader);
+    }
+    Ok((command, Input { list, files }, readers))
 }
 
 /// How a plan reaches a bubblewrap that has already started.
 pub struct Input {
     list: PipeWriter,
-    /// Empty files that it has inherited, for the plan's texts and copies.
-    files: Vec<File>,
+    /// Pipes for the plan's texts and copies, each with the number by which bubblewrap reads it.
+    files: Vec<(RawFd, PipeWriter)>,
 }
 
 impl Input {
-    pub fn files(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.files.iter().map(AsFd::as_fd)
+    pub fn send(self, mounts: &Mounts, kernel: Kernel) -> io::Result<()> {
+        match self.write(mounts, kernel) {
+            // It has gone, and its stderr says why.
+            Err(fault) if fault.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            written => written,
+        }
     }
 
-    pub fn send(mut self, plan: &Plan) -> io::Result<()> {
-        let mut list = Arguments(Vec::new());
-        let texts = plan.mounts.values().filter(|mount| matches!(mount, Mount::Text(_))).count();
+    fn write(mut self, mounts: &Mounts, kernel: Kernel) -> io::Result<()> {
+        let (mut list, mut files) = (Arguments(Vec::new()), Vec::new());
+        let texts = mounts.values().filter(|mount| matches!(mount, Mount::Text(_))).count();
         let mut for_copies = self.files.split_off(texts.min(FILES));
-        for (path, mount) in plan.mounts.iter().skip(1) {
+        for (path, mount) in mounts.iter().skip(1) {
             match mount {
                 Mount::Host(true) => list.add(&[&"--bind", path, path]),
                 Mount::Lasting(source) => list.add(&[&"--bind", source, path]),
@@ -95,31 +105,51 @@ impl Input {
                 Mount::Dev => list.add(&[&"--dev", path]),
                 Mount::Folder => list.add(&[&"--dir", path]),
                 Mount::Link(target) => list.add(&[&"--symlink", target, path]),
-                Mount::Copy => match for_copies.pop() {
-                    Some(file) => list.file(file, &fs::read(path)?, path)?,
-                    // A copy is only a quicker mount.
-                    None => list.add(&[&"--ro-bind", path, path]),
-                },
-                Mount::Text(text) => {
-                    let file = self.files.pop().ok_or(Errno::MFILE)?;
-                    list.file(file, text.as_bytes(), path)?
+                Mount::Copy | Mount::Text(_) => {
+                    let pipes = if *mount == Mount::Copy { &mut for_copies } else { &mut self.files };
+                    match pipes.pop() {
+                        Some((fd, pipe)) => {
+                            list.add(&[&"--perms", &"0644", &"--file", &fd.to_string(), path]);
+                            files.push((pipe, path, mount));
+                        }
+                        // A copy is only a quicker mount.
+                        None if *mount == Mount::Copy => list.add(&[&"--ro-bind", path, path]),
+                        None => return Err(Errno::MFILE.into()),
+                    }
                 }
             }
         }
         // With a listener the command has no right to write, and the broker writes in no skeleton.
         // Each remount is as slow as a mount, so only the one that shields the kernel is kept then.
-        for (path, mount) in &plan.mounts {
+        for (path, mount) in mounts {
             if *mount == Mount::Proc
-                || matches!(mount, Mount::Skeleton | Mount::Dev) && !plan.kernel.listener
+                || matches!(mount, Mount::Skeleton | Mount::Dev) && !kernel.listener
             {
                 list.add(&[&"--remount-ro", path]);
             }
         }
-        match self.list.write_all(&list.0) {
-            // It has gone, and its stderr says why.
-            Err(fault) if fault.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-            written => written,
+        self.list.write_all(&list.0)?;
+        drop(self.list);
+        // Meanwhile it makes the namespaces. It reads the files in this order.
+        for (mut pipe, path, mount) in files {
+            if let Mount::Text(text) = mount {
+                pipe.write_all(text.as_bytes())?;
+            } else {
+                pour(&File::open(path)?, &pipe)?;
+            }
         }
+        Ok(())
+    }
+}
+
+/// Lends the file's pages to the pipe, where its file system can.
+fn pour(mut file: &File, mut pipe: &PipeWriter) -> io::Result<()> {
+    let size = file.metadata()?.len() as usize;
+    // A pipe that holds it all does not keep us waiting.
+    let _ = fcntl_setpipe_size(pipe, size);
+    match splice(file, None, pipe, None, size, SpliceFlags::empty()) {
+        Ok(count) if count == size => Ok(()),
+        _ => io::copy(&mut file, &mut pipe).map(drop),
     }
 }
 
@@ -130,11 +160,6 @@ impl Arguments {
         for word in words {
             self.0.extend(word.as_ref().as_bytes().iter().chain(b"\0"));
         }
-    }
-
-    fn file(&mut self, file: File, content: &[u8], path: &Path) -> io::Result<()> {
-        self.add(&[&"--perms", &"0644", &"--file", &file.as_raw_fd().to_string(), &path]);
-        file.write_all_at(content, 0)
     }
 }
 

@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::{bwrap, launch, points};
 use crate::error::{Error, Result};
 use crate::jail::janitor::Janitor;
-use crate::jail::{Backend, Chooser, Crew, Event, Jail, Loss, Point};
+use crate::jail::{Backend, Chooser, Crew, Event, Jail, Loss, Meanwhile, Point};
 use crate::policy::{Context, Policy};
 
 /// bubblewrap's time grows faster than its number of mounts. Past this many, `native` is tried first.
@@ -20,14 +20,14 @@ impl Chooser<'_> {
 
     /// Starts the command with the strongest backend that works. Trying costs less than asking
     /// first, and is safe: a launch that fails has run nothing.
-    pub fn start(&self, policy: &Policy, command: &[OsString], crew: &mut Crew) -> Result<Jail> {
+    pub fn start(&self, policy: &Policy, command: &[OsString], crew: &mut Crew, meanwhile: Meanwhile) -> Result<Jail> {
         let (mut waiting, janitor) = (crew.first.take(), &crew.janitor);
-        let launch = |waiting: Option<First>, plan: Plan| {
-            let first = match waiting.filter(|first| first.backend == plan.backend) {
+        let mut launch = |waiting: Option<First>, plan: Plan| {
+            let first = match waiting.filter(|first| first.fits(&plan)) {
                 Some(first) => first,
                 None => First::start(plan.backend, Some(&plan.limits), self.context, janitor)?,
             };
-            launch::launch(first, plan, command, janitor)
+            launch::launch(first, plan, command, janitor, meanwhile)
         };
         if self.asked.is_none()
             && self.suits_native(policy)
@@ -72,7 +72,7 @@ impl Chooser<'_> {
         let mut plan = Plan::new(backend, self.kernel, &Policy::bare(), &context)?;
         plan.private.clear();
         let first = First::start(backend, None, self.context, janitor)?;
-        let jail = launch::launch(first, plan, &[], janitor)?;
+        let jail = launch::launch(first, plan, &[], janitor, &mut || Ok(()))?;
         match jail.next_event() {
             Some(Event::Exited(0)) => Ok(()),
             Some(Event::Failed(why)) => Err(Error::new(why)),

@@ -13,15 +13,17 @@ use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::bwrap::{self, in_memory};
 use super::cgroup::Cgroup;
-use super::launch::open_path;
-use super::{BACKENDS, Members, inner, native};
+use super::launch::{open_path, prepare_tmp};
+use super::plan::{Mounts, Plan};
+use super::{BACKENDS, Kernel, Members, inner, native};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::janitor::Janitor;
 use crate::jail::{Backend, Jail};
 use crate::manifest::Limit;
-use crate::policy::{Context, Limits};
+use crate::policy::{Context, Limits, Policy};
 use crate::sys::{self, signals};
+use crate::wire::Wire;
 
 /// Dropping it ends the process.
 pub struct First {
@@ -29,7 +31,9 @@ pub struct First {
     pub(super) jail: Jail,
     /// Its stderr, until the inner stage has a plan.
     pub(super) errors: File,
-    pub(super) bwrap: Option<bwrap::Input>,
+    bwrap: Option<bwrap::Input>,
+    /// What it has been told to mount.
+    mounts: Option<Mounts>,
 }
 
 impl First {
@@ -68,20 +72,20 @@ impl First {
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
             .or_cannot("adopt orphans")?;
         let own_path = format!("/proc/self/fd/{}", binary.as_raw_fd());
-        let (mut start, bwrap, list) = if backend == Backend::Bwrap {
+        let (mut start, bwrap, pipes) = if backend == Backend::Bwrap {
             let program = bwrap::find(context).ok_or_else(|| Error::new("bubblewrap has gone"))?;
-            let (mut start, input, list) =
+            let (mut start, input, pipes) =
                 bwrap::command(&program).or_cannot("prepare bubblewrap")?;
             start.arg(own_path);
-            (start, Some(input), Some(list))
+            (start, Some(input), pipes)
         } else {
-            (Command::new(own_path), None, None)
+            (Command::new(own_path), None, Vec::new())
         };
         let inherited = [theirs.as_fd(), janitor.channel().as_fd(), stderr.as_fd()];
         start.arg(inner::ARGUMENT).args(inherited.map(|fd| fd.as_raw_fd().to_string())).env_clear();
+        start.arg(backend.name());
 
-        let for_bwrap =
-            bwrap.iter().flat_map(bwrap::Input::files).chain(list.as_ref().map(AsFd::as_fd));
+        let for_bwrap = pipes.iter().map(AsFd::as_fd);
         let fds: Vec<_> = for_bwrap.chain(inherited).chain([binary.as_fd()]).collect();
         let ids = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let namespaces = if backend == Backend::Native { native::FIRST_NAMESPACES } else { 0 };
@@ -107,7 +111,47 @@ impl First {
             backend != Backend::Landlock && !rustix::process::getuid().is_root();
         let members = Members { others, kernel_limits_threads, own_threads, cgroup };
         let jail = Jail::new(pid?, channel, members, terminal);
-        Ok(Self { backend, jail, errors, bwrap })
+        Ok(Self { backend, jail, errors, bwrap, mounts: None })
+    }
+
+    /// Carving seldom adds a mount. Where it is likely to, this leaves the process waiting.
+    pub fn anticipate(mut self, draft: &Policy, context: &Context) -> Option<Self> {
+        let kernel = Kernel::probe();
+        let is_broad = draft.files.grants.iter().any(|grant| grant.covers(&context.state));
+        if self.backend == Backend::Landlock
+            || !kernel.listener
+            || draft.files.run_written_code
+            || is_broad
+        {
+            return Some(self);
+        }
+        self.mount(&Plan::draft(self.backend, kernel, draft, context).ok()?).ok()?;
+        Some(self)
+    }
+
+    pub(super) fn fits(&self, plan: &Plan) -> bool {
+        self.backend == plan.backend && self.mounts.as_ref().is_none_or(|it| *it == plan.mounts)
+    }
+
+    /// Has the plan's mounts made, unless they have been.
+    pub(super) fn mount(&mut self, plan: &Plan) -> Result<()> {
+        if self.mounts.replace(plan.mounts.clone()).is_some() {
+            return Ok(());
+        }
+        let mounts = prepare_tmp(&plan.mounts).or_cannot("prepare the session's /tmp")?;
+        match self.bwrap.take() {
+            Some(input) => input.send(&mounts, plan.kernel),
+            None if plan.has_namespaces() => self.hand_over(&mounts),
+            None => Ok(()),
+        }
+        .or_cannot("pass on the mounts")
+    }
+
+    /// In a file, so that sending never waits. If that fails the process has gone, and says why.
+    pub(super) fn hand_over(&self, message: &impl Wire) -> io::Result<()> {
+        let file = in_memory(&message.encode())?;
+        let _ = self.jail.channel.send_with(&true, file.as_fd());
+        Ok(())
     }
 }
 

@@ -38,38 +38,44 @@ wire!(struct Spec { plan, command, identities, terminal });
 
 /// Returns at once, unless these are the inner stage's arguments.
 pub fn enter(words: &[OsString]) -> Result<()> {
-    let [first, control, litter, stderr] = words else { return Ok(()) };
+    let [first, control, litter, stderr, backend] = words else { return Ok(()) };
     if first != ARGUMENT {
         return Ok(());
     }
-    main([control, litter, stderr].map(|fd| fd.to_string_lossy().parse().unwrap_or(-1))).map(drop)
+    let fds = [control, litter, stderr].map(|fd| fd.to_string_lossy().parse().unwrap_or(-1));
+    main(fds, backend == Backend::Native.name()).map(drop)
 }
 
-/// The arguments are inherited descriptors: the channels to the host and the janitor, and stderr.
-fn main(fds: [RawFd; 3]) -> Result<Infallible> {
+/// `fds` are inherited: the channels to the host and the janitor, and stderr.
+fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
     let [control, litter, stderr] =
         fds.map(|fd| sys::linux::inherit(fd).or_cannot("take over a descriptor"));
     let (control, litter) = (Arc::new(Channel::from(control?)), Arc::new(Channel::from(litter?)));
-    let Some((_, Some(file))) = control.receive::<bool>() else { process::exit(0) };
-    let mut bytes = Vec::new();
-    File::from(file).read_to_end(&mut bytes).or_cannot("read the plan")?;
-    let spec =
-        Spec::decode(&bytes).ok_or_else(|| Error::new("the plan is not one of this build"))?;
+    let built = if is_native { native::build(&take_over(&control)?) } else { Ok(()) };
+    let spec = take_over(&control)?;
     rustix::stdio::dup2_stderr(stderr?).or_cannot("restore stderr")?;
 
-    let event =
-        supervise(spec, &control, &litter).unwrap_or_else(|error| Event::Failed(error.message));
+    let event = built
+        .map_err(|error| Error::new(format!("cannot build the jail: {}", error.message)))
+        .and_then(|()| supervise(spec, &control, &litter))
+        .unwrap_or_else(|error| Event::Failed(error.message));
     tree::end_jail();
+    // The janitor need not wait until the kernel has taken the namespaces down.
+    drop(litter);
     let _ = control.send(&event);
     process::exit(0)
 }
 
+/// What the host hands over next. If it has gone, so do we.
+fn take_over<T: Wire>(control: &Channel) -> Result<T> {
+    let Some((_, Some(file))) = control.receive::<bool>() else { process::exit(0) };
+    let mut bytes = Vec::new();
+    File::from(file).read_to_end(&mut bytes).or_cannot("read the plan")?;
+    T::decode(&bytes).ok_or_else(|| Error::new("the plan is not one of this build"))
+}
+
 fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> Result<Event> {
     sys::linux::inherit_only_stdio().or_cannot("close inherited descriptors")?;
-    if spec.plan.backend == Backend::Native {
-        let cause = |error: Error| Error::new(format!("cannot build the jail: {}", error.message));
-        native::build(&spec.plan).map_err(cause)?;
-    }
     confine::drop_privileges().or_cannot("drop privileges")?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
         .or_cannot("adopt orphans")?;
@@ -106,6 +112,7 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
     let ours = ours.expect("only the child lets go of it");
     // Meanwhile the child installs its filter, which takes as long.
     rules.grant(&spec.plan)?;
+    control.receive::<bool>().ok_or_else(|| Error::new("the host has gone"))?;
     control.send(&Event::Built).or_cannot("reach the host")?;
     let _ = ours.send(&true);
     if let Some((_, Some(listener))) =

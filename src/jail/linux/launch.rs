@@ -3,41 +3,38 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
-use super::bwrap::in_memory;
 use super::filter;
 use super::first::First;
 use super::inner::Spec;
-use super::plan::{Mount, Plan};
+use super::plan::{Mount, Mounts, Plan};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::Jail;
+use crate::jail::{Jail, Meanwhile};
 use crate::jail::janitor::Janitor;
-use crate::wire::Wire;
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
 pub fn launch(
-    first: First,
-    mut plan: Plan,
+    mut first: First,
+    plan: Plan,
     command: &[OsString],
     janitor: &Janitor,
+    meanwhile: Meanwhile,
 ) -> Result<Jail> {
-    let First { mut jail, mut errors, bwrap, .. } = first;
-    jail.sockets = super::ports::publish(&plan)?;
+    first.jail.sockets = super::ports::publish(&plan)?;
     prepare(&plan, janitor)?;
-    prepare_tmp(&mut plan).or_cannot("prepare the session's /tmp")?;
-    bwrap.map(|input| input.send(&plan)).transpose().or_cannot("prepare bubblewrap")?;
-    let identities = identities(&plan)?;
-    let spec = Spec { plan, command: command.to_vec(), identities, terminal: jail.shares_terminal };
-    // In a file, so that sending never waits. If it fails the process has gone, and says why below.
-    let spec_file = in_memory(&spec.encode()).or_cannot("make a file in memory")?;
-    let _ = jail.channel.send_with(&true, spec_file.as_fd());
-    // Assembled while the mounts are made.
+    first.mount(&plan)?;
+    let (identities, terminal) = (identities(&plan)?, first.jail.shares_terminal);
+    let spec = Spec { plan, command: command.to_vec(), identities, terminal };
+    first.hand_over(&spec).or_cannot("pass on the plan")?;
+    // The inner stage takes each of these as late as it can. If one fails it has gone.
+    let First { mut jail, mut errors, .. } = first;
     let _ = jail.channel.send(&filter::assemble(|name| spec.plan.has(name)));
+    meanwhile()?;
+    let _ = jail.channel.send(&true);
     if jail.wait_until_built()? {
         return Ok(jail);
     }
@@ -68,11 +65,12 @@ fn prepare(plan: &Plan, janitor: &Janitor) -> Result<()> {
 }
 
 /// Makes a lasting `/tmp` and its mount points, so that they exist before any jail that has it.
-fn prepare_tmp(plan: &mut Plan) -> io::Result<()> {
-    let tmp = Path::new("/tmp");
-    let Some(Mount::Lasting(source)) = plan.mounts.get(tmp) else { return Ok(()) };
+/// Returns what is left to do for this one.
+pub fn prepare_tmp(mounts: &Mounts) -> io::Result<Mounts> {
+    let (tmp, mut mounts) = (Path::new("/tmp"), mounts.clone());
+    let Some(Mount::Lasting(source)) = mounts.get(tmp) else { return Ok(mounts) };
     fs::DirBuilder::new().recursive(true).mode(0o700).create(source)?;
-    for (path, mount) in plan.mounts.iter().filter(|(path, _)| path.parent() == Some(tmp)) {
+    for (path, mount) in mounts.iter().filter(|(path, _)| path.parent() == Some(tmp)) {
         let point = source.join(path.file_name().unwrap_or_default());
         // None of these follows a link, and each fails if an earlier command has made the name.
         let _ = match mount {
@@ -84,9 +82,8 @@ fn prepare_tmp(plan: &mut Plan) -> io::Result<()> {
             open_path(&point)?;
         }
     }
-    plan.mounts
-        .retain(|path, mount| path.parent() != Some(tmp) || !matches!(mount, Mount::Link(_)));
-    Ok(())
+    mounts.retain(|path, mount| path.parent() != Some(tmp) || !matches!(mount, Mount::Link(_)));
+    Ok(mounts)
 }
 
 /// An unreadable file of holes, with what git looks at to see that the secret is unchanged.

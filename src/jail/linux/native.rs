@@ -16,7 +16,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::HOSTNAME;
-use super::plan::{DEVICES, Mount, Plan};
+use super::plan::{DEVICES, Mount, Mounts, holder};
 use crate::error::{OrCannot, Result};
 use crate::sys;
 
@@ -55,15 +55,15 @@ fn keep_through_exec(capability: CapabilitySet) -> rustix::io::Result<()> {
     rustix::thread::configure_capability_in_ambient_set(capability, true)
 }
 
-pub fn build(plan: &Plan) -> Result<()> {
+pub fn build(mounts: &Mounts) -> Result<()> {
     new_root().or_cannot("mount a new root")?;
-    for (path, mount) in plan.mounts.iter().skip(1) {
+    for (path, mount) in mounts.iter().skip(1) {
         // What the host's folders hold is there already, and nothing is ever made in them.
         let exists =
-            matches!(path.parent().and_then(|parent| plan.mount_of(parent)), Some(Mount::Host(_)));
+            matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)));
         add(path, mount, exists).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
-    for (path, mount) in &plan.mounts {
+    for (path, mount) in mounts {
         if matches!(mount, Mount::Skeleton | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;
             rustix::mount::mount_remount(inside(path), flags, "")

@@ -16,16 +16,17 @@ use super::profile::{self, Options};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::janitor::Litter;
 use crate::jail::linux::plan::{Kernel, Plan};
-use crate::jail::{self, Backend, Channel, Chooser, Crew, Jail};
+use crate::jail::{self, Backend, Channel, Chooser, Crew, Jail, Meanwhile};
 use crate::policy::Policy;
 use crate::policy::files::Kind;
 use crate::proxy::{Role, Token};
 use crate::sys::{process, random, signals};
 
 impl Chooser<'_> {
-    pub fn start(&self, policy: &Policy, command: &[OsString], crew: &mut Crew) -> Result<Jail> {
+    pub fn start(&self, policy: &Policy, command: &[OsString], crew: &mut Crew, meanwhile: Meanwhile) -> Result<Jail> {
         let janitor = &crew.janitor;
         self.first(|backend| self.precheck(backend))?;
+        meanwhile()?;
         let context = self.context;
         // Its variables and private folders are those of a Linux jail with no namespaces.
         let Plan { mut env, private, .. } =

@@ -20,7 +20,7 @@ use super::Backend;
 use super::janitor::Janitor;
 use super::linux::plan;
 use crate::error::Result;
-use crate::policy::{Context, Limits};
+use crate::policy::{Context, Limits, Policy};
 
 pub const BACKENDS: [Backend; 1] = [Backend::Seatbelt];
 
@@ -41,6 +41,10 @@ pub enum First {}
 impl First {
     pub fn guess(_: Option<Backend>, _: &Limits, _: &Context, _: &Janitor) -> Option<Self> {
         None
+    }
+
+    pub fn anticipate(self, _: &Policy, _: &Context) -> Option<Self> {
+        match self {}
     }
 }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, OrCannot, Origin, Result};
 use crate::manifest::{Base, Manifest, PathSpec, Rule};
 use crate::policy::paths::{self, Link, Resolved, within, within_any};
 use crate::policy::programs::{Derived, Programs};
-use crate::policy::{Context, Denial};
+use crate::policy::{Context, Denial, Policy};
 use crate::state::State;
 
 /// What resolving saw on this host. A jail needs it; a decision does not.
@@ -24,14 +24,16 @@ pub struct Footprint {
     pub frozen: Vec<PathBuf>,
     /// Each rule of the manifest, with what it grants here.
     pub rules: Vec<(Rule<PathSpec>, Grant)>,
+    /// What was granted for the programs' sake.
+    derived: Vec<Derived>,
 }
 
-pub fn resolve(
+/// The grants, whole: they need [`carve`] before anything is judged by them.
+pub fn grant(
     manifest: &Manifest,
     programs: &Programs,
     store_links: &[PathBuf],
     context: &Context,
-    state: &State,
 ) -> Result<(Files, Footprint)> {
     let declared = classes::declared(manifest)?;
     let files = Files {
@@ -49,28 +51,31 @@ pub fn resolve(
         }
     }
     builder.shared_git_folder();
-    let derived = builder.programs(programs);
+    builder.programs(programs);
+    Ok((builder.files, builder.footprint))
+}
 
-    let Builder { mut files, mut footprint, .. } = builder;
+/// Takes out of the grants what must be guarded, and refuses a rule that points at that.
+pub fn carve(policy: &mut Policy, manifest: &Manifest, context: &Context, state: &State) -> Result<()> {
+    let Policy { files, footprint, programs, .. } = policy;
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
     files.names.venvs = known.cloned().collect();
-    let mut carver = Carver::new(&mut files, context);
-    carver.classes(&declared)?;
+    let mut carver = Carver::new(files, context);
+    carver.classes(&classes::declared(manifest)?)?;
     carver.never_grantable()?;
     carver.code(programs);
     // Once before the search, so that a wrong rule is refused at once, and once with its findings.
-    check(carver.files, &footprint, &derived, context)?;
+    check(carver.files, footprint, context)?;
     carver.search(state)?;
     footprint.frozen = carver.frozen;
     if cfg!(target_os = "macos") {
         files.fold();
     }
-    check(&files, &footprint, &derived, context)?;
-    Ok((files, footprint))
+    check(files, footprint, context)
 }
 
-/// What the write rules lead to. A faulty one is left for [`resolve`] to refuse.
+/// What the write rules lead to. A faulty one is left for [`grant`] to refuse.
 pub fn writable(manifest: &Manifest, context: &Context) -> Vec<Grant> {
     let rules = manifest.write.iter().map(|rule| &rule.value).filter(|spec| !is_jails_own(spec));
     let found = rules.filter_map(|spec| locate(spec, context).ok());
@@ -224,12 +229,10 @@ impl Builder<'_> {
         }
     }
 
-    /// Returns the paths that were granted for the programs' sake.
-    fn programs<'p>(&mut self, programs: &'p Programs) -> Vec<&'p Derived> {
+    fn programs(&mut self, programs: &Programs) {
         self.footprint.links.extend(programs.links.iter().cloned());
         self.files.code.extend(programs.trees.iter().map(|tree| tree.path.clone()));
         self.files.programs.extend(programs.exec.iter().map(|program| program.path.clone()));
-        let mut added = Vec::new();
         for derived in programs.trees.iter().chain(&programs.read).chain(&programs.exec) {
             if self.files.covered(Kind::System, &derived.path) {
                 continue;
@@ -241,12 +244,11 @@ impl Builder<'_> {
                 ["/etc", "/private/etc"].iter().any(|it| within(&derived.path, it.as_ref()));
             let is_system = in_etc || is_toolchain && !untrusted;
             self.grant(&derived.path, if is_system { Kind::System } else { Kind::Read });
-            added.push(derived);
+            self.footprint.derived.push(derived.clone());
         }
         for loader in &programs.loaders {
             self.grant(loader, Kind::System);
         }
-        added
     }
 }
 
@@ -254,7 +256,6 @@ impl Builder<'_> {
 fn check(
     files: &Files,
     footprint: &Footprint,
-    derived: &[&Derived],
     context: &Context,
 ) -> Result<()> {
     let carved = |path: &Path, write| {
@@ -276,7 +277,7 @@ fn check(
             return Err(refusal(format!("`{}` {verb}", rule.value), &cause, &rule.origin));
         }
     }
-    for derived in derived {
+    for derived in &footprint.derived {
         if let Some(cause) =
             carved(&derived.path, false).or_else(|| files.names.carved(&derived.path, false))
         {

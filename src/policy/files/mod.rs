@@ -16,7 +16,7 @@ pub mod tests;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use grants::{Footprint, resolve, system_only, writable};
+pub use grants::{Footprint, carve, grant, system_only, writable};
 pub use pattern::{Glob, Matcher, name_matches};
 
 use super::Denial;

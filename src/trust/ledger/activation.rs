@@ -9,6 +9,7 @@ use miniserde::{Deserialize, Serialize};
 
 use super::{Session, now};
 use crate::error::{Error, OrCannot, Result, Source};
+use crate::jail::Crew;
 use crate::manifest::{self, Loaded};
 use crate::run::{Request, Site};
 use crate::skill::hash::sha256;
@@ -63,10 +64,20 @@ impl Activation {
     ///
     /// The rights are those that it was activated with, or those that the user has approved since.
     pub fn request(&self) -> Result<Request> {
+        self.resolve(None, None)
+    }
+
+    /// The same for a command of a session, which `crew` is to run.
+    pub fn request_for(&self, session: &str, crew: &mut Crew) -> Result<Request> {
+        self.resolve(Some(session), Some(crew))
+    }
+
+    fn resolve(&self, session: Option<&str>, crew: Option<&mut Crew>) -> Result<Request> {
         let with_way_out = |error: Error| error.help("`/skilljail release` ends the jail");
         let resolve = || {
             let mut site = Site::new(Some(self.workspace.as_ref()))?;
             site.tmp = Some(PathBuf::from(&self.tmp));
+            site.session = session.map(str::to_owned);
             let skill = self.skill.open()?;
             let loaded = match self.offered.clone() {
                 Some(text) if !trust::is_locked(&site.state, &skill) => {
@@ -75,7 +86,7 @@ impl Activation {
                 }
                 _ => manifest::load(&skill, None, &site.state)?,
             };
-            let request = Request::new(skill, loaded, &site)?;
+            let request = Request::build(skill, loaded, &site, crew)?;
             let is_same = request.manifest_sha256() == self.manifest_sha256;
             if site.workspace != Path::new(&self.workspace) {
                 return Err(Error::new(format!("{} has become a link", self.workspace)));

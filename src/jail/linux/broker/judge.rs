@@ -37,7 +37,7 @@ pub struct Judge {
     claimed: HashSet<PathBuf>,
     reported: std::collections::HashMap<(Deed, bool), HashSet<PathBuf>>,
     control: Arc<Channel>,
-    litter: Arc<Channel>,
+    pub litter: Arc<Channel>,
 }
 
 /// How a name that is about to be made may be made.

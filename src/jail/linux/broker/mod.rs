@@ -90,10 +90,15 @@ impl Broker {
                     let outcome = self.dispatch(&Caller::new(&proc, &call), call.data.nr);
                     reply(&self.listener, call.id, outcome);
                 }
-                Err(Errno::NOENT) if self.listener.is_deserted() => return Ok(()),
+                Err(Errno::NOENT) if self.listener.is_deserted() => break,
                 Err(Errno::NOENT | Errno::INTR) => {}
                 Err(errno) => return Err(errno),
             }
+        }
+        // Nothing more will be made. The process is about to end, so the rest need not be freed.
+        drop(self.judge.litter);
+        loop {
+            std::thread::park();
         }
     }
 

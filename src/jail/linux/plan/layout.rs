@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-use super::{Mount, PRIVATE_FOLDERS, Plan, Rights, holder};
+use super::{Mount, Mounts, PRIVATE_FOLDERS, Plan, Rights, holder};
 use crate::error::{Error, Result};
 use crate::manifest::Limit;
 use crate::policy::files::{Grant, Kind, system};
 use crate::policy::paths::within;
 use crate::policy::{Action, Context, Policy};
 use crate::text::hex;
-
-type Mounts = BTreeMap<PathBuf, Mount>;
 
 pub fn mounts(
     plan: &Plan,

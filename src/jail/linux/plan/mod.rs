@@ -57,7 +57,7 @@ pub struct Plan {
     pub backend: Backend,
     pub kernel: Kernel,
     /// The jail's root, parents first. Empty where there are no namespaces.
-    pub mounts: BTreeMap<PathBuf, Mount>,
+    pub mounts: Mounts,
     /// What Landlock lets the command do by itself.
     pub access: BTreeMap<PathBuf, Rights>,
     /// Granted folders that the launch must make first.
@@ -83,6 +83,8 @@ pub struct Plan {
     pub learn: bool,
 }
 wire!(struct Plan { backend, kernel, mounts, access, missing, private, files, loaders, ports, addresses, listen, reserved, resolver, env, start, limits, learn });
+
+pub type Mounts = BTreeMap<PathBuf, Mount>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mount {
@@ -128,7 +130,8 @@ impl Mount {
 }
 
 impl Plan {
-    pub fn new(
+    /// As far as the mounts.
+    pub fn draft(
         backend: Backend,
         kernel: Kernel,
         policy: &Policy,
@@ -155,10 +158,16 @@ impl Plan {
         };
         plan.resolver = resolver::files(&plan, &policy.net);
         plan.missing = access::missing_folders(&plan, policy)?;
-        let direct = access::direct_grants(&plan);
+        plan.access = access::direct_grants(&plan);
         if plan.has_namespaces() {
-            plan.mounts = layout::mounts(&plan, &direct, policy, context)?;
+            plan.mounts = layout::mounts(&plan, &plan.access, policy, context)?;
         }
+        Ok(plan)
+    }
+
+    pub fn new(backend: Backend, kernel: Kernel, policy: &Policy, context: &Context) -> Result<Self> {
+        let mut plan = Self::draft(backend, kernel, policy, context)?;
+        let direct = std::mem::take(&mut plan.access);
         plan.access = access::rules(&plan, direct);
         plan.point_at_private_folders(context);
         plan.env.insert("PWD".into(), context.start().into());
@@ -242,7 +251,7 @@ impl Plan {
     }
 }
 
-fn holder<'a>(mounts: &'a BTreeMap<PathBuf, Mount>, path: &Path) -> Option<&'a Mount> {
+pub fn holder<'a>(mounts: &'a Mounts, path: &Path) -> Option<&'a Mount> {
     path.ancestors().find_map(|part| mounts.get(part).filter(|mount| mount.is_mounted()))
 }
 
