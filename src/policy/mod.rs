@@ -77,8 +77,7 @@ impl Policy {
         programs.warnings.extend_from_slice(&registries.warnings);
         env.vars.extend(registries.env.iter().map(|(name, value)| (name.into(), value.into())));
         secrets.extend_from_slice(&registries.secrets);
-        let (files, footprint) =
-            files::grant(manifest, &programs, &bundle.store_links, context)?;
+        let (files, footprint) = files::grant(manifest, &programs, &bundle.store_links, context)?;
         let mut policy = Self {
             files,
             footprint,

@@ -41,11 +41,7 @@ const CAUGHT: [Signal; 9] = [
 ];
 
 /// Runs a command in the skill's jail, and returns the status to exit with.
-pub fn run(
-    request: &Request,
-    command: &[OsString],
-    mut crew: Crew,
-) -> Result<u8> {
+pub fn run(request: &Request, command: &[OsString], mut crew: Crew) -> Result<u8> {
     let Request { skill, context, state, policy, .. } = request;
     policy.registries.write_settings(context, state)?;
     let identity = Record {

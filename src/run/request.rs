@@ -115,7 +115,12 @@ impl Request {
         Self::build(skill, loaded, &site, crew)
     }
 
-    pub fn build(skill: Skill, loaded: Loaded, site: &Site, mut crew: Option<&mut Crew>) -> Result<Self> {
+    pub fn build(
+        skill: Skill,
+        loaded: Loaded,
+        site: &Site,
+        mut crew: Option<&mut Crew>,
+    ) -> Result<Self> {
         let state = site.state.clone();
         let config = state.config()?;
         let baseline = baseline::load(&state, &site.workspace)?;

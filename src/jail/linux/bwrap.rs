@@ -106,7 +106,8 @@ impl Input {
                 Mount::Folder => list.add(&[&"--dir", path]),
                 Mount::Link(target) => list.add(&[&"--symlink", target, path]),
                 Mount::Copy | Mount::Text(_) => {
-                    let pipes = if *mount == Mount::Copy { &mut for_copies } else { &mut self.files };
+                    let pipes =
+                        if *mount == Mount::Copy { &mut for_copies } else { &mut self.files };
                     match pipes.pop() {
                         Some((fd, pipe)) => {
                             list.add(&[&"--perms", &"0644", &"--file", &fd.to_string(), path]);

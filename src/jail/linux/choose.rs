@@ -20,7 +20,13 @@ impl Chooser<'_> {
 
     /// Starts the command with the strongest backend that works. Trying costs less than asking
     /// first, and is safe: a launch that fails has run nothing.
-    pub fn start(&self, policy: &Policy, command: &[OsString], crew: &mut Crew, meanwhile: Meanwhile) -> Result<Jail> {
+    pub fn start(
+        &self,
+        policy: &Policy,
+        command: &[OsString],
+        crew: &mut Crew,
+        meanwhile: Meanwhile,
+    ) -> Result<Jail> {
         let (mut waiting, janitor) = (crew.first.take(), &crew.janitor);
         let mut launch = |waiting: Option<First>, plan: Plan| {
             let first = match waiting.filter(|first| first.fits(&plan)) {

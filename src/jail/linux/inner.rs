@@ -51,6 +51,8 @@ fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
     let [control, litter, stderr] =
         fds.map(|fd| sys::linux::inherit(fd).or_cannot("take over a descriptor"));
     let (control, litter) = (Arc::new(Channel::from(control?)), Arc::new(Channel::from(litter?)));
+    // It was started by a descriptor's number, which `ps` would show.
+    let _ = rustix::thread::set_name(c"skilljail");
     let built = if is_native { native::build(&take_over(&control)?) } else { Ok(()) };
     let spec = take_over(&control)?;
     rustix::stdio::dup2_stderr(stderr?).or_cannot("restore stderr")?;

@@ -13,8 +13,8 @@ use super::first::First;
 use super::inner::Spec;
 use super::plan::{Mount, Mounts, Plan};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::{Jail, Meanwhile};
 use crate::jail::janitor::Janitor;
+use crate::jail::{Jail, Meanwhile};
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
 pub fn launch(

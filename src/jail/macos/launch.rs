@@ -23,7 +23,13 @@ use crate::proxy::{Role, Token};
 use crate::sys::{process, random, signals};
 
 impl Chooser<'_> {
-    pub fn start(&self, policy: &Policy, command: &[OsString], crew: &mut Crew, meanwhile: Meanwhile) -> Result<Jail> {
+    pub fn start(
+        &self,
+        policy: &Policy,
+        command: &[OsString],
+        crew: &mut Crew,
+        meanwhile: Meanwhile,
+    ) -> Result<Jail> {
         let janitor = &crew.janitor;
         self.first(|backend| self.precheck(backend))?;
         meanwhile()?;

@@ -56,7 +56,12 @@ pub fn grant(
 }
 
 /// Takes out of the grants what must be guarded, and refuses a rule that points at that.
-pub fn carve(policy: &mut Policy, manifest: &Manifest, context: &Context, state: &State) -> Result<()> {
+pub fn carve(
+    policy: &mut Policy,
+    manifest: &Manifest,
+    context: &Context,
+    state: &State,
+) -> Result<()> {
     let Policy { files, footprint, programs, .. } = policy;
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
@@ -253,11 +258,7 @@ impl Builder<'_> {
 }
 
 /// Refuses a rule that points at or into what is carved out.
-fn check(
-    files: &Files,
-    footprint: &Footprint,
-    context: &Context,
-) -> Result<()> {
+fn check(files: &Files, footprint: &Footprint, context: &Context) -> Result<()> {
     let carved = |path: &Path, write| {
         files.carved(path, write).filter(|_| !files.covered(Kind::Scratch, path))
     };

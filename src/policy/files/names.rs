@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::classes::{self, GIT_HOOKS, RUN_WRITTEN_CODE};
 use super::git::{Git, HEAD};
-use super::pattern::{any_name_matches, name_matches, patterns_of};
+use super::pattern::{any_name_matches, ending, name_matches, patterns_of};
 use super::{Cause, Guard};
 use crate::policy::paths::steps;
 use crate::wire::wire;
@@ -16,6 +16,8 @@ pub const HARNESS_SETTINGS: &str = "the harness's settings and installed skills"
 pub struct Names {
     /// The names of the undeclared classes.
     pub sensitive: Vec<(String, Guard)>,
+    /// The last byte of each of those, in lower case. It rules most of them out.
+    endings: Vec<u8>,
     pub ordinary: Vec<String>,
     pub packages: Vec<String>,
     /// Installed packages whose folder has a secret's name: see [`is_venv`].
@@ -25,7 +27,7 @@ pub struct Names {
     /// Absent when `git-hooks` is declared.
     pub git: Option<Git>,
 }
-wire!(struct Names { sensitive, ordinary, packages, venvs, packages_writable, harness, git });
+wire!(struct Names { sensitive, endings, ordinary, packages, venvs, packages_writable, harness, git });
 
 #[derive(Clone, Debug, Default)]
 pub struct Harness {
@@ -39,8 +41,10 @@ impl Names {
     pub fn without(declared: &[&str]) -> Self {
         let profile = classes::profile();
         let undeclared = profile.classes.iter().filter(|class| !declared.contains(&&*class.name));
+        let sensitive: Vec<_> = undeclared.flat_map(|class| class.names()).collect();
         Self {
-            sensitive: undeclared.flat_map(|class| class.names()).collect(),
+            endings: sensitive.iter().map(|(name, _)| ending(name.as_ref())).collect(),
+            sensitive,
             ordinary: profile.ordinary.clone(),
             packages: profile.packages.clone(),
             venvs: Vec::new(),
@@ -91,7 +95,8 @@ impl Names {
     /// The strictest class that has this name.
     pub fn guard_of(&self, name: &OsStr) -> Option<&Guard> {
         let matches = patterns_of(name);
-        let matching = self.sensitive.iter().filter(|(pattern, _)| matches(pattern));
+        let likely = memchr::memchr2_iter(ending(name), b'*', &self.endings);
+        let matching = likely.map(|at| &self.sensitive[at]).filter(|(pattern, _)| matches(pattern));
         let guard = matching.map(|(_, guard)| guard).min_by_key(|guard| !guard.hides)?;
         (!any_name_matches(&self.ordinary, name)).then_some(guard)
     }

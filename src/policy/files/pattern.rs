@@ -28,6 +28,15 @@ pub fn patterns_of(name: &OsStr) -> impl Fn(&str) -> bool {
     }
 }
 
+/// What a pattern that matches this name must end in, unless it ends in `*`.
+pub fn ending(name: &OsStr) -> u8 {
+    let last = |text: &[u8]| text.last().map_or(0, u8::to_ascii_lowercase);
+    match last(name.as_encoded_bytes()) {
+        byte if byte.is_ascii() => byte,
+        _ => last(fold(name).as_bytes()),
+    }
+}
+
 fn bytes_match(pattern: &[u8], name: &[u8]) -> bool {
     match pattern {
         [b'*', end @ ..] => {

@@ -23,9 +23,8 @@ impl HostCommand {
     }
 
     pub(super) fn among(search: &Search, words: Vec<String>, context: &Context) -> Option<Self> {
-        let is_safe = |path: &Path| {
-            !path.starts_with(&context.workspace) && !context.may_be_planted(path)
-        };
+        let is_safe =
+            |path: &Path| !path.starts_with(&context.workspace) && !context.may_be_planted(path);
         let is_safe_file =
             |file: &Found| is_safe(&file.path) && file.links.iter().all(|link| is_safe(&link.at));
         let folders = search.folders.iter().map(|folder| &folder.real);

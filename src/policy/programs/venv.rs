@@ -47,7 +47,8 @@ pub fn base(file: &Found, context: &Context) -> Option<Found> {
     }
     let root = needs::prefix(&file.spelt);
     // A planted link must not lead to some other venv of the user's.
-    let foreign: Vec<_> = file.links.iter().filter(|it| !it.at.starts_with(root)).cloned().collect();
+    let foreign: Vec<_> =
+        file.links.iter().filter(|it| !it.at.starts_with(root)).cloned().collect();
     if foreign.iter().any(|link| context.untrusted_root(&link.at).is_some())
         || context.way_out(&foreign, root).is_some()
     {

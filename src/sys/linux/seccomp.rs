@@ -37,16 +37,19 @@ fn set_filter(program: &[libc::sock_filter], flags: libc::c_ulong) -> io::Result
 }
 
 /// The supervisor's end of a filter's notifications.
-pub struct Listener(OwnedFd);
+pub struct Listener {
+    fd: OwnedFd,
+    /// Whether the kernel hands the CPU straight to us and back, as it can since Linux 6.6.
+    pub hands_cpu_over: bool,
+}
 
 impl Listener {
     pub fn new(fd: OwnedFd) -> Self {
         const SET_FLAGS: libc::c_ulong = 0x4008_2104;
         const SYNC_WAKE_UP: libc::c_ulong = 1;
-        // Has the kernel hand the CPU straight to us and back. Before Linux 6.6 this fails, harmlessly.
         // SAFETY: this request takes its flags by value.
-        unsafe { libc::ioctl(fd.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
-        Self(fd)
+        let result = unsafe { libc::ioctl(fd.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
+        Self { fd, hands_cpu_over: result == 0 }
     }
 
     /// Waits for a call. `ENOENT` means that its caller died first.
@@ -55,27 +58,29 @@ impl Listener {
         let mut call: libc::seccomp_notif = unsafe { std::mem::zeroed() };
         // SAFETY: this request writes one `seccomp_notif`.
         errno(unsafe {
-            libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call)
+            libc::ioctl(self.fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut call)
         })?;
         Ok(call)
     }
 
     /// Whether every filtered process has ended, after which `receive` no longer waits.
     pub fn is_deserted(&self) -> bool {
-        let mut ready = [PollFd::new(&self.0, PollFlags::IN)];
+        let mut ready = [PollFd::new(&self.fd, PollFlags::IN)];
         let _ = poll(&mut ready, Some(&Timespec::default()));
         ready[0].revents().contains(PollFlags::HUP)
     }
 
     /// Ends a call with a result, or with None has the kernel carry it out. A caller that has died
     /// needs no answer.
-    pub fn answer(&self, id: u64, result: Option<Result<(), Errno>>) {
-        let error = result.and_then(Result::err).map_or(0, |errno| -errno.raw_os_error());
-        let flags =
-            if result.is_none() { libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32 } else { 0 };
-        let mut reply = libc::seccomp_notif_resp { id, val: 0, error, flags };
+    pub fn answer(&self, id: u64, result: Option<Result<i32, Errno>>) {
+        let (val, error, flags) = match result {
+            None => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
+            Some(Ok(value)) => (value.into(), 0, 0),
+            Some(Err(errno)) => (0, -errno.raw_os_error(), 0),
+        };
+        let mut reply = libc::seccomp_notif_resp { id, val, error, flags };
         // SAFETY: this request reads one `seccomp_notif_resp`.
-        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply) };
+        unsafe { libc::ioctl(self.fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply) };
     }
 
     /// Gives the caller a copy of `fd`, and returns its number there. With `answer`, that number
@@ -95,12 +100,14 @@ impl Listener {
             newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
         };
         // SAFETY: this request reads one `seccomp_notif_addfd`.
-        errno(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request) })
+        errno(unsafe {
+            libc::ioctl(self.fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &request)
+        })
     }
 
     /// Whether the caller still waits, and so whether its id still names it.
     pub fn is_waiting(&self, id: u64) -> bool {
         // SAFETY: this request reads one `u64`.
-        unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
+        unsafe { libc::ioctl(self.fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ID_VALID, &id) == 0 }
     }
 }

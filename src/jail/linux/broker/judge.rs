@@ -3,8 +3,8 @@
 //! The policy speaks of the host's files. The jail also has files of its own, which are its to do
 //! with as it likes: its private mounts, and the temporary names that it has claimed.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
@@ -18,7 +18,7 @@ use crate::jail::janitor::Litter;
 use crate::jail::linux::plan::{Mount, Plan, Rights, SHARED_FOLDERS};
 use crate::jail::{Attempt, Deed, Event};
 use crate::policy::files::{Kind, name_matches};
-use crate::policy::paths::{within, within_any};
+use crate::policy::paths::{upwards, within, within_any};
 use crate::policy::{Action, Denial, Policy, profiles};
 
 /// How many different attempts of each kind one run reports.
@@ -33,6 +33,9 @@ pub struct Judge {
     pub policy: Policy,
     /// The system's files, which most opens are for.
     system: Vec<PathBuf>,
+    /// The plan's mounts and rules by the bytes of their paths, which are quicker to look up.
+    mounts: BTreeMap<OsString, Mount>,
+    access: BTreeMap<OsString, Rights>,
     /// Names in the host's folders that were free, and are the jail's until it ends.
     claimed: HashSet<PathBuf>,
     reported: std::collections::HashMap<(Deed, bool), HashSet<PathBuf>>,
@@ -52,7 +55,10 @@ impl Judge {
     pub fn new(mut plan: Plan, control: Arc<Channel>, litter: Arc<Channel>) -> Self {
         let policy = Policy { files: std::mem::take(&mut plan.files), ..Policy::default() };
         let system = policy.files.of_kind(Kind::System).map(|grant| grant.root.clone()).collect();
+        let mounted = plan.mounts.iter().filter(|(_, mount)| mount.is_mounted());
         Self {
+            mounts: mounted.map(|(path, mount)| (path.into(), mount.clone())).collect(),
+            access: plan.access.iter().map(|(path, rights)| (path.into(), *rights)).collect(),
             plan,
             policy,
             system,
@@ -63,8 +69,13 @@ impl Judge {
         }
     }
 
+    /// The innermost mount that holds a path.
+    pub fn mount_of(&self, path: &Path) -> Option<&Mount> {
+        upwards(path).find_map(|part| self.mounts.get(part))
+    }
+
     pub fn is_own(&self, path: &Path) -> bool {
-        matches!(self.plan.mount_of(path), Some(Mount::Own(_) | Mount::Lasting(_)))
+        matches!(self.mount_of(path), Some(Mount::Own(_) | Mount::Lasting(_)))
             || !self.claimed.is_empty() && path.ancestors().any(|part| self.claimed.contains(part))
     }
 
@@ -76,8 +87,7 @@ impl Judge {
 
     /// Whether Landlock lets the caller do this by itself.
     pub fn is_direct(&self, path: &Path, right: Rights) -> bool {
-        path.ancestors()
-            .any(|part| self.plan.access.get(part).is_some_and(|rights| rights.has(right)))
+        upwards(path).any(|part| self.access.get(part).is_some_and(|rights| rights.has(right)))
     }
 
     pub fn decide<'a>(

@@ -3,7 +3,8 @@
 //! What is judged afterwards is where the kernel says the held folder or file is. So a wrong turn in
 //! here can make a call fail, but cannot make it reach anything else than what was judged.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 
 use super::caller::{Caller, Spelt, read_link, through};
+use crate::jail::linux::launch::open_path;
 use crate::policy::paths::{self, MAX_LINKS};
 
 /// A name in a folder.
@@ -171,6 +173,31 @@ impl Caller<'_> {
             }
             (Err(Errno::ACCESS), None) => Ok(object),
             _ => Err(Errno::ACCESS),
+        }
+    }
+
+    /// Where a path is and whether it exists, if it has no link and no `..`. Nothing is held, so
+    /// this may be untrue at once.
+    pub fn glance(&self, spelt: &Spelt) -> Option<(PathBuf, bool)> {
+        let mut path = match spelt.text.first()? {
+            b'/' => Vec::new(),
+            _ => self.descriptor_path(spelt.folder).ok()?.into_os_string().into_vec(),
+        };
+        if path.first().is_some_and(|first| *first != b'/') || path.ends_with(b" (deleted)") {
+            return None;
+        }
+        path.pop_if(|last| *last == b'/');
+        for part in spelt.text.split(|byte| *byte == b'/') {
+            match part {
+                b"" | b"." => {}
+                b".." => return None,
+                name => path.extend(b"/".iter().chain(name)),
+            }
+        }
+        let path = Some(PathBuf::from(OsString::from_vec(path))).filter(|it| it.has_root())?;
+        match open_path(&path) {
+            Ok(_) => Some((path, true)),
+            Err(fault) => (fault.kind() == ErrorKind::NotFound).then_some((path, false)),
         }
     }
 

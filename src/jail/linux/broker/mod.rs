@@ -12,6 +12,7 @@ mod caller;
 mod capture;
 mod code;
 mod descriptors;
+mod handover;
 mod judge;
 mod locate;
 mod names;
@@ -88,7 +89,7 @@ impl Broker {
             match self.listener.receive() {
                 Ok(call) => {
                     let outcome = self.dispatch(&Caller::new(&proc, &call), call.data.nr);
-                    reply(&self.listener, call.id, outcome);
+                    reply(&self.listener, call.id, call.pid as i32, outcome);
                 }
                 Err(Errno::NOENT) if self.listener.is_deserted() => break,
                 Err(Errno::NOENT | Errno::INTR) => {}
@@ -162,21 +163,19 @@ impl Broker {
     }
 }
 
-fn reply(listener: &Arc<Listener>, id: u64, outcome: Outcome) {
+fn reply(listener: &Arc<Listener>, id: u64, caller: i32, outcome: Outcome) {
     match outcome {
         Ok(Reply::Pass) => listener.answer(id, None),
-        Ok(Reply::Done) => listener.answer(id, Some(Ok(()))),
+        Ok(Reply::Done) => listener.answer(id, Some(Ok(0))),
         Err(errno) => listener.answer(id, Some(Err(errno))),
         Ok(Reply::File(fd, close_on_exec)) => {
-            if let Err(errno) = listener.give(id, fd.as_fd(), close_on_exec, true) {
-                listener.answer(id, Some(Err(errno)));
-            }
+            handover::give(listener, id, caller, fd.as_fd(), close_on_exec)
         }
         Ok(Reply::Blocking(work)) => {
             let (shared, thread) =
                 (listener.clone(), std::thread::Builder::new().stack_size(64 << 10));
             if Arc::strong_count(listener) > MAX_BLOCKED
-                || thread.spawn(move || reply(&shared, id, work())).is_err()
+                || thread.spawn(move || reply(&shared, id, caller, work())).is_err()
             {
                 listener.answer(id, Some(Err(Errno::AGAIN)));
             }

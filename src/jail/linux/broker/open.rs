@@ -70,8 +70,10 @@ impl Broker {
         if flags.contains(OFlags::WRONLY | OFlags::RDWR) {
             return Err(Errno::PERM);
         }
-        let outcome =
-            self.try_open(caller, path.clone(), flags, Mode::from(mode & PERMISSIONS), rules);
+        let outcome = match &path {
+            Ok(spelt) => self.try_open(caller, spelt, flags, Mode::from(mode & PERMISSIONS), rules),
+            Err(_) => Ok(Reply::Pass),
+        };
         let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
         match outcome {
             // Old Landlock asks for no right to write when only O_TRUNC does the writing.
@@ -85,12 +87,11 @@ impl Broker {
     fn try_open(
         &mut self,
         caller: &Caller,
-        path: Argument,
+        spelt: &Spelt,
         flags: OFlags,
         mode: Mode,
         rules: Option<ResolveFlags>,
     ) -> Outcome {
-        let Ok(spelt) = path else { return Ok(Reply::Pass) };
         // `openat2` cannot always be passed on, so what it may read is opened here.
         let (may_pass, rules) = (rules.is_none(), rules.unwrap_or(ResolveFlags::empty()));
         let changes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC);
@@ -104,8 +105,12 @@ impl Broker {
         {
             return outcome;
         }
-        if !changes && !creates && may_pass && self.judge.is_system(&spelt.text) {
-            return Ok(Reply::Pass);
+        if !changes
+            && !creates
+            && may_pass
+            && let Some(outcome) = self.without_locating(caller, spelt, flags)
+        {
+            return outcome;
         }
         let deed = match (creates, changes) {
             (true, _) => Deed::Write,
@@ -115,21 +120,21 @@ impl Broker {
         let keeps_link =
             flags.contains(OFlags::NOFOLLOW) || flags.contains(OFlags::CREATE | OFlags::EXCL);
         let follow = !keeps_link || spelt.text.ends_with(b"/");
-        let place = match caller.locate_under(&spelt, follow, rules) {
+        let place = match caller.locate_under(spelt, follow, rules) {
             Ok(place) => place,
             Err(errno) => {
-                if let Some(file) = self.nameless(caller, &spelt).filter(|_| follow && may_pass) {
+                if let Some(file) = self.nameless(caller, spelt).filter(|_| follow && may_pass) {
                     let again = (flags - OFlags::CREATE) | OFlags::CLOEXEC;
                     let file = rustix::fs::open(through(&file), again, Mode::empty())?;
                     return Ok(Reply::File(file, flags.contains(OFlags::CLOEXEC)));
                 }
-                return self.unlocated(caller, deed, &spelt, errno);
+                return self.unlocated(caller, deed, spelt, errno);
             }
         };
         let is_device =
             matches!(place.kind, Some(FileType::CharacterDevice | FileType::BlockDevice));
         // /dev/stdout may be a file that the caller gave us, for which Landlock has a rule.
-        let is_stream = is_kernels(&spelt) && super::is_standard_stream(&place.path);
+        let is_stream = is_kernels(spelt) && super::is_standard_stream(&place.path);
         if is_device || is_stream || place.path.starts_with("/proc") {
             return Ok(Reply::Pass);
         }
@@ -174,6 +179,28 @@ impl Broker {
         }
     }
 
+    /// Most reads are of the system's files, of a folder, or of what is not there. These need no
+    /// descriptor from us, so a glance at the path is enough: nothing is granted by it.
+    fn without_locating(
+        &mut self,
+        caller: &Caller,
+        spelt: &Spelt,
+        flags: OFlags,
+    ) -> Option<Outcome> {
+        if self.judge.is_system(&spelt.text) {
+            return Some(Ok(Reply::Pass));
+        }
+        let (path, exists) = caller.glance(spelt)?;
+        if !exists {
+            self.judge.missed(caller, Deed::Read, &path);
+            return Some(Err(Errno::NOENT));
+        }
+        let passes = flags.contains(OFlags::DIRECTORY)
+            && self.judge.is_direct(&path, Rights::LIST)
+            && self.judge.decide(&path, Action::List).is_ok();
+        passes.then_some(Ok(Reply::Pass))
+    }
+
     /// The temporary file that a path such as /dev/stdout stands for, if it has no name left and
     /// was in a place that the jail may write.
     fn nameless(&self, caller: &Caller, spelt: &Spelt) -> Option<OwnedFd> {
@@ -212,7 +239,7 @@ impl Broker {
             }
         }
         // A skeleton holds only the way to the grants, and programs list what is above them.
-        match self.judge.plan.mount_of(&place.path) {
+        match self.judge.mount_of(&place.path) {
             _ if is_guarded => Err(Errno::ACCESS),
             Some(Mount::Skeleton | Mount::Dev) if is_folder => serve(place, flags, Mode::empty()),
             _ => Ok(Reply::Pass),

@@ -124,7 +124,7 @@ wire!(
 );
 
 impl Mount {
-    fn is_mounted(&self) -> bool {
+    pub fn is_mounted(&self) -> bool {
         !matches!(self, Self::Folder | Self::Link(_) | Self::Copy | Self::Text(_))
     }
 }
@@ -165,7 +165,12 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn new(backend: Backend, kernel: Kernel, policy: &Policy, context: &Context) -> Result<Self> {
+    pub fn new(
+        backend: Backend,
+        kernel: Kernel,
+        policy: &Policy,
+        context: &Context,
+    ) -> Result<Self> {
         let mut plan = Self::draft(backend, kernel, policy, context)?;
         let direct = std::mem::take(&mut plan.access);
         plan.access = access::rules(&plan, direct);
@@ -216,11 +221,6 @@ impl Plan {
         self.mounts.values().filter(|mount| mount.is_mounted()).count()
     }
 
-    /// The innermost mount that holds a path.
-    pub fn mount_of(&self, path: &Path) -> Option<&Mount> {
-        holder(&self.mounts, path)
-    }
-
     /// A tool whose real settings are granted must still find them, so its variable stays at the
     /// usual place.
     fn point_at_private_folders(&mut self, context: &Context) {
@@ -251,6 +251,7 @@ impl Plan {
     }
 }
 
+/// The innermost mount that holds a path.
 pub fn holder<'a>(mounts: &'a Mounts, path: &Path) -> Option<&'a Mount> {
     path.ancestors().find_map(|part| mounts.get(part).filter(|mount| mount.is_mounted()))
 }

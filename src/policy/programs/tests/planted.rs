@@ -182,7 +182,8 @@ fn nothing_that_a_writable_home_could_hold_runs_outside_the_jail() {
     host.program("home/apps/tool", "");
     host.link("home/bin/tool", "../apps/tool");
     let runs = |host: &Host| {
-        ["plain", "linked", "tool"].map(|it| HostCommand::find(&[it.into()], &host.context).is_some())
+        ["plain", "linked", "tool"]
+            .map(|it| HostCommand::find(&[it.into()], &host.context).is_some())
     };
     assert_eq!(runs(&host), [true, true, false]);
     host.context.writable.clear();
