@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -33,6 +33,7 @@ pub struct Log {
 
 struct Inner {
     head: File,
+    last: Option<End>,
     denials: u64,
     /// Denials that no record stands for yet.
     omitted: u64,
@@ -46,7 +47,11 @@ impl Log {
     pub(super) fn open_in(folder: PathBuf, limits: Limits) -> Result<Self> {
         let head = store::open_to_write(&store::head_path(&folder))
             .or_cannot(format_args!("open the audit log in {}", folder.display()))?;
-        Ok(Self { folder, limits, inner: Mutex::new(Inner { head, denials: 0, omitted: 0 }) })
+        Ok(Self {
+            folder,
+            limits,
+            inner: Mutex::new(Inner { head, last: None, denials: 0, omitted: 0 }),
+        })
     }
 
     pub fn append(&self, record: Record) -> Result<()> {
@@ -69,22 +74,32 @@ impl Log {
                 count: Some(inner.omitted),
                 ..Record::default()
             };
-            self.write(&inner.head, &omitted)?;
+            self.write(&mut inner, &omitted)?;
             inner.omitted = 0;
         }
-        if omit { Ok(()) } else { self.write(&inner.head, &record) }
+        if omit { Ok(()) } else { self.write(&mut inner, &record) }
     }
 
-    fn write(&self, head: &File, record: &Record) -> Result<()> {
-        let write = || {
-            let mut writer = Writer::begin(&self.folder, head)?;
+    fn write(&self, inner: &mut Inner, record: &Record) -> Result<()> {
+        let mut write = || -> io::Result<()> {
+            let mut writer = Writer::begin(&self.folder, &inner.head, inner.last.take())?;
             if writer.head.size >= self.limits.file_size {
                 writer.rotate(self.limits.files)?;
             }
-            writer.put(record)
+            let text = writer.put(record)?;
+            inner.last = Some(End { text, head: writer.head, file: writer.file });
+            Ok(())
         };
         write().or_cannot(format_args!("write the audit log in {}", self.folder.display()))
     }
+}
+
+/// Where our last record left the log. A busy proxy mostly finds it there still.
+struct End {
+    /// The head as it was written.
+    text: String,
+    head: Head,
+    file: File,
 }
 
 /// The end of the log, while this process holds the lock.
@@ -96,8 +111,14 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn begin(folder: &'a Path, head: &'a File) -> io::Result<Self> {
+    fn begin(folder: &'a Path, head: &'a File, last: Option<End>) -> io::Result<Self> {
         let locked = Locked::new(head, FlockOperation::LockExclusive)?;
+        if let Some(End { text, head, file }) = last
+            && locked.text()? == text
+            && file.metadata().is_ok_and(|meta| meta.len() == head.size && meta.nlink() > 0)
+        {
+            return Ok(Self { folder, locked, head, file });
+        }
         let head = match locked.read()? {
             Some(head) => head,
             // If there are records, their head is lost. A new chain after them keeps that visible.
@@ -132,7 +153,9 @@ impl<'a> Writer<'a> {
                 None if store::is_torn(&line) => {
                     self.file.set_len(self.head.size)?;
                     let count = Some(line.len() as u64);
-                    return self.put(&Record { event: Event::Torn, count, ..Record::default() });
+                    return self
+                        .put(&Record { event: Event::Torn, count, ..Record::default() })
+                        .map(drop);
                 }
                 _ => break,
             }
@@ -143,7 +166,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    fn put(&mut self, record: &Record) -> io::Result<()> {
+    /// Returns the head's new text.
+    fn put(&mut self, record: &Record) -> io::Result<String> {
         let (line, hash) = record.seal(self.head.seq + 1, &self.head.hash);
         self.file.write_all_at(line.as_bytes(), self.head.size)?;
         (self.head.seq, self.head.hash) = (self.head.seq + 1, hash);

@@ -45,11 +45,15 @@ impl<'a> Locked<'a> {
         Ok(Self(head))
     }
 
-    /// `None` if there is none yet, or it is damaged.
-    pub fn read(&self) -> io::Result<Option<Head>> {
+    pub fn text(&self) -> io::Result<String> {
         let mut bytes = [b' '; HEAD_SIZE];
         let length = self.0.read_at(&mut bytes, 0)?;
-        match json::from_str::<Head>(&String::from_utf8_lossy(&bytes[..length])) {
+        Ok(String::from_utf8_lossy(&bytes[..length]).into_owned())
+    }
+
+    /// `None` if there is none yet, or it is damaged.
+    pub fn read(&self) -> io::Result<Option<Head>> {
+        match json::from_str::<Head>(&self.text()?) {
             Ok(head) if head.version != VERSION => Err(io::Error::other(format!(
                 "it has format version {}, and this SkillJail knows version {VERSION}",
                 head.version
@@ -58,9 +62,11 @@ impl<'a> Locked<'a> {
         }
     }
 
-    pub fn write(&self, head: &Head) -> io::Result<()> {
-        let text = format!("{:1$}\n", json::to_string(head), HEAD_SIZE - 1);
-        self.0.write_all_at(text.as_bytes(), 0)
+    pub fn write(&self, head: &Head) -> io::Result<String> {
+        let text = json::to_string(head);
+        let text =
+            [&text, " ".repeat((HEAD_SIZE - 1).saturating_sub(text.len())).as_str(), "\n"].concat();
+        self.0.write_all_at(text.as_bytes(), 0).map(|()| text)
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::net::TcpStream;
 
+use super::rally::Side;
 use super::relay;
 use crate::jail::Channel;
 
@@ -29,5 +30,8 @@ impl Door {
 }
 
 pub async fn carry(client: TcpStream, server: TcpStream) {
-    let _ = tokio::try_join!(relay::pump(&client, &server), relay::pump(&server, &client));
+    let _ = tokio::try_join!(
+        relay::pump(Side::Client, &client, &server),
+        relay::pump(Side::Server, &server, &client)
+    );
 }

@@ -16,6 +16,7 @@ mod listen;
 mod llm;
 mod mask;
 mod opening;
+mod rally;
 mod ration;
 mod recent;
 mod relay;

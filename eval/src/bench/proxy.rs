@@ -11,13 +11,13 @@ use super::stage::{Launcher, Stage};
 use super::{memory, rounds};
 use crate::Result;
 
-/// TLS is opened for one of the names. Both lead to nginx.
+/// All three lead to nginx. TLS is opened for the last.
 const MANIFEST: &str = r#"
 presets: [basics, python]
 exec: { allow: [curl] }
 fs: { read: [$WORKSPACE] }
 net:
-  allow: [whole.test, { host: opened.test, methods: [GET] }]
+  allow: ["localhost:18080", whole.test, { host: opened.test, methods: [GET] }]
   private: [127.0.0.1]
 "#;
 
@@ -61,10 +61,11 @@ fn speed(stage: &Stage, trust: Trust, count: NonZeroUsize) -> Vec<Row> {
     let pair = [Launcher::Bare, Launcher::Automatic];
     let launchers = Launcher::with_peers(&pair);
     let tunnelled = launchers.iter().map(|&launcher| match launcher {
-        Launcher::Bare | Launcher::Peer(Peer::Socat) => (launcher, plain_url(launcher)),
-        _ => (launcher, format!("{TUNNEL} {}", plain_url(launcher))),
+        Launcher::Bare | Launcher::Peer(Peer::Socat) => (launcher, format!("http://{SERVER}")),
+        _ => (launcher, format!("{TUNNEL} http://{SERVER}")),
     });
     let others = [
+        (Launcher::Automatic, format!("{TUNNEL} {HTTP}")),
         (Launcher::Automatic, format!("--noproxy '*' {HTTP}")),
         (Launcher::Bare, HTTPS.into()),
         (Launcher::Automatic, HTTPS.into()),
@@ -77,10 +78,11 @@ fn speed(stage: &Stage, trust: Trust, count: NonZeroUsize) -> Vec<Row> {
             let curl = format!("curl -sSf --fail-early {way}/{path}");
             Ok(amount * 1000.0 / stage.time_inside(*launcher, &curl, trust)?)
         });
-        let [plain @ .., captured, direct, whole, opened] = &samples[..] else { continue };
+        let [plain @ .., judged, captured, direct, whole, opened] = &samples[..] else { continue };
         let target = Some(Target::RatioAtLeast(least));
         rows.extend(compare(name, unit, &against_first(&launchers, plain), |_| target));
         for (way, baseline, own, target) in [
+            ("judged", &plain[0], judged, None),
             ("captured", &plain[0], captured, None),
             ("TLS", direct, whole, target),
             ("TLS opened", direct, opened, None),

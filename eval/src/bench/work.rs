@@ -17,6 +17,12 @@ git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.test commit -qm 
 git status && sync -f .
 ";
 
+/// An archive such as people download: real source files, compressed.
+const PACK_LIBRARY: &str = r#"
+library=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+(cd "$library" && find . -name '*.py' -type f | tar cz -T -) > archive.tar.gz && sync -f .
+"#;
+
 pub fn measure(stage: &Stage, count: NonZeroUsize) -> Result<Vec<Row>> {
     let floors = [Launcher::Bare, Launcher::Bwrap];
     let every = Launcher::with_rivals(&[&floors[..], &Launcher::BACKENDS].concat());
@@ -41,11 +47,17 @@ pub fn measure(stage: &Stage, count: NonZeroUsize) -> Result<Vec<Row>> {
         job(&case, repository(stage, thousands * 1000)?, "git status", large, 1.5);
     }
     for (thousands, large) in [(2, false), (20, true)] {
-        let case = format!("unpacking {thousands},000 files");
-        let unpack = "mkdir unpacked; tar xf archive.tar --no-same-owner -C unpacked";
-        job(&case, archive(stage, thousands * 1000)?, unpack, large, 2.0);
+        let case = format!("unpacking {thousands},000 small files");
+        job(&case, archive(stage, thousands * 1000)?, &unpack("archive.tar"), large, 2.0);
     }
+    let stage = stage.another(MANIFEST)?;
+    stage.shell(Launcher::Bare, PACK_LIBRARY)?;
+    job("unpacking Python's library", stage, &unpack("archive.tar.gz"), false, 2.0);
     Ok(rows)
+}
+
+fn unpack(archive: &str) -> String {
+    format!("mkdir unpacked; tar xf {archive} --no-same-owner -C unpacked")
 }
 
 /// Twenty files to a folder.

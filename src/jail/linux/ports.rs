@@ -27,6 +27,8 @@ pub struct Ports {
 pub fn open(plan: &mut Plan, control: &Channel) -> io::Result<(Ports, Option<Channel>)> {
     let listen = |address: IpAddr, port, role| {
         let socket = TcpListener::bind((address, port))?;
+        // The loopback loses nothing, and where the default is BBR, its pacing only slows a download.
+        let _ = rustix::net::sockopt::set_tcp_congestion(&socket, "reno");
         control.send_with(&Event::Listening(role), socket.as_fd())?;
         socket.local_addr()
     };

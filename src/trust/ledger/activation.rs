@@ -86,6 +86,7 @@ impl Activation {
                 }
                 _ => manifest::load(&skill, None, &site.state)?,
             };
+            make_private(self.tmp.as_ref())?;
             let request = Request::build(skill, loaded, &site, crew)?;
             let is_same = request.manifest_sha256() == self.manifest_sha256;
             if site.workspace != Path::new(&self.workspace) {
@@ -96,7 +97,6 @@ impl Activation {
                 return Err(Error::new(format!("R5: `{}` has changed while active", self.name))
                     .help(format!("the user can type `/skilljail approve {place}`")));
             }
-            make_private(self.tmp.as_ref())?;
             request.with_shell()
         };
         resolve().map_err(with_way_out)
