@@ -4,7 +4,7 @@ use super::janitor::Janitor;
 use super::os::First;
 use super::{Backend, Leaving};
 use crate::error::Result;
-use crate::policy::{Context, Limits, Policy};
+use crate::policy::{Context, Policy};
 
 /// They are waited for in this order.
 pub struct Crew {
@@ -21,8 +21,8 @@ impl Crew {
         Ok(Self { first: None, janitor: Janitor::start()?, leaving: None, asked, has_tmp: false })
     }
 
-    pub fn begin(&mut self, limits: &Limits, context: &Context) {
-        self.first = First::guess(self.asked, limits, context, &self.janitor);
+    pub fn begin(&mut self, context: &Context) {
+        self.first = First::guess(self.asked, context, &self.janitor);
     }
 
     /// Has the mounts of a draft made. If the policy then needs others, the jail is begun anew.

@@ -4,6 +4,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitOptions, waitpid};
 
 use super::channel::Channel;
@@ -149,7 +150,8 @@ impl Jail {
 
     /// For a jail that has reported its end, after which only SkillJail's own processes are left.
     pub fn leave(&mut self) -> Option<Leaving> {
-        self.child.take().map(Leaving)
+        let child = self.members.part(self.child.take()?);
+        Some(Leaving { child, channel: self.channel.as_fd().try_clone_to_owned().ok() })
     }
 
     /// A limit on processes that the jail is past, and that the kernel does not keep.
@@ -158,12 +160,20 @@ impl Jail {
     }
 }
 
-/// A jail that the kernel is taking down. Dropping it waits for that.
-pub struct Leaving(Pid);
+/// A jail that is ending. Dropping it waits until none of its processes runs or holds a file.
+pub struct Leaving {
+    child: Option<Pid>,
+    channel: Option<OwnedFd>,
+}
 
 impl Drop for Leaving {
     fn drop(&mut self) {
-        let _ = rustix::io::retry_on_intr(|| waitpid(Some(self.0), WaitOptions::empty()));
+        if let Some(child) = self.child {
+            let _ = retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()));
+        }
+        if let Some(channel) = &self.channel {
+            let _ = retry_on_intr(|| poll(&mut [PollFd::new(channel, PollFlags::HUP)], None));
+        }
     }
 }
 

@@ -226,7 +226,7 @@ fn a_process_that_serves_leaves_no_core_dump() {
     let mut core = getrlimit(Resource::Core);
     core.current = core.maximum;
     setrlimit(Resource::Core, core).unwrap();
-    let _rig = Rig::new();
+    let _proxy = serve(Vec::new(), Arc::default(), Tls::default(), None, Arc::new(drop)).unwrap();
     assert_eq!(getrlimit(Resource::Core).current, Some(0));
 }
 

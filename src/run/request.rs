@@ -9,7 +9,7 @@ use crate::harness::claude_code::{Named, Shelves};
 use crate::jail::os::Kernel;
 use crate::jail::{Backend, Chooser, Crew};
 use crate::manifest::{self, Base, Loaded, Manifest, PathSpec, Rule, baseline};
-use crate::policy::{Action, Context, Limits, Policy, Risk};
+use crate::policy::{Action, Context, Policy, Risk};
 use crate::skill::{Bundle, Skill, hash};
 use crate::state::{self, Config, State};
 
@@ -91,7 +91,7 @@ impl Request {
     }
 
     pub fn new(skill: Skill, loaded: Loaded, site: &Site) -> Result<Self> {
-        Self::build(skill, loaded, site, None)
+        Self::build(skill, |_| Ok(loaded), site, None)
     }
 
     pub fn resolve(
@@ -111,25 +111,26 @@ impl Request {
     ) -> Result<Self> {
         let site = Site::new(workspace)?;
         let skill = site.shelves()?.open(skill)?;
-        let loaded = manifest::load(&skill, manifest, &site.state)?;
-        Self::build(skill, loaded, &site, crew)
+        Self::build(skill, |skill| manifest::load(skill, manifest, &site.state), &site, crew)
     }
 
     pub fn build(
         skill: Skill,
-        loaded: Loaded,
+        load: impl FnOnce(&Skill) -> Result<Loaded>,
         site: &Site,
         mut crew: Option<&mut Crew>,
     ) -> Result<Self> {
         let state = site.state.clone();
-        let config = state.config()?;
-        let baseline = baseline::load(&state, &site.workspace)?;
-        let mut manifest = baseline.iter().try_fold(loaded.manifest.clone(), Manifest::join)?;
-        let mut bundle = skill.bundle()?;
         let mut context = Context::new(&skill, &site.workspace, &site.home, &state)?;
         context.tmp = site.tmp.clone().unwrap_or(context.tmp);
         context.session = site.session.clone();
         context.spellings.extend(Some(site.spelt.clone()).filter(|path| path.is_absolute()));
+        crew.iter_mut().for_each(|crew| crew.begin(&context));
+        let loaded = load(&skill)?;
+        let config = state.config()?;
+        let baseline = baseline::load(&state, &site.workspace)?;
+        let mut manifest = baseline.iter().try_fold(loaded.manifest.clone(), Manifest::join)?;
+        let mut bundle = skill.bundle()?;
         let mut used = Vec::new();
         for rule in &loaded.manifest.uses {
             let other = site.installed(&rule.value).map_err(|error| error.at(&rule.origin))?;
@@ -140,7 +141,6 @@ impl Request {
             context.spellings.push(other.place.clone());
             used.push((rule.value.clone(), other));
         }
-        crew.iter_mut().for_each(|crew| crew.begin(&Limits::resolve(&manifest), &context));
         let mut show = |draft: &_| crew.iter_mut().for_each(|it| it.anticipate(draft, &context));
         let policy = Policy::resolve_with(&manifest, &bundle, &context, &state, &mut show);
         let policy = policy.map_err(|error| {

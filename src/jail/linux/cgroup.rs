@@ -18,25 +18,29 @@ const TREE: &str = "/sys/fs/cgroup";
 pub struct Cgroup {
     path: PathBuf,
     folder: File,
+    most_threads: u64,
 }
 
 impl Cgroup {
     /// None where no cgroup can be had. The rlimits and the watchdog then work alone.
-    pub fn make(memory: u64, threads: u64, janitor: &Janitor) -> Option<Self> {
+    pub fn make(janitor: &Janitor) -> Option<Self> {
         let own = own_if_delegated().ok()?;
         let path =
             own.with_file_name(format!("skilljail-{:016x}", crate::sys::random::number().ok()?));
         janitor.note(&path, Litter::Group).ok()?;
         fs::create_dir(&path).ok()?;
-        let set = |name, value: u64| fs::write(path.join(name), value.to_string());
         // The kernel takes no number above its most processes.
-        let most = read(&own, "pids.max").trim().parse().unwrap_or(1 << 22);
-        set("pids.max", threads.min(most)).ok()?;
-        set("memory.max", memory).ok()?;
-        set("memory.oom.group", 1).ok()?;
+        let most_threads = read(&own, "pids.max").trim().parse().unwrap_or(1 << 22);
+        Some(Self { folder: File::open(&path).ok()?, path, most_threads })
+    }
+
+    pub fn limit(&self, memory: u64, threads: u64) -> io::Result<()> {
+        let set = |name, value: u64| fs::write(self.path.join(name), value.to_string());
+        set("pids.max", threads.min(self.most_threads))?;
+        set("memory.max", memory)?;
         // A kernel that does not account for swap lacks the file.
         let _ = set("memory.swap.max", 0);
-        Some(Self { folder: File::open(&path).ok()?, path })
+        set("memory.oom.group", 1)
     }
 
     pub fn ran_out_of_memory(&self) -> bool {

@@ -31,7 +31,7 @@ impl Chooser<'_> {
         let mut launch = |waiting: Option<First>, plan: Plan| {
             let first = match waiting.filter(|first| first.fits(&plan)) {
                 Some(first) => first,
-                None => First::start(plan.backend, Some(&plan.limits), self.context, janitor)?,
+                None => First::start(plan.backend, true, self.context, janitor)?,
             };
             launch::launch(first, plan, command, janitor, meanwhile)
         };
@@ -77,7 +77,7 @@ impl Chooser<'_> {
         };
         let mut plan = Plan::new(backend, self.kernel, &Policy::bare(), &context)?;
         plan.private.clear();
-        let first = First::start(backend, None, self.context, janitor)?;
+        let first = First::start(backend, false, self.context, janitor)?;
         let jail = launch::launch(first, plan, &[], janitor, &mut || Ok(()))?;
         match jail.next_event() {
             Some(Event::Exited(0)) => Ok(()),

@@ -1,8 +1,9 @@
 //! What a process gives up before it becomes the command: capabilities, files and resources.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
@@ -58,8 +59,8 @@ impl Rules {
     }
 
     /// The kernel holds the rules, so they also reach a copy that a fork has made.
-    pub fn grant(&mut self, plan: &Plan) -> Result<()> {
-        plan.access.iter().try_for_each(|(path, rights)| self.add_path(path, *rights))?;
+    pub fn grant(&mut self, access: &BTreeMap<PathBuf, Rights>) -> Result<()> {
+        access.iter().try_for_each(|(path, rights)| self.add_path(path, *rights))?;
         self.add_streams()
     }
 

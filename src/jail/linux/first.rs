@@ -4,24 +4,24 @@
 //! With no plan the process runs nothing, and it ends when the host's side does.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, PipeWriter};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::bwrap::{self, in_memory};
 use super::cgroup::Cgroup;
 use super::launch::{open_path, prepare_tmp};
 use super::plan::{Mounts, Plan};
-use super::{BACKENDS, Kernel, Members, inner, native};
+use super::{BACKENDS, Kernel, Members, bwrap, inner, native};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::janitor::Janitor;
 use crate::jail::{Backend, Jail};
-use crate::manifest::Limit;
-use crate::policy::{Context, Limits, Policy};
+use crate::policy::{Context, Policy};
 use crate::sys::{self, signals};
 use crate::wire::Wire;
 
@@ -31,28 +31,24 @@ pub struct First {
     pub(super) jail: Jail,
     /// Its stderr, until the inner stage has a plan.
     pub(super) errors: File,
-    bwrap: Option<bwrap::Input>,
+    /// Where bubblewrap reads its mounts.
+    bwrap: Option<PipeWriter>,
     /// What it has been told to mount.
     mounts: Option<Mounts>,
 }
 
 impl First {
     /// Starts that of the likely backend. A wrong guess costs only time.
-    pub fn guess(
-        asked: Option<Backend>,
-        limits: &Limits,
-        context: &Context,
-        janitor: &Janitor,
-    ) -> Option<Self> {
+    pub fn guess(asked: Option<Backend>, context: &Context, janitor: &Janitor) -> Option<Self> {
         let likely = || bwrap::find(context).map_or(Backend::Native, |_| Backend::Bwrap);
         let backend = Some(asked.unwrap_or_else(likely)).filter(|it| BACKENDS.contains(it))?;
-        Self::start(backend, Some(limits), context, janitor).ok()
+        Self::start(backend, true, context, janitor).ok()
     }
 
-    /// With `limits`, it starts in a cgroup of its own, where one can be had.
+    /// If it `is_limited`, it starts in a cgroup of its own, where one can be had.
     pub fn start(
         backend: Backend,
-        limits: Option<&Limits>,
+        is_limited: bool,
         context: &Context,
         janitor: &Janitor,
     ) -> Result<Self> {
@@ -65,27 +61,24 @@ impl First {
         let terminal = crate::jail::terminal().is_some();
 
         let own_threads = super::confine::OWN_THREADS + u64::from(backend == Backend::Bwrap);
-        let mut cgroup = limits.and_then(|limits| {
-            let [memory, threads] = [Limit::Memory, Limit::Processes].map(|it| limits.get(it));
-            Cgroup::make(memory, threads + own_threads, janitor)
-        });
+        let mut cgroup = is_limited.then(|| Cgroup::make(janitor)).flatten();
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
             .or_cannot("adopt orphans")?;
         let own_path = format!("/proc/self/fd/{}", binary.as_raw_fd());
-        let (mut start, bwrap, pipes) = if backend == Backend::Bwrap {
+        let (mut start, bwrap, list) = if backend == Backend::Bwrap {
             let program = bwrap::find(context).ok_or_else(|| Error::new("bubblewrap has gone"))?;
-            let (mut start, input, pipes) =
-                bwrap::command(&program).or_cannot("prepare bubblewrap")?;
+            let (reader, writer) = io::pipe().or_cannot("make a pipe")?;
+            let mut start = bwrap::command(&program, &reader);
             start.arg(own_path);
-            (start, Some(input), pipes)
+            (start, Some(writer), Some(reader))
         } else {
-            (Command::new(own_path), None, Vec::new())
+            (Command::new(own_path), None, None)
         };
         let inherited = [theirs.as_fd(), janitor.channel().as_fd(), stderr.as_fd()];
         start.arg(inner::ARGUMENT).args(inherited.map(|fd| fd.as_raw_fd().to_string())).env_clear();
         start.arg(backend.name());
 
-        let for_bwrap = pipes.iter().map(AsFd::as_fd);
+        let for_bwrap = list.iter().map(AsFd::as_fd);
         let fds: Vec<_> = for_bwrap.chain(inherited).chain([binary.as_fd()]).collect();
         let ids = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let namespaces = if backend == Backend::Native { native::FIRST_NAMESPACES } else { 0 };
@@ -109,7 +102,7 @@ impl First {
         // RLIMIT_NPROC does not bind root.
         let kernel_limits_threads =
             backend != Backend::Landlock && !rustix::process::getuid().is_root();
-        let members = Members { others, kernel_limits_threads, own_threads, cgroup };
+        let members = Members { backend, others, kernel_limits_threads, own_threads, cgroup };
         let jail = Jail::new(pid?, channel, members, terminal);
         Ok(Self { backend, jail, errors, bwrap, mounts: None })
     }
@@ -140,7 +133,7 @@ impl First {
         }
         let mounts = prepare_tmp(&plan.mounts).or_cannot("prepare the session's /tmp")?;
         match self.bwrap.take() {
-            Some(input) => input.send(&mounts, plan.kernel),
+            Some(pipe) => bwrap::send(pipe, &mounts, plan.kernel),
             None if plan.has_namespaces() => self.hand_over(&mounts),
             None => Ok(()),
         }
@@ -153,6 +146,12 @@ impl First {
         let _ = self.jail.channel.send_with(&true, file.as_fd());
         Ok(())
     }
+}
+
+fn in_memory(content: &[u8]) -> io::Result<File> {
+    let file = File::from(memfd_create("skilljail", MemfdFlags::CLOEXEC)?);
+    file.write_all_at(content, 0)?;
+    Ok(file)
 }
 
 /// Leaves the child only what the inner stage is to inherit.

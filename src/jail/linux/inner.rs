@@ -11,10 +11,12 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
+use rustix::io::Errno;
 use rustix::process::{DumpableBehavior, WaitOptions};
 
-use super::broker::Broker;
+use super::broker::{Broker, Judge};
 use super::confine::{self, Rules};
+use super::furnish::furnish;
 use super::plan::Plan;
 use super::{launch, native, ports, tree};
 use crate::error::{Error, OrCannot, Result};
@@ -89,6 +91,11 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
             )));
         }
     }
+    if spec.plan.backend == Backend::Bwrap {
+        let original = || control.receive::<bool>().and_then(|(_, file)| file).ok_or(Errno::PIPE);
+        std::env::set_current_dir("/").or_cannot("enter the root")?;
+        furnish(&spec.plan.mounts, |_| Ok(original()?.into()))?;
+    }
     std::env::set_current_dir(&spec.plan.start).or_cannot("enter the workspace")?;
     let (ports, door) = ports::open(&mut spec.plan, control).or_cannot("listen for the proxy")?;
     let mut rules = Rules::of_command(&spec.plan)?;
@@ -111,18 +118,22 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
     let _ = rustix::process::setpgid(None, None);
 
     drop(theirs);
-    let ours = ours.expect("only the child lets go of it");
-    // Meanwhile the child installs its filter, which takes as long.
-    rules.grant(&spec.plan)?;
+    let ours = Arc::new(ours.expect("only the child lets go of it"));
+    // Meanwhile the child installs its filter, and the broker gets ready for its first call.
+    let access = spec.plan.access.clone();
+    if spec.plan.kernel.listener {
+        let (child, control, litter) = (ours.clone(), control.clone(), litter.clone());
+        let serve = move || {
+            let judge = Judge::new(spec.plan, control, litter);
+            let (_, listener) = child.receive::<bool>()?;
+            Broker::new(listener?, judge, ports).serve().ok()
+        };
+        std::thread::Builder::new().spawn(serve).or_cannot("start the broker")?;
+    }
+    rules.grant(&access)?;
     control.receive::<bool>().ok_or_else(|| Error::new("the host has gone"))?;
     control.send(&Event::Built).or_cannot("reach the host")?;
     let _ = ours.send(&true);
-    if let Some((_, Some(listener))) =
-        spec.plan.kernel.listener.then(|| ours.receive::<bool>()).flatten()
-    {
-        let broker = Broker::new(listener, spec.plan, ports, control.clone(), litter.clone());
-        std::thread::Builder::new().spawn(move || broker.serve()).or_cannot("start the broker")?;
-    }
     if let Some(door) = door {
         let answer = move || ports::answer_door(&door);
         std::thread::Builder::new().spawn(answer).or_cannot("start a thread")?;
@@ -158,13 +169,16 @@ fn become_command(
         false => seccomp::install(filter),
     };
     installed.or_cannot("install the seccomp filter")?;
+    let command = spec.command.split_first().map(|(program, arguments)| {
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().envs(&spec.plan.env);
+        command
+    });
     if broker.receive::<bool>().is_none() {
         process::exit(1)
     }
     rules.enforce()?;
-    let Some((program, arguments)) = spec.command.split_first() else { process::exit(0) };
-    let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&spec.plan.env);
+    let Some(mut command) = command else { process::exit(0) };
     confine::limit_resources(&spec.plan).or_cannot("set the limits")?;
     signals::block_all(false);
     let fault = command.exec();

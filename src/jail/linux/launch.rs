@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
@@ -14,7 +15,7 @@ use super::inner::Spec;
 use super::plan::{Mount, Mounts, Plan};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::janitor::Janitor;
-use crate::jail::{Jail, Meanwhile};
+use crate::jail::{Backend, Jail, Meanwhile};
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
 pub fn launch(
@@ -27,11 +28,18 @@ pub fn launch(
     first.jail.sockets = super::ports::publish(&plan)?;
     prepare(&plan, janitor)?;
     first.mount(&plan)?;
+    first.jail.members.limit(&plan.limits);
     let (identities, terminal) = (identities(&plan)?, first.jail.shares_terminal);
     let spec = Spec { plan, command: command.to_vec(), identities, terminal };
     first.hand_over(&spec).or_cannot("pass on the plan")?;
     // The inner stage takes each of these as late as it can. If one fails it has gone.
     let First { mut jail, mut errors, .. } = first;
+    if spec.plan.backend == Backend::Bwrap {
+        for (path, _) in spec.plan.mounts.iter().filter(|(_, mount)| **mount == Mount::Copy) {
+            let original = File::open(path).or_cannot(format_args!("open `{}`", path.display()))?;
+            let _ = jail.channel.send_with(&true, original.as_fd());
+        }
+    }
     let _ = jail.channel.send(&filter::assemble(|name| spec.plan.has(name)));
     meanwhile()?;
     let _ = jail.channel.send(&true);

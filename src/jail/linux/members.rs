@@ -3,14 +3,16 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::cgroup::Cgroup;
 use super::tree;
+use crate::jail::Backend;
 use crate::manifest::Limit;
 use crate::policy::Limits;
 
 pub struct Members {
+    pub(super) backend: Backend,
     /// Our children from before the launch: the janitor, and any that a shell gave us.
     pub(super) others: Vec<Pid>,
     pub(super) kernel_limits_threads: bool,
@@ -19,6 +21,21 @@ pub struct Members {
 }
 
 impl Members {
+    /// Where their cgroup takes no limits, the rlimits and the watchdog work alone.
+    pub(super) fn limit(&mut self, limits: &Limits) {
+        let [memory, threads] = [Limit::Memory, Limit::Processes].map(|it| limits.get(it));
+        self.cgroup.take_if(|cgroup| cgroup.limit(memory, threads + self.own_threads).is_err());
+    }
+
+    /// For a jail whose first process is exiting. Returns our `child` if it is to be waited for:
+    /// the kernel takes a millisecond over the empty namespaces, and nothing depends on that.
+    pub fn part(&self, child: Pid) -> Option<Pid> {
+        if self.backend == Backend::Bwrap {
+            let _ = kill_process(child, Signal::KILL);
+        }
+        (self.backend != Backend::Native).then_some(child)
+    }
+
     /// Kills and reaps them, and our own `child` with them.
     pub fn end(&self, _child: Option<Pid>) {
         tree::end_all(&self.others);

@@ -9,6 +9,7 @@ mod confine;
 pub mod diagnose;
 mod filter;
 pub mod first;
+mod furnish;
 pub mod inner;
 mod kernel;
 pub mod launch;

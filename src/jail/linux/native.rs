@@ -16,6 +16,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::HOSTNAME;
+use super::furnish::{furnish, inside};
 use super::plan::{DEVICES, Mount, Mounts, holder};
 use crate::error::{OrCannot, Result};
 use crate::sys;
@@ -57,12 +58,13 @@ fn keep_through_exec(capability: CapabilitySet) -> rustix::io::Result<()> {
 
 pub fn build(mounts: &Mounts) -> Result<()> {
     new_root().or_cannot("mount a new root")?;
-    for (path, mount) in mounts.iter().skip(1) {
+    for (path, mount) in mounts.iter().skip(1).filter(|(_, mount)| mount.is_mounted()) {
         // What the host's folders hold is there already, and nothing is ever made in them.
         let exists =
             matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)));
         add(path, mount, exists).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
+    furnish(mounts, |path| fs::File::open(path))?;
     for (path, mount) in mounts {
         if matches!(mount, Mount::Skeleton | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;
@@ -89,23 +91,16 @@ fn new_root() -> io::Result<()> {
     Ok(rustix::process::fchdir(root)?)
 }
 
-fn inside(path: &Path) -> &Path {
-    path.strip_prefix("/")
-        .ok()
-        .filter(|rest| !rest.as_os_str().is_empty())
-        .unwrap_or(Path::new("."))
-}
-
 fn add(path: &Path, mount: &Mount, exists: bool) -> io::Result<()> {
     let target = inside(path);
     if !exists {
         let is_folder = match mount {
             Mount::Host(_) => path.is_dir(),
-            Mount::Mask(_) | Mount::Link(_) | Mount::Copy | Mount::Text(_) => false,
+            Mount::Mask(_) => false,
             _ => true,
         };
         fs::create_dir_all(if is_folder { target } else { target.parent().unwrap_or(target) })?;
-        if !is_folder && matches!(mount, Mount::Host(_) | Mount::Mask(_)) {
+        if !is_folder {
             fs::File::create(target)?;
         }
     }
@@ -123,10 +118,7 @@ fn add(path: &Path, mount: &Mount, exists: bool) -> io::Result<()> {
             new_file_system("proc", target, PLAIN | MountFlags::NOEXEC | MountFlags::RDONLY, "")
         }
         Mount::Dev => devices(target),
-        Mount::Folder => Ok(()),
-        Mount::Link(to) => symlink(to, target),
-        Mount::Copy => fs::write(target, fs::read(path)?),
-        Mount::Text(text) => fs::write(target, text),
+        Mount::Folder | Mount::Link(_) | Mount::Copy | Mount::Text(_) => Ok(()),
     }
 }
 

@@ -28,6 +28,11 @@ pub struct Members {
 }
 
 impl Members {
+    /// The keeper is always waited for.
+    pub fn part(&self, child: Pid) -> Option<Pid> {
+        Some(child)
+    }
+
     /// Kills them, and kills and reaps the keeper if it is still our `child`.
     pub fn end(&self, child: Option<Pid>) {
         end(&self.tag, self.group);

@@ -20,7 +20,7 @@ use super::Backend;
 use super::janitor::Janitor;
 use super::linux::plan;
 use crate::error::Result;
-use crate::policy::{Context, Limits, Policy};
+use crate::policy::{Context, Policy};
 
 pub const BACKENDS: [Backend; 1] = [Backend::Seatbelt];
 
@@ -39,7 +39,7 @@ impl Kernel {
 pub enum First {}
 
 impl First {
-    pub fn guess(_: Option<Backend>, _: &Limits, _: &Context, _: &Janitor) -> Option<Self> {
+    pub fn guess(_: Option<Backend>, _: &Context, _: &Janitor) -> Option<Self> {
         None
     }
 

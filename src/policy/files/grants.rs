@@ -37,7 +37,6 @@ pub fn grant(
 ) -> Result<(Files, Footprint)> {
     let declared = classes::declared(manifest)?;
     let files = Files {
-        names: Names::without(&declared),
         run_written_code: declared.contains(&RUN_WRITTEN_CODE),
         native_modules: !programs.interpreters.is_empty(),
         ..Files::default()
@@ -63,11 +62,13 @@ pub fn carve(
     state: &State,
 ) -> Result<()> {
     let Policy { files, footprint, programs, .. } = policy;
+    let declared = classes::declared(manifest)?;
+    files.names = Names::without(&declared);
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
     files.names.venvs = known.cloned().collect();
     let mut carver = Carver::new(files, context);
-    carver.classes(&classes::declared(manifest)?)?;
+    carver.classes(&declared)?;
     carver.never_grantable()?;
     carver.code(programs);
     // Once before the search, so that a wrong rule is refused at once, and once with its findings.

@@ -79,15 +79,15 @@ impl Activation {
             site.tmp = Some(PathBuf::from(&self.tmp));
             site.session = session.map(str::to_owned);
             let skill = self.skill.open()?;
-            let loaded = match self.offered.clone() {
-                Some(text) if !trust::is_locked(&site.state, &skill) => {
-                    let name = site.state.root().join(manifest::own_copy(&skill));
-                    Loaded::own_copy(&Arc::new(Source { name: name.display().to_string(), text }))?
+            let load = |skill: &Skill| match self.offered.clone() {
+                Some(text) if !trust::is_locked(&site.state, skill) => {
+                    let name = site.state.root().join(manifest::own_copy(skill));
+                    Loaded::own_copy(&Arc::new(Source { name: name.display().to_string(), text }))
                 }
-                _ => manifest::load(&skill, None, &site.state)?,
+                _ => manifest::load(skill, None, &site.state),
             };
             make_private(self.tmp.as_ref())?;
-            let request = Request::build(skill, loaded, &site, crew)?;
+            let request = Request::build(skill, load, &site, crew)?;
             let is_same = request.manifest_sha256() == self.manifest_sha256;
             if site.workspace != Path::new(&self.workspace) {
                 return Err(Error::new(format!("{} has become a link", self.workspace)));

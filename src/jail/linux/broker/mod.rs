@@ -27,10 +27,8 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use syscalls::Sysno;
 
 use self::caller::{Caller, Proc};
-use self::judge::Judge;
-use super::plan::Plan;
+pub use self::judge::Judge;
 use super::ports::Ports;
-use crate::jail::channel::Channel;
 use crate::sys::linux::seccomp::Listener;
 
 /// How many calls may block in the kernel at once, each on a thread of its own.
@@ -59,22 +57,13 @@ pub struct Broker {
 }
 
 impl Broker {
-    pub fn new(
-        listener: OwnedFd,
-        plan: Plan,
-        ports: Ports,
-        control: Arc<Channel>,
-        litter: Arc<Channel>,
-    ) -> Self {
+    pub fn new(listener: OwnedFd, judge: Judge, ports: Ports) -> Self {
+        let loaders = judge.plan.loaders.iter();
         Self {
             listener: Arc::new(Listener::new(listener)),
-            loaders: plan
-                .loaders
-                .iter()
-                .flat_map(|loader| super::launch::identity(loader))
-                .collect(),
+            loaders: loaders.flat_map(|loader| super::launch::identity(loader)).collect(),
             sockets: sockets::Sockets::new(ports),
-            judge: Judge::new(plan, control, litter),
+            judge,
             umask_of: None,
         }
     }

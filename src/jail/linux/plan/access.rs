@@ -160,6 +160,14 @@ pub fn rules(plan: &Plan, direct: Rules) -> Rules {
             _ => {}
         }
     }
+    // One rule for many. Where /etc is not the host's, it holds only what is granted.
+    let etc = Path::new("/etc");
+    if plan.has_namespaces() && !plan.mounts.contains_key(etc) && !holds_brokered(plan, &rules, etc)
+    {
+        let whole = Rights::READ | Rights::LIST;
+        rules.retain(|path, rights| !within(path, etc) || *rights | whole != whole);
+        add(&mut rules, etc, whole);
+    }
     rules
 }
 
