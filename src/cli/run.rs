@@ -84,6 +84,8 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     }
     let status = crate::run::run(&request, command, crew);
     if request.loaded.source != ManifestSource::None || matches!(status, Ok(0)) {
+        // The process is about to end, and freeing the policy would only delay that.
+        std::mem::forget(request);
         return status.map(ExitCode::from);
     }
     let place = quote(&args.skill);

@@ -18,6 +18,10 @@ use crate::wire::wire;
 /// What the inner stage tells the host.
 #[derive(Clone, Debug)]
 pub enum Event {
+    /// It has started, so bubblewrap's work is done.
+    Arrived,
+    /// Comes with an empty file, for the plan's next copy.
+    Blank,
     /// Comes with a socket for the proxy.
     Listening(Role),
     /// All is ready, and the command is about to start.
@@ -33,6 +37,8 @@ pub enum Event {
 }
 wire!(
     enum Event {
+        Arrived,
+        Blank,
         Listening(role),
         Built,
         Failed(why),
@@ -84,7 +90,7 @@ wire!(
 /// Dropping it ends every process of the jail.
 pub struct Jail {
     /// Our own child, until it is reaped: bubblewrap, the inner stage or the keeper.
-    child: Option<Pid>,
+    pub(super) child: Option<Pid>,
     pub(super) channel: Channel,
     pub members: Members,
     pub shares_terminal: bool,
@@ -113,6 +119,11 @@ impl Jail {
 
     /// False if the jail ended without a word.
     pub(super) fn wait_until_built(&mut self) -> Result<bool> {
+        Ok(matches!(self.next_step()?, Some((Event::Built, _))))
+    }
+
+    /// Waits for what comes next while the jail is built. None once it has gone.
+    pub(super) fn next_step(&mut self) -> Result<Option<(Event, Option<OwnedFd>)>> {
         loop {
             let patience = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
             if poll(&mut [PollFd::new(&self.channel, PollFlags::IN)], Some(&patience)) != Ok(1) {
@@ -121,9 +132,8 @@ impl Jail {
             }
             match self.channel.receive() {
                 Some((Event::Listening(role), Some(socket))) => self.sockets.push((socket, role)),
-                Some((Event::Built, _)) => return Ok(true),
                 Some((Event::Failed(why), _)) => return Err(Error::new(why)),
-                _ => return Ok(false),
+                step => return Ok(step),
             }
         }
     }
@@ -148,10 +158,10 @@ impl Jail {
         }
     }
 
-    /// For a jail that has reported its end, after which only SkillJail's own processes are left.
+    /// For a jail that has reported its end. Only its first process is left, which is exiting. The
+    /// kernel takes a millisecond over empty namespaces, and nothing depends on that.
     pub fn leave(&mut self) -> Option<Leaving> {
-        let child = self.members.part(self.child.take()?);
-        Some(Leaving { child, channel: self.channel.as_fd().try_clone_to_owned().ok() })
+        self.child.take().filter(|_| !self.members.have_namespaces()).map(Leaving)
     }
 
     /// A limit on processes that the jail is past, and that the kernel does not keep.
@@ -160,20 +170,12 @@ impl Jail {
     }
 }
 
-/// A jail that is ending. Dropping it waits until none of its processes runs or holds a file.
-pub struct Leaving {
-    child: Option<Pid>,
-    channel: Option<OwnedFd>,
-}
+/// A first process that is exiting. Dropping it waits for that.
+pub struct Leaving(Pid);
 
 impl Drop for Leaving {
     fn drop(&mut self) {
-        if let Some(child) = self.child {
-            let _ = retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()));
-        }
-        if let Some(channel) = &self.channel {
-            let _ = retry_on_intr(|| poll(&mut [PollFd::new(channel, PollFlags::HUP)], None));
-        }
+        let _ = retry_on_intr(|| waitpid(Some(self.0), WaitOptions::empty()));
     }
 }
 

@@ -60,7 +60,6 @@ impl First {
             .or_cannot("open SkillJail's own binary")?;
         let terminal = crate::jail::terminal().is_some();
 
-        let own_threads = super::confine::OWN_THREADS + u64::from(backend == Backend::Bwrap);
         let mut cgroup = is_limited.then(|| Cgroup::make(janitor)).flatten();
         rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
             .or_cannot("adopt orphans")?;
@@ -102,7 +101,7 @@ impl First {
         // RLIMIT_NPROC does not bind root.
         let kernel_limits_threads =
             backend != Backend::Landlock && !rustix::process::getuid().is_root();
-        let members = Members { backend, others, kernel_limits_threads, own_threads, cgroup };
+        let members = Members { backend, others, kernel_limits_threads, cgroup };
         let jail = Jail::new(pid?, channel, members, terminal);
         Ok(Self { backend, jail, errors, bwrap, mounts: None })
     }

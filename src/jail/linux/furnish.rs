@@ -8,41 +8,47 @@ use std::path::Path;
 use super::plan::{Mount, Mounts};
 use crate::error::{OrCannot, Result};
 
-/// The current folder is the root. `original` is asked for each copy, in order.
-pub fn furnish(mounts: &Mounts, original: impl Fn(&Path) -> io::Result<File>) -> Result<()> {
+/// The current folder is the root. `copy` gets the empty file for each copy, in order, unless
+/// bubblewrap has had to mount that one.
+pub fn furnish(
+    mounts: &Mounts,
+    copy: impl Fn(Option<File>, &Path) -> io::Result<()>,
+) -> Result<()> {
     for (path, mount) in mounts.iter().filter(|(_, mount)| !mount.is_mounted()) {
-        let copied = (*mount == Mount::Copy).then(|| original(path)).transpose();
-        copied
-            .and_then(|copied| add(inside(path), mount, copied.as_ref()))
-            .or_cannot(format_args!("make `{}`", path.display()))?;
+        let done = make(inside(path), mount).and_then(|file| match (mount, file) {
+            (Mount::Text(text), Some(mut file)) => file.write_all(text.as_bytes()),
+            (Mount::Copy, file) => copy(file, path),
+            _ => Ok(()),
+        });
+        done.or_cannot(format_args!("make `{}`", path.display()))?;
     }
     Ok(())
 }
 
-fn add(target: &Path, mount: &Mount, copied: Option<&File>) -> io::Result<()> {
-    let make = || match (mount, copied) {
-        (Mount::Link(to), _) => symlink(to, target),
-        (Mount::Text(text), _) => File::create_new(target)?.write_all(text.as_bytes()),
-        (_, Some(original)) => copy(original, &File::create_new(target)?),
-        _ => fs::create_dir(target),
+fn make(target: &Path, mount: &Mount) -> io::Result<Option<File>> {
+    let attempt = || match mount {
+        Mount::Link(to) => symlink(to, target).map(|()| None),
+        Mount::Folder => fs::create_dir(target).map(|()| None),
+        _ => File::create_new(target).map(Some),
     };
-    match make() {
+    match attempt() {
         // Bubblewrap has made it, or an earlier command of the session has.
-        Err(fault) if fault.kind() == ErrorKind::AlreadyExists => Ok(()),
+        Err(fault) if fault.kind() == ErrorKind::AlreadyExists => Ok(None),
         Err(fault) if fault.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| make())
+            fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| attempt())
         }
         made => made,
     }
 }
 
-fn copy(mut from: &File, mut to: &File) -> io::Result<()> {
-    while let Ok(count) = rustix::fs::sendfile(to, from, None, 1 << 30) {
+pub fn fill(mut blank: &File, original: &Path) -> io::Result<()> {
+    let mut original = File::open(original)?;
+    while let Ok(count) = rustix::fs::sendfile(blank, &original, None, 1 << 30) {
         if count == 0 {
             return Ok(());
         }
     }
-    io::copy(&mut from, &mut to).map(drop)
+    io::copy(&mut original, &mut blank).map(drop)
 }
 
 /// A path of the jail, from its root.

@@ -11,8 +11,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
 
-use rustix::io::Errno;
 use rustix::process::{DumpableBehavior, WaitOptions};
+use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use super::broker::{Broker, Judge};
 use super::confine::{self, Rules};
@@ -45,27 +45,32 @@ pub fn enter(words: &[OsString]) -> Result<()> {
         return Ok(());
     }
     let fds = [control, litter, stderr].map(|fd| fd.to_string_lossy().parse().unwrap_or(-1));
-    main(fds, backend == Backend::Native.name()).map(drop)
+    main(fds, backend.to_string_lossy().parse().map_err(Error::new)?).map(drop)
 }
 
 /// `fds` are inherited: the channels to the host and the janitor, and stderr.
-fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
+fn main(fds: [RawFd; 3], backend: Backend) -> Result<Infallible> {
     let [control, litter, stderr] =
         fds.map(|fd| sys::linux::inherit(fd).or_cannot("take over a descriptor"));
     let (control, litter) = (Arc::new(Channel::from(control?)), Arc::new(Channel::from(litter?)));
     // It was started by a descriptor's number, which `ps` would show.
     let _ = rustix::thread::set_name(c"skilljail");
-    let built = if is_native { native::build(&take_over(&control)?) } else { Ok(()) };
+    let built = match backend {
+        Backend::Native => native::build(&take_over(&control)?),
+        Backend::Bwrap => control.send(&Event::Arrived).or_cannot("reach the host"),
+        _ => Ok(()),
+    };
     let spec = take_over(&control)?;
-    rustix::stdio::dup2_stderr(stderr?).or_cannot("restore stderr")?;
+    dup2_stderr(stderr?).or_cannot("restore stderr")?;
 
     let event = built
         .map_err(|error| Error::new(format!("cannot build the jail: {}", error.message)))
         .and_then(|()| supervise(spec, &control, &litter))
         .unwrap_or_else(|error| Event::Failed(error.message));
     tree::end_jail();
-    // The janitor need not wait until the kernel has taken the namespaces down.
+    // Neither the janitor nor a reader of the output need wait for the namespaces to be taken down.
     drop(litter);
+    let _ = dup2_stdin(&*control).and(dup2_stdout(&*control)).and(dup2_stderr(&*control));
     let _ = control.send(&event);
     process::exit(0)
 }
@@ -92,9 +97,11 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
         }
     }
     if spec.plan.backend == Backend::Bwrap {
-        let original = || control.receive::<bool>().and_then(|(_, file)| file).ok_or(Errno::PIPE);
         std::env::set_current_dir("/").or_cannot("enter the root")?;
-        furnish(&spec.plan.mounts, |_| Ok(original()?.into()))?;
+        furnish(&spec.plan.mounts, |blank, _| match blank {
+            Some(blank) => control.send_with(&Event::Blank, blank.as_fd()),
+            None => control.send(&Event::Blank),
+        })?;
     }
     std::env::set_current_dir(&spec.plan.start).or_cannot("enter the workspace")?;
     let (ports, door) = ports::open(&mut spec.plan, control).or_cannot("listen for the proxy")?;

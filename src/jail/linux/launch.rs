@@ -3,19 +3,18 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
-use super::filter;
 use super::first::First;
 use super::inner::Spec;
 use super::plan::{Mount, Mounts, Plan};
+use super::{filter, furnish};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::janitor::Janitor;
-use crate::jail::{Backend, Jail, Meanwhile};
+use crate::jail::{Backend, Event, Jail, Meanwhile};
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
 pub fn launch(
@@ -34,14 +33,11 @@ pub fn launch(
     first.hand_over(&spec).or_cannot("pass on the plan")?;
     // The inner stage takes each of these as late as it can. If one fails it has gone.
     let First { mut jail, mut errors, .. } = first;
-    if spec.plan.backend == Backend::Bwrap {
-        for (path, _) in spec.plan.mounts.iter().filter(|(_, mount)| **mount == Mount::Copy) {
-            let original = File::open(path).or_cannot(format_args!("open `{}`", path.display()))?;
-            let _ = jail.channel.send_with(&true, original.as_fd());
-        }
-    }
     let _ = jail.channel.send(&filter::assemble(|name| spec.plan.has(name)));
     meanwhile()?;
+    if spec.plan.backend == Backend::Bwrap {
+        finish_for_bwrap(&mut jail, &spec.plan.mounts)?;
+    }
     let _ = jail.channel.send(&true);
     if jail.wait_until_built()? {
         return Ok(jail);
@@ -52,6 +48,19 @@ pub fn launch(
         "cannot build the jail: {}",
         Some(text.trim()).filter(|it| !it.is_empty()).unwrap_or("it was killed")
     )))
+}
+
+/// Stops short if the jail has gone.
+fn finish_for_bwrap(jail: &mut Jail, mounts: &Mounts) -> Result<()> {
+    let Some((Event::Arrived, _)) = jail.next_step()? else { return Ok(()) };
+    jail.child = jail.child.and_then(|bwrap| jail.members.adopt_from(bwrap));
+    for (path, _) in mounts.iter().filter(|(_, mount)| **mount == Mount::Copy) {
+        let Some((Event::Blank, blank)) = jail.next_step()? else { break };
+        blank
+            .map_or(Ok(()), |blank| furnish::fill(&blank.into(), path))
+            .or_cannot(format_args!("copy `{}`", path.display()))?;
+    }
+    Ok(())
 }
 
 fn prepare(plan: &Plan, janitor: &Janitor) -> Result<()> {

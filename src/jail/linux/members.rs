@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
 
 use super::cgroup::Cgroup;
+use super::confine::OWN_THREADS;
 use super::tree;
 use crate::jail::Backend;
 use crate::manifest::Limit;
@@ -16,7 +18,6 @@ pub struct Members {
     /// Our children from before the launch: the janitor, and any that a shell gave us.
     pub(super) others: Vec<Pid>,
     pub(super) kernel_limits_threads: bool,
-    pub(super) own_threads: u64,
     pub(super) cgroup: Option<Cgroup>,
 }
 
@@ -24,16 +25,18 @@ impl Members {
     /// Where their cgroup takes no limits, the rlimits and the watchdog work alone.
     pub(super) fn limit(&mut self, limits: &Limits) {
         let [memory, threads] = [Limit::Memory, Limit::Processes].map(|it| limits.get(it));
-        self.cgroup.take_if(|cgroup| cgroup.limit(memory, threads + self.own_threads).is_err());
+        self.cgroup.take_if(|cgroup| cgroup.limit(memory, threads + OWN_THREADS).is_err());
     }
 
-    /// For a jail whose first process is exiting. Returns our `child` if it is to be waited for:
-    /// the kernel takes a millisecond over the empty namespaces, and nothing depends on that.
-    pub fn part(&self, child: Pid) -> Option<Pid> {
-        if self.backend == Backend::Bwrap {
-            let _ = kill_process(child, Signal::KILL);
-        }
-        (self.backend != Backend::Native).then_some(child)
+    pub fn have_namespaces(&self) -> bool {
+        self.backend != Backend::Landlock
+    }
+
+    /// Ends bubblewrap, which only waits for the inner stage. Returns that, which is then our child.
+    pub(super) fn adopt_from(&self, bwrap: Pid) -> Option<Pid> {
+        let _ = kill_process(bwrap, Signal::KILL);
+        let _ = retry_on_intr(|| waitpid(Some(bwrap), WaitOptions::empty()));
+        tree::own_children().into_iter().find(|pid| !self.others.contains(pid))
     }
 
     /// Kills and reaps them, and our own `child` with them.
@@ -48,7 +51,7 @@ impl Members {
 
     /// Counts processes and threads, where the kernel does not keep their limit itself.
     pub fn exceeded(&self, child: Pid, limits: &Limits) -> Option<Limit> {
-        let most = limits.get(Limit::Processes) + self.own_threads;
+        let most = limits.get(Limit::Processes) + OWN_THREADS;
         let is_ours = !self.kernel_limits_threads && self.cgroup.is_none();
         (is_ours && tree::count_threads(child, most) > most).then_some(Limit::Processes)
     }

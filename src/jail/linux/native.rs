@@ -16,7 +16,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::HOSTNAME;
-use super::furnish::{furnish, inside};
+use super::furnish::{fill, furnish, inside};
 use super::plan::{DEVICES, Mount, Mounts, holder};
 use crate::error::{OrCannot, Result};
 use crate::sys;
@@ -64,7 +64,7 @@ pub fn build(mounts: &Mounts) -> Result<()> {
             matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)));
         add(path, mount, exists).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
-    furnish(mounts, |path| fs::File::open(path))?;
+    furnish(mounts, |blank, path| blank.map_or(Ok(()), |blank| fill(&blank, path)))?;
     for (path, mount) in mounts {
         if matches!(mount, Mount::Skeleton | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;

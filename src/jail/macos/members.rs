@@ -28,9 +28,8 @@ pub struct Members {
 }
 
 impl Members {
-    /// The keeper is always waited for.
-    pub fn part(&self, child: Pid) -> Option<Pid> {
-        Some(child)
+    pub fn have_namespaces(&self) -> bool {
+        false
     }
 
     /// Kills them, and kills and reaps the keeper if it is still our `child`.
