@@ -4,6 +4,8 @@
 
 // Some shared code serves only the Linux jail. What serves neither is found on Linux.
 #![cfg_attr(target_os = "macos", allow(dead_code))]
+// There the entry is in `sys`.
+#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod audit;
 mod authoring;
@@ -27,6 +29,7 @@ mod trust;
 mod wire;
 mod yaml;
 
+#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
 fn main() -> std::process::ExitCode {
     cli::main()
 }

@@ -1,5 +1,7 @@
 //! Every `unsafe` block, behind safe functions.
 
+#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
+mod entry;
 #[cfg(target_os = "linux")]
 pub mod linux;
 #[cfg(target_os = "macos")]
