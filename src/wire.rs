@@ -21,15 +21,16 @@ pub trait Wire: Sized {
     }
 }
 
-/// Implements [`Wire`] for a struct, or for an enum whose variants hold nothing or a tuple.
+/// Implements [`Wire`] for a struct, or for an enum whose variants hold nothing or a tuple. A field
+/// after `without` arrives as its default.
 macro_rules! wire {
-    (struct $name:ident { $($field:ident),* $(,)? }) => {
+    (struct $name:ident { $($field:ident),* $(,)? } $(without $left:ident)?) => {
         impl $crate::wire::Wire for $name {
             fn put(&self, out: &mut Vec<u8>) {
                 $($crate::wire::Wire::put(&self.$field, out);)*
             }
             fn take(input: &mut &[u8]) -> Option<Self> {
-                Some(Self { $($field: $crate::wire::Wire::take(input)?),* })
+                Some(Self { $($field: $crate::wire::Wire::take(input)?,)* $($left: Default::default())? })
             }
         }
     };

@@ -69,6 +69,7 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
         offer_safe_tier(args, &terminal)?;
     }
     let mut crew = Crew::new(args.backend)?;
+    crew.command = Some(command.to_vec()).filter(|_| !args.learn);
     let mut request = Request::resolve_for(
         &args.skill,
         args.workspace.as_deref(),

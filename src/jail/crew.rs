@@ -1,5 +1,7 @@
 //! The processes that serve one run. They start early, and work while the policy is resolved.
 
+use std::ffi::OsString;
+
 use super::janitor::Janitor;
 use super::os::First;
 use super::{Backend, Leaving};
@@ -13,23 +15,33 @@ pub struct Crew {
     pub leaving: Option<Leaving>,
     /// `--backend`.
     pub asked: Option<Backend>,
+    /// The command, if it is known this early.
+    pub command: Option<Vec<OsString>>,
     has_tmp: bool,
 }
 
 impl Crew {
     pub fn new(asked: Option<Backend>) -> Result<Self> {
-        Ok(Self { first: None, janitor: Janitor::start()?, leaving: None, asked, has_tmp: false })
+        Ok(Self {
+            first: None,
+            janitor: Janitor::start()?,
+            leaving: None,
+            asked,
+            command: None,
+            has_tmp: false,
+        })
     }
 
     pub fn begin(&mut self, context: &Context) {
         self.first = First::guess(self.asked, context, &self.janitor);
     }
 
-    /// Has the mounts of a draft made. If the policy then needs others, the jail is begun anew.
+    /// Has the jail built from a draft of its policy, short of starting the command.
     pub fn anticipate(&mut self, draft: &Policy, context: &Context) {
         // The skill may yet be refused, so nothing is made for it that would stay.
         if self.first.is_some() && context.private.is_dir() && self.make_tmp(context).is_ok() {
-            self.first = self.first.take().and_then(|first| first.anticipate(draft, context));
+            self.first
+                .take_if(|it| it.anticipate(draft, self.command.as_deref(), context).is_err());
         }
     }
 

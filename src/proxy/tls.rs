@@ -1,5 +1,6 @@
 //! Opened TLS: the proxy is the server to the jail, and a verifying client to the real server.
 
+use std::ffi::OsString;
 use std::io;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -51,13 +52,10 @@ impl Tls {
         Ok(Self { authority, roots, connector: OnceLock::new(), _bundles })
     }
 
-    /// The policy, with the variables that lead its programs to what [`Self::prepare`] writes.
-    pub fn announce(policy: &Arc<Policy>, context: &Context) -> Arc<Policy> {
-        let mut policy = policy.clone();
-        if Self::needs_bundles(&policy, context) {
-            Arc::make_mut(&mut policy).env.vars.extend(Bundles::variables(context));
-        }
-        policy
+    /// What leads a jail's programs to the files that [`Self::prepare`] writes.
+    pub fn variables(policy: &Policy, context: &Context) -> Vec<(OsString, OsString)> {
+        let variables = Self::needs_bundles(policy, context).then(|| Bundles::variables(context));
+        variables.into_iter().flatten().collect()
     }
 
     /// Answers the jail's hello as `host`.

@@ -102,7 +102,7 @@ fn supervise(
     crew.make_tmp(context)?;
     let signals = Signals::catch(&CAUGHT).or_cannot("catch signals")?;
     let _foreground = watch::Foreground::remember();
-    let (announced, mut tls) = (&proxy::Tls::announce(policy, context), None);
+    let mut tls = None;
     let mut meanwhile = || {
         note_start()?;
         if tls.is_none() {
@@ -110,7 +110,7 @@ fn supervise(
         }
         Ok(())
     };
-    let mut jail = request.chooser(crew.asked).start(announced, command, crew, &mut meanwhile)?;
+    let mut jail = request.chooser(crew.asked).start(policy, command, crew, &mut meanwhile)?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();

@@ -9,13 +9,16 @@ use crate::error::{Error, Result};
 use crate::jail::janitor::Janitor;
 use crate::jail::{Backend, Chooser, Crew, Event, Jail, Loss, Meanwhile, Point};
 use crate::policy::{Context, Policy};
+use crate::proxy::Tls;
 
 /// bubblewrap's time grows faster than its number of mounts. Past this many, `native` is tried first.
 const MOUNTS_FOR_BWRAP: usize = 48;
 
 impl Chooser<'_> {
     fn plan(&self, backend: Backend, policy: &Policy) -> Result<Plan> {
-        Ok(Plan { learn: self.learn, ..Plan::new(backend, self.kernel, policy, self.context)? })
+        let mut plan = Plan::new(backend, self.kernel, policy, self.context)?;
+        plan.env.extend(Tls::variables(policy, self.context));
+        Ok(Plan { learn: self.learn, ..plan })
     }
 
     /// Starts the command with the strongest backend that works. Trying costs less than asking
@@ -29,7 +32,7 @@ impl Chooser<'_> {
     ) -> Result<Jail> {
         let (mut waiting, janitor) = (crew.first.take(), &crew.janitor);
         let mut launch = |waiting: Option<First>, plan: Plan| {
-            let first = match waiting.filter(|first| first.fits(&plan)) {
+            let first = match waiting.filter(|first| first.fits(&plan, command)) {
                 Some(first) => first,
                 None => First::start(plan.backend, true, self.context, janitor)?,
             };

@@ -17,7 +17,6 @@ use super::launch::open_path;
 use super::plan::{Plan, Rights, SHARED_FOLDERS};
 use crate::error::{Error, OrCannot, Result};
 use crate::manifest::Limit;
-use crate::policy::files::Kind;
 
 /// The newest Landlock whose rights this code knows.
 const NEWEST: i32 = 9;
@@ -66,15 +65,15 @@ impl Rules {
 
     /// With no mounts to bound the broker, this keeps even a fault in it to the granted folders.
     /// The first Landlock is left out, as under it no file can move to another folder.
-    pub fn of_broker(plan: &Plan) -> Result<Option<Self>> {
+    pub fn of_broker(plan: &Plan, writable: &[PathBuf]) -> Result<Option<Self>> {
         let abi = ABI::from(plan.kernel.landlock.min(NEWEST));
         if plan.has_namespaces() || abi == ABI::V1 {
             return Ok(None);
         }
         let ruleset = strict().handle_access(writing(abi)).and_then(Ruleset::create);
         let mut rules = Self { ruleset: ruleset.or_cannot("set up Landlock")?, abi };
-        let granted = plan.files.of_kind(Kind::Write).chain(plan.files.of_kind(Kind::Scratch));
-        let folders = granted.filter_map(|grant| grant.root.ancestors().find(|part| part.is_dir()));
+        let folders =
+            writable.iter().filter_map(|root| root.ancestors().find(|part| part.is_dir()));
         let direct = plan.access.iter().filter(|(_, rights)| rights.has(Rights::WRITE));
         let shared: Vec<_> = SHARED_FOLDERS.iter().flat_map(std::fs::canonicalize).collect();
         for path in folders

@@ -14,16 +14,15 @@ use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
 use super::cgroup::Cgroup;
-use super::launch::{open_path, prepare_tmp};
-use super::plan::{Mounts, Plan};
-use super::{BACKENDS, Kernel, Members, bwrap, inner, native};
+use super::launch::open_path;
+use super::plan::Mounts;
+use super::{BACKENDS, Members, bwrap, inner, native};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::janitor::Janitor;
 use crate::jail::{Backend, Jail};
-use crate::policy::{Context, Policy};
+use crate::policy::Context;
 use crate::sys::{self, signals};
-use crate::wire::Wire;
 
 /// Dropping it ends the process.
 pub struct First {
@@ -32,9 +31,10 @@ pub struct First {
     /// Its stderr, until the inner stage has a plan.
     pub(super) errors: File,
     /// Where bubblewrap reads its mounts.
-    bwrap: Option<PipeWriter>,
-    /// What it has been told to mount.
-    mounts: Option<Mounts>,
+    pub(super) bwrap: Option<PipeWriter>,
+    /// What it has been told so far.
+    pub(super) mounts: Option<Mounts>,
+    pub(super) briefing: Option<Vec<u8>>,
 }
 
 impl First {
@@ -103,51 +103,11 @@ impl First {
             backend != Backend::Landlock && !rustix::process::getuid().is_root();
         let members = Members { backend, others, kernel_limits_threads, cgroup };
         let jail = Jail::new(pid?, channel, members, terminal);
-        Ok(Self { backend, jail, errors, bwrap, mounts: None })
-    }
-
-    /// Carving seldom adds a mount. Where it is likely to, this leaves the process waiting.
-    pub fn anticipate(mut self, draft: &Policy, context: &Context) -> Option<Self> {
-        let kernel = Kernel::probe();
-        let is_broad = draft.files.grants.iter().any(|grant| grant.covers(&context.state));
-        if self.backend == Backend::Landlock
-            || !kernel.listener
-            || draft.files.run_written_code
-            || is_broad
-        {
-            return Some(self);
-        }
-        self.mount(&Plan::draft(self.backend, kernel, draft, context).ok()?).ok()?;
-        Some(self)
-    }
-
-    pub(super) fn fits(&self, plan: &Plan) -> bool {
-        self.backend == plan.backend && self.mounts.as_ref().is_none_or(|it| *it == plan.mounts)
-    }
-
-    /// Has the plan's mounts made, unless they have been.
-    pub(super) fn mount(&mut self, plan: &Plan) -> Result<()> {
-        if self.mounts.replace(plan.mounts.clone()).is_some() {
-            return Ok(());
-        }
-        let mounts = prepare_tmp(&plan.mounts).or_cannot("prepare the session's /tmp")?;
-        match self.bwrap.take() {
-            Some(pipe) => bwrap::send(pipe, &mounts, plan.kernel),
-            None if plan.has_namespaces() => self.hand_over(&mounts),
-            None => Ok(()),
-        }
-        .or_cannot("pass on the mounts")
-    }
-
-    /// In a file, so that sending never waits. If that fails the process has gone, and says why.
-    pub(super) fn hand_over(&self, message: &impl Wire) -> io::Result<()> {
-        let file = in_memory(&message.encode())?;
-        let _ = self.jail.channel.send_with(&true, file.as_fd());
-        Ok(())
+        Ok(Self { backend, jail, errors, bwrap, mounts: None, briefing: None })
     }
 }
 
-fn in_memory(content: &[u8]) -> io::Result<File> {
+pub fn in_memory(content: &[u8]) -> io::Result<File> {
     let file = File::from(memfd_create("skilljail", MemfdFlags::CLOEXEC)?);
     file.write_all_at(content, 0)?;
     Ok(file)

@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 use rustix::process::{DumpableBehavior, WaitOptions};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
@@ -29,14 +29,16 @@ use crate::wire::{Wire, wire};
 /// The first argument with which SkillJail starts itself as the inner stage.
 pub const ARGUMENT: &str = "__inner";
 
+/// What the inner stage gets with its plan.
 pub struct Spec {
-    pub plan: Plan,
     pub command: Vec<OsString>,
     pub identities: Vec<(PathBuf, (u64, u64))>,
+    /// The roots of all that the broker may write.
+    pub writable: Vec<PathBuf>,
     /// The command stays in the caller's process group, to share its terminal.
     pub terminal: bool,
 }
-wire!(struct Spec { plan, command, identities, terminal });
+wire!(struct Spec { command, identities, writable, terminal });
 
 /// Returns at once, unless these are the inner stage's arguments.
 pub fn enter(words: &[OsString]) -> Result<()> {
@@ -60,12 +62,12 @@ fn main(fds: [RawFd; 3], backend: Backend) -> Result<Infallible> {
         Backend::Bwrap => control.send(&Event::Arrived).or_cannot("reach the host"),
         _ => Ok(()),
     };
-    let spec = take_over(&control)?;
+    let (plan, spec) = take_over(&control)?;
     dup2_stderr(stderr?).or_cannot("restore stderr")?;
 
     let event = built
         .map_err(|error| Error::new(format!("cannot build the jail: {}", error.message)))
-        .and_then(|()| supervise(spec, &control, &litter))
+        .and_then(|()| supervise(plan, &spec, &control, &litter))
         .unwrap_or_else(|error| Event::Failed(error.message));
     tree::end_jail();
     // Neither the janitor nor a reader of the output need wait for the namespaces to be taken down.
@@ -83,7 +85,12 @@ fn take_over<T: Wire>(control: &Channel) -> Result<T> {
     T::decode(&bytes).ok_or_else(|| Error::new("the plan is not one of this build"))
 }
 
-fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> Result<Event> {
+fn supervise(
+    mut plan: Plan,
+    spec: &Spec,
+    control: &Arc<Channel>,
+    litter: &Arc<Channel>,
+) -> Result<Event> {
     sys::linux::inherit_only_stdio().or_cannot("close inherited descriptors")?;
     confine::drop_privileges().or_cannot("drop privileges")?;
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
@@ -96,25 +103,24 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
             )));
         }
     }
-    if spec.plan.backend == Backend::Bwrap {
+    if plan.backend == Backend::Bwrap {
         std::env::set_current_dir("/").or_cannot("enter the root")?;
-        furnish(&spec.plan.mounts, |blank, _| match blank {
+        furnish(&plan.mounts, |blank, _| match blank {
             Some(blank) => control.send_with(&Event::Blank, blank.as_fd()),
             None => control.send(&Event::Blank),
         })?;
     }
-    std::env::set_current_dir(&spec.plan.start).or_cannot("enter the workspace")?;
-    let (ports, door) = ports::open(&mut spec.plan, control).or_cannot("listen for the proxy")?;
-    let mut rules = Rules::of_command(&spec.plan)?;
-    Rules::of_broker(&spec.plan)?.as_ref().map(Rules::enforce).transpose()?;
+    std::env::set_current_dir(&plan.start).or_cannot("enter the workspace")?;
+    let (ports, door) = ports::open(&mut plan, control).or_cannot("listen for the proxy")?;
+    let mut rules = Rules::of_command(&plan)?;
+    Rules::of_broker(&plan, &spec.writable)?.as_ref().map(Rules::enforce).transpose()?;
     let (ours, theirs) = Channel::pair().or_cannot("make a socket")?;
     let (filter, _) = control.receive::<Vec<_>>().ok_or_else(|| Error::new("the host has gone"))?;
 
-    let deadline = orders::deadline(&spec.plan.limits);
     let mut ours = Some(ours);
     let command = process::fork(|| {
         ours = None;
-        let Err(error) = become_command(&spec, &rules, &filter, control, &theirs);
+        let Err(error) = become_command(&plan, spec, &rules, &filter, control, &theirs);
         let _ = control.send(&Event::Failed(error.message));
         1
     })
@@ -127,18 +133,21 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
     drop(theirs);
     let ours = Arc::new(ours.expect("only the child lets go of it"));
     // Meanwhile the child installs its filter, and the broker gets ready for its first call.
-    let access = spec.plan.access.clone();
-    if spec.plan.kernel.listener {
+    let (access, limits) = (plan.access.clone(), plan.limits.clone());
+    let (to_broker, files) = mpsc::channel();
+    if plan.kernel.listener {
         let (child, control, litter) = (ours.clone(), control.clone(), litter.clone());
         let serve = move || {
-            let judge = Judge::new(spec.plan, control, litter);
+            let judge = Judge::new(plan, files.recv().ok()?, control, litter);
             let (_, listener) = child.receive::<bool>()?;
             Broker::new(listener?, judge, ports).serve().ok()
         };
         std::thread::Builder::new().spawn(serve).or_cannot("start the broker")?;
     }
     rules.grant(&access)?;
-    control.receive::<bool>().ok_or_else(|| Error::new("the host has gone"))?;
+    // The host's last word. Until it comes, the plan may have been only a draft.
+    let _ = to_broker.send(take_over(control)?);
+    let deadline = orders::deadline(&limits);
     control.send(&Event::Built).or_cannot("reach the host")?;
     let _ = ours.send(&true);
     if let Some(door) = door {
@@ -161,6 +170,7 @@ fn supervise(mut spec: Spec, control: &Arc<Channel>, litter: &Arc<Channel>) -> R
 }
 
 fn become_command(
+    plan: &Plan,
     spec: &Spec,
     rules: &Rules,
     filter: &[libc::sock_filter],
@@ -170,7 +180,7 @@ fn become_command(
     if !spec.terminal {
         rustix::process::setsid().or_cannot("start a session")?;
     }
-    let installed = match spec.plan.kernel.listener {
+    let installed = match plan.kernel.listener {
         true => seccomp::install_with_listener(filter)
             .and_then(|listener| broker.send_with(&true, listener.as_fd())),
         false => seccomp::install(filter),
@@ -178,7 +188,7 @@ fn become_command(
     installed.or_cannot("install the seccomp filter")?;
     let command = spec.command.split_first().map(|(program, arguments)| {
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().envs(&spec.plan.env);
+        command.args(arguments).env_clear().envs(&plan.env);
         command
     });
     if broker.receive::<bool>().is_none() {
@@ -186,7 +196,7 @@ fn become_command(
     }
     rules.enforce()?;
     let Some(mut command) = command else { process::exit(0) };
-    confine::limit_resources(&spec.plan).or_cannot("set the limits")?;
+    confine::limit_resources(&plan).or_cannot("set the limits")?;
     signals::block_all(false);
     let fault = command.exec();
     let _ = control.send(&Event::NotStarted(fault.raw_os_error().unwrap_or(libc::EINVAL)));

@@ -1,6 +1,7 @@
 //! What this kernel offers to an unprivileged process.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::LazyLock;
 
 use rustix::process::{PidfdFlags, PidfdGetfdFlags, WaitOptions, getpid};
 
@@ -9,6 +10,11 @@ use crate::sys::linux::{foreign, landlock_abi, seccomp};
 
 impl Kernel {
     pub fn probe() -> Self {
+        static KERNEL: LazyLock<Kernel> = LazyLock::new(Kernel::ask);
+        *KERNEL
+    }
+
+    fn ask() -> Self {
         let is_filtered = !matches!(
             rustix::thread::secure_computing_mode(),
             Ok(rustix::thread::SecureComputingMode::Disabled)

@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 use super::first::First;
-use super::inner::Spec;
+use super::furnish;
 use super::plan::{Mount, Mounts, Plan};
-use super::{filter, furnish};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::janitor::Janitor;
 use crate::jail::{Backend, Event, Jail, Meanwhile};
+use crate::wire::Wire;
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
 pub fn launch(
@@ -28,17 +28,13 @@ pub fn launch(
     prepare(&plan, janitor)?;
     first.mount(&plan)?;
     first.jail.members.limit(&plan.limits);
-    let (identities, terminal) = (identities(&plan)?, first.jail.shares_terminal);
-    let spec = Spec { plan, command: command.to_vec(), identities, terminal };
-    first.hand_over(&spec).or_cannot("pass on the plan")?;
-    // The inner stage takes each of these as late as it can. If one fails it has gone.
-    let First { mut jail, mut errors, .. } = first;
-    let _ = jail.channel.send(&filter::assemble(|name| spec.plan.has(name)));
+    first.brief(&plan, command)?;
     meanwhile()?;
-    if spec.plan.backend == Backend::Bwrap {
-        finish_for_bwrap(&mut jail, &spec.plan.mounts)?;
+    if plan.backend == Backend::Bwrap {
+        finish_for_bwrap(&mut first.jail, &plan.mounts)?;
     }
-    let _ = jail.channel.send(&true);
+    first.hand_over(&plan.files.encode())?;
+    let First { mut jail, mut errors, .. } = first;
     if jail.wait_until_built()? {
         return Ok(jail);
     }
@@ -114,7 +110,7 @@ fn make_mask(mask: &Path, secret: &Path) -> io::Result<()> {
 
 /// The device and inode of what each mount must show. Another jail could swap a link into a path
 /// before it is mounted, so the inner stage compares these.
-fn identities(plan: &Plan) -> Result<Vec<(PathBuf, (u64, u64))>> {
+pub fn identities(plan: &Plan) -> Result<Vec<(PathBuf, (u64, u64))>> {
     let sources = plan.mounts.iter().filter_map(|(path, mount)| match mount {
         Mount::Host(_) => Some((path, path)),
         Mount::Mask(source) | Mount::Lasting(source) => Some((path, source)),

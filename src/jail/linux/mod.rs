@@ -1,6 +1,7 @@
 //! The Linux backends. They share one plan and one inner stage, and differ in who makes the
 //! namespaces: bubblewrap, SkillJail itself, or nobody.
 
+mod briefing;
 mod broker;
 pub mod bwrap;
 pub mod cgroup;

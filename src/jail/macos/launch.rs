@@ -19,7 +19,7 @@ use crate::jail::linux::plan::{Kernel, Plan};
 use crate::jail::{self, Backend, Channel, Chooser, Crew, Jail, Meanwhile};
 use crate::policy::Policy;
 use crate::policy::files::Kind;
-use crate::proxy::{Role, Token};
+use crate::proxy::{Role, Tls, Token};
 use crate::sys::{process, random, signals};
 
 impl Chooser<'_> {
@@ -37,6 +37,7 @@ impl Chooser<'_> {
         // Its variables and private folders are those of a Linux jail with no namespaces.
         let Plan { mut env, private, .. } =
             Plan::new(Backend::Landlock, Kernel::FULL, policy, context)?;
+        env.extend(Tls::variables(policy, context));
         for folder in private {
             // It may exist, and be anything that the skill made of it. `mkdir` follows no link.
             let _ = fs::create_dir(folder);

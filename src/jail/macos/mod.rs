@@ -43,8 +43,8 @@ impl First {
         None
     }
 
-    pub fn anticipate(self, _: &Policy, _: &Context) -> Option<Self> {
-        match self {}
+    pub fn anticipate(&mut self, _: &Policy, _: Option<&[OsString]>, _: &Context) -> Result<()> {
+        match *self {}
     }
 }
 

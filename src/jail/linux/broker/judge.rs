@@ -17,7 +17,7 @@ use crate::jail::channel::Channel;
 use crate::jail::janitor::Litter;
 use crate::jail::linux::plan::{Mount, Plan, Rights, SHARED_FOLDERS};
 use crate::jail::{Attempt, Deed, Event};
-use crate::policy::files::{Kind, name_matches};
+use crate::policy::files::{Files, Kind, name_matches};
 use crate::policy::paths::{upwards, within, within_any};
 use crate::policy::{Action, Denial, Policy, profiles};
 
@@ -52,8 +52,8 @@ pub enum Leave {
 }
 
 impl Judge {
-    pub fn new(mut plan: Plan, control: Arc<Channel>, litter: Arc<Channel>) -> Self {
-        let policy = Policy { files: std::mem::take(&mut plan.files), ..Policy::default() };
+    pub fn new(plan: Plan, files: Files, control: Arc<Channel>, litter: Arc<Channel>) -> Self {
+        let policy = Policy { files, ..Policy::default() };
         let system = policy.files.of_kind(Kind::System).map(|grant| grant.root.clone()).collect();
         let mounted = plan.mounts.iter().filter(|(_, mount)| mount.is_mounted());
         Self {

@@ -64,6 +64,7 @@ pub struct Plan {
     pub missing: Vec<PathBuf>,
     /// The skill's private folders, which the launch makes too.
     pub private: Vec<PathBuf>,
+    /// What the broker judges by. It reaches the inner stage apart from the rest, and last.
     pub files: Files,
     pub loaders: Vec<PathBuf>,
     /// The ports of the host's loopback that may be reached.
@@ -82,7 +83,7 @@ pub struct Plan {
     pub limits: Limits,
     pub learn: bool,
 }
-wire!(struct Plan { backend, kernel, mounts, access, missing, private, files, loaders, ports, addresses, listen, reserved, resolver, env, start, limits, learn });
+wire!(struct Plan { backend, kernel, mounts, access, missing, private, loaders, ports, addresses, listen, reserved, resolver, env, start, limits, learn } without files);
 
 pub type Mounts = BTreeMap<PathBuf, Mount>;
 
@@ -130,8 +131,16 @@ impl Mount {
 }
 
 impl Plan {
-    /// As far as the mounts.
-    pub fn draft(
+    pub fn new(
+        backend: Backend,
+        kernel: Kernel,
+        policy: &Policy,
+        context: &Context,
+    ) -> Result<Self> {
+        Ok(Self::as_far_as_mounts(backend, kernel, policy, context)?.complete(context))
+    }
+
+    pub fn as_far_as_mounts(
         backend: Backend,
         kernel: Kernel,
         policy: &Policy,
@@ -165,25 +174,19 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn new(
-        backend: Backend,
-        kernel: Kernel,
-        policy: &Policy,
-        context: &Context,
-    ) -> Result<Self> {
-        let mut plan = Self::draft(backend, kernel, policy, context)?;
-        let direct = std::mem::take(&mut plan.access);
-        plan.access = access::rules(&plan, direct);
-        plan.point_at_private_folders(context);
-        plan.env.insert("PWD".into(), context.start().into());
+    pub fn complete(mut self, context: &Context) -> Self {
+        let direct = std::mem::take(&mut self.access);
+        self.access = access::rules(&self, direct);
+        self.point_at_private_folders(context);
+        self.env.insert("PWD".into(), context.start().into());
         if rustix::process::getuid().is_root() {
             // Root has no capability in a jail, so tar must not try to give files to other users.
-            plan.env.entry("TAR_OPTIONS".into()).or_insert("--no-same-owner".into());
+            self.env.entry("TAR_OPTIONS".into()).or_insert("--no-same-owner".into());
         }
-        if plan.mounts.values().any(|mount| matches!(mount, Mount::Mask(_))) {
-            plan.let_git_trust_masks();
+        if self.mounts.values().any(|mount| matches!(mount, Mount::Mask(_))) {
+            self.let_git_trust_masks();
         }
-        Ok(plan)
+        self
     }
 
     pub fn has_namespaces(&self) -> bool {
