@@ -18,8 +18,6 @@ use crate::wire::wire;
 /// What the inner stage tells the host.
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// It has started, so bubblewrap's work is done.
-    Arrived,
     /// Comes with an empty file, for the plan's next copy.
     Blank,
     /// Comes with a socket for the proxy.
@@ -37,7 +35,6 @@ pub enum Event {
 }
 wire!(
     enum Event {
-        Arrived,
         Blank,
         Listening(role),
         Built,

@@ -1,8 +1,7 @@
 //! Assembles `profiles/seccomp.yaml` into a BPF program.
 
 use libc::{
-    BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W,
-    sock_filter,
+    BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter,
 };
 use syscalls::Sysno;
 
@@ -55,20 +54,18 @@ pub fn assemble(has: impl Fn(&str) -> bool) -> Vec<sock_filter> {
 
 /// Returns `action` for one of `calls` whose arguments match, and else falls through.
 fn rule(calls: &[u32], arguments: &[[u32; 3]], action: u32) -> Vec<sock_filter> {
-    let mut code = vec![load(NUMBER)];
-    code.extend(
-        calls.iter().enumerate().map(|(at, call)| jump(BPF_JEQ, *call, calls.len() - at, 0)),
-    );
-    code.push(instruction(BPF_JMP | BPF_JA, arguments.len() as u32 * 3 + 1));
-    for (at, [index, mask, value]) in arguments.iter().enumerate() {
-        let past_exit = (arguments.len() - at - 1) * 3 + 1;
-        code.extend([
-            load(ARGUMENTS + index * 8),
-            instruction(BPF_ALU | BPF_AND, *mask),
-            jump(BPF_JEQ, *value, 0, past_exit),
-        ]);
+    // From the end, so that each jump's distance is known. The kernel compiles this at each launch.
+    let mut code = vec![exit(action)];
+    for [index, mask, value] in arguments.iter().rev() {
+        code.push(jump(BPF_JEQ, *value, 0, code.len()));
+        code.extend((*mask != u32::MAX).then(|| instruction(BPF_ALU | BPF_AND, *mask)));
+        code.push(load(ARGUMENTS + index * 8));
     }
-    code.push(exit(action));
+    let Some((last, others)) = calls.split_last() else { return Vec::new() };
+    code.push(jump(BPF_JEQ, *last, 0, code.len()));
+    code.extend(others.iter().rev().zip(1..).map(|(call, rest)| jump(BPF_JEQ, *call, rest, 0)));
+    code.push(load(NUMBER));
+    code.reverse();
     code
 }
 

@@ -47,21 +47,17 @@ pub fn enter(words: &[OsString]) -> Result<()> {
         return Ok(());
     }
     let fds = [control, litter, stderr].map(|fd| fd.to_string_lossy().parse().unwrap_or(-1));
-    main(fds, backend.to_string_lossy().parse().map_err(Error::new)?).map(drop)
+    main(fds, backend == Backend::Native.name()).map(drop)
 }
 
 /// `fds` are inherited: the channels to the host and the janitor, and stderr.
-fn main(fds: [RawFd; 3], backend: Backend) -> Result<Infallible> {
+fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
     let [control, litter, stderr] =
         fds.map(|fd| sys::linux::inherit(fd).or_cannot("take over a descriptor"));
     let (control, litter) = (Arc::new(Channel::from(control?)), Arc::new(Channel::from(litter?)));
     // It was started by a descriptor's number, which `ps` would show.
     let _ = rustix::thread::set_name(c"skilljail");
-    let built = match backend {
-        Backend::Native => native::build(&take_over(&control)?),
-        Backend::Bwrap => control.send(&Event::Arrived).or_cannot("reach the host"),
-        _ => Ok(()),
-    };
+    let built = if is_native { native::build(&take_over(&control)?) } else { Ok(()) };
     let (plan, spec) = take_over(&control)?;
     dup2_stderr(stderr?).or_cannot("restore stderr")?;
 
@@ -103,13 +99,8 @@ fn supervise(
             )));
         }
     }
-    if plan.backend == Backend::Bwrap {
-        std::env::set_current_dir("/").or_cannot("enter the root")?;
-        furnish(&plan.mounts, |blank, _| match blank {
-            Some(blank) => control.send_with(&Event::Blank, blank.as_fd()),
-            None => control.send(&Event::Blank),
-        })?;
-    }
+    std::env::set_current_dir("/").or_cannot("enter the root")?;
+    furnish(&plan.mounts, control)?;
     std::env::set_current_dir(&plan.start).or_cannot("enter the workspace")?;
     let (ports, door) = ports::open(&mut plan, control).or_cannot("listen for the proxy")?;
     let mut rules = Rules::of_command(&plan)?;

@@ -13,7 +13,7 @@ use super::furnish;
 use super::plan::{Mount, Mounts, Plan};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::janitor::Janitor;
-use crate::jail::{Backend, Event, Jail, Meanwhile};
+use crate::jail::{Backend, Jail, Meanwhile};
 use crate::wire::Wire;
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
@@ -30,12 +30,13 @@ pub fn launch(
     first.jail.members.limit(&plan.limits);
     first.brief(&plan, command)?;
     meanwhile()?;
-    if plan.backend == Backend::Bwrap {
-        finish_for_bwrap(&mut first.jail, &plan.mounts)?;
-    }
+    furnish::fill_copies(&plan.mounts, &mut first.jail)?;
     first.hand_over(&plan.files.encode())?;
     let First { mut jail, mut errors, .. } = first;
     if jail.wait_until_built()? {
+        if plan.backend == Backend::Bwrap {
+            jail.child = jail.child.and_then(|bwrap| jail.members.adopt_from(bwrap));
+        }
         return Ok(jail);
     }
     let mut text = String::new();
@@ -44,19 +45,6 @@ pub fn launch(
         "cannot build the jail: {}",
         Some(text.trim()).filter(|it| !it.is_empty()).unwrap_or("it was killed")
     )))
-}
-
-/// Stops short if the jail has gone.
-fn finish_for_bwrap(jail: &mut Jail, mounts: &Mounts) -> Result<()> {
-    let Some((Event::Arrived, _)) = jail.next_step()? else { return Ok(()) };
-    jail.child = jail.child.and_then(|bwrap| jail.members.adopt_from(bwrap));
-    for (path, _) in mounts.iter().filter(|(_, mount)| **mount == Mount::Copy) {
-        let Some((Event::Blank, blank)) = jail.next_step()? else { break };
-        blank
-            .map_or(Ok(()), |blank| furnish::fill(&blank.into(), path))
-            .or_cannot(format_args!("copy `{}`", path.display()))?;
-    }
-    Ok(())
 }
 
 fn prepare(plan: &Plan, janitor: &Janitor) -> Result<()> {

@@ -16,7 +16,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::HOSTNAME;
-use super::furnish::{fill, furnish, inside};
+use super::furnish::{inside, lay_out};
 use super::plan::{DEVICES, Mount, Mounts, holder};
 use crate::error::{OrCannot, Result};
 use crate::sys;
@@ -64,8 +64,9 @@ pub fn build(mounts: &Mounts) -> Result<()> {
             matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)));
         add(path, mount, exists).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
-    furnish(mounts, |blank, path| blank.map_or(Ok(()), |blank| fill(&blank, path)))?;
-    for (path, mount) in mounts {
+    lay_out(mounts)?;
+    // The root gets its files later. No right to write reaches it.
+    for (path, mount) in mounts.iter().skip(1) {
         if matches!(mount, Mount::Skeleton | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;
             rustix::mount::mount_remount(inside(path), flags, "")
