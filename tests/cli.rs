@@ -255,3 +255,25 @@ fn with_no_working_backend_nothing_runs_and_doctor_says_so() {
         }
     });
 }
+
+#[test]
+fn a_closed_stream_is_not_taken_by_a_file_of_skilljails_own() {
+    each_jail(EDIT, |world| {
+        let closing = ["sh", "-c", r#"exec "$@" <&- 2>&-"#, "sh"];
+        let job = world.jail(&["sh", "-c", "cat && echo lost >&2 && echo done"]).behind(&closing);
+        job.run().succeeds().prints("done\n");
+        world.skilljail(&["audit", "--verify"]).run().succeeds();
+    });
+}
+
+#[test]
+fn a_reader_that_has_gone_ends_the_command_and_not_skilljail() {
+    each_jail(EDIT, |world| {
+        // The loop ends once the pipe has no reader.
+        let script = r#"{ (while echo; do :; done) 2>&-; "$@"; echo "status $?" >&2; } | :"#;
+        let unread = ["env", "--default-signal", "sh", "-c", script, "sh"];
+        let unread = &unread[if cfg!(target_os = "linux") { 0 } else { 2 }..];
+        world.skilljail(&["--help"]).behind(unread).run().stderr_has("status 0");
+        world.jail(&["sh", "-c", "echo unread"]).behind(unread).run().stderr_has("status 141");
+    });
+}

@@ -25,6 +25,9 @@ mod declared;
 
 mod docs;
 
+#[cfg(target_os = "linux")]
+mod drafts;
+
 mod examples;
 
 mod gate;

@@ -188,3 +188,22 @@ fn timestamps_follow_the_calendar() {
         assert_eq!(record::timestamp(Duration::from_millis(millis)), text);
     }
 }
+
+#[test]
+fn a_writer_notices_what_has_happened_since_its_last_record() {
+    let folder = Folder::with(0, ROOMY);
+    let log = folder.log(ROOMY);
+    log.append(record(Event::Run)).unwrap();
+    folder.add(1, Event::Proxy, ROOMY);
+    log.append(record(Event::Exit)).unwrap();
+    assert_eq!(folder.events(), ["run", "proxy", "exit"]);
+
+    let whole = fs::read(folder.file(0)).unwrap();
+    fs::write(folder.file(0), [&whole[..], b"{\"version"].concat()).unwrap();
+    log.append(record(Event::Run)).unwrap();
+    assert_eq!(folder.events()[3..], ["torn", "run"]);
+
+    fs::remove_file(folder.file(0)).unwrap();
+    log.append(record(Event::Release)).unwrap();
+    assert!(fs::read_to_string(folder.file(1)).unwrap().contains("release"));
+}

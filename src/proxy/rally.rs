@@ -19,30 +19,70 @@ pub enum Side {
     Server,
 }
 
+/// The last turn: whose it was, when, and how many have come in a row.
+#[derive(Clone, Copy)]
+struct Turn(Side, Instant, u32);
+
 thread_local! {
-    static LAST: Cell<Option<(Side, Instant, u32)>> = const { Cell::new(None) };
+    static LAST: Cell<Option<Turn>> = const { Cell::new(None) };
     static IS_AWAKE: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Notes that bytes have come from one side.
 pub fn heard(side: Side) {
-    let now = Instant::now();
-    let turns = match LAST.get().filter(|(_, when, _)| now < *when + PACE) {
-        Some((last, ..)) if last == side => return,
-        Some((.., turns)) => TURNS.min(turns + 1),
-        None => 1,
-    };
-    LAST.set(Some((side, now, turns)));
-    if turns == TURNS && !IS_AWAKE.replace(true) {
+    let turn = Turn::after(LAST.get(), side, Instant::now());
+    LAST.set(Some(turn));
+    if turn.is_rally(Instant::now()) && !IS_AWAKE.replace(true) {
         tokio::spawn(stay_awake());
     }
 }
 
 async fn stay_awake() {
-    while LAST.get().is_some_and(|(_, when, _)| when.elapsed() < PACE) {
-        // The first looks for events, and the second lets the other side have this CPU.
+    while LAST.get().is_some_and(|turn| turn.is_rally(Instant::now())) {
+        // The first looks for events, and the second lets another program have this CPU.
         yield_now().await;
         std::thread::yield_now();
     }
     IS_AWAKE.set(false);
+}
+
+impl Turn {
+    fn after(last: Option<Self>, side: Side, now: Instant) -> Self {
+        match last.filter(|Self(_, when, _)| now < *when + PACE) {
+            Some(same) if same.0 == side => same,
+            Some(Self(.., count)) => Self(side, now, TURNS.min(count + 1)),
+            None => Self(side, now, 1),
+        }
+    }
+
+    fn is_rally(self, now: Instant) -> bool {
+        self.2 == TURNS && now < self.1 + PACE
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Side::{Client, Server};
+    use super::*;
+
+    /// For each of these, which come so many microseconds apart, whether the thread stays awake.
+    fn awake(heard: &[(Side, u64)]) -> Vec<bool> {
+        let (mut now, mut last) = (Instant::now(), None);
+        let hear = |&(side, pause)| {
+            now += Duration::from_micros(pause);
+            let turn = Turn::after(last, side, now);
+            last = Some(turn);
+            turn.is_rally(now)
+        };
+        heard.iter().map(hear).collect()
+    }
+
+    #[test]
+    fn only_quick_turns_keep_the_thread_awake() {
+        assert_eq!(awake(&[(Client, 100), (Server, 100)].repeat(2)), [false, false, true, true]);
+        assert!(!awake(&[(Client, 100), (Server, 5000)].repeat(50)).contains(&true));
+
+        let download = [&[(Server, 0), (Client, 100)][..], &[(Server, 100); 50]].concat();
+        assert!(!awake(&download)[6..].contains(&true));
+    }
 }

@@ -188,3 +188,19 @@ print(server.getsockname())
 os.unlink('d/a')",
     );
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_program_keeps_its_cpus_through_the_opens_that_are_done_for_it() {
+    let script = "import os
+seen = set()
+for cpus in (os.sched_getaffinity(0), {max(os.sched_getaffinity(0))}):
+    os.sched_setaffinity(0, cpus)
+    for _ in range(500):
+        with open('file', 'w'):
+            seen.add(os.sched_getaffinity(0) == cpus)
+print(seen)";
+    crate::common::each_jail("presets: [python, edit]", |world| {
+        world.jailed(&["python3", "-c", script]).succeeds().prints("{True}\n");
+    });
+}

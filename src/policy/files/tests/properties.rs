@@ -151,3 +151,27 @@ fn check_carved(policy: &Policy, path: &Path) -> usize {
     assert!(expected.is_empty() || rights(policy, path) == expected, "{path:?}");
     usize::from(!expected.is_empty())
 }
+
+#[test]
+fn the_quick_walks_of_a_path_agree_with_the_standard_ones() {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut random = || Path::new("/").join(random_path(&mut rng, &["a", "ab", "b"], 4));
+    for path in (0..300).map(|_| random()).chain(["/".into()]).collect::<Vec<_>>() {
+        assert!(paths::upwards(&path).eq(path.ancestors().map(Path::as_os_str)), "{path:?}");
+        for root in [random(), "/".into()] {
+            assert_eq!(within(&path, &root), path.starts_with(&root), "{path:?} {root:?}");
+        }
+    }
+}
+
+#[test]
+fn no_sensitive_name_is_ruled_out_by_its_ending_in_any_spelling() {
+    let names = names::Names::without(&[]);
+    for (pattern, _) in &names.sensitive {
+        let name = pattern.replace('*', "x\u{e9}");
+        let aliases = super::super::fold::ALIASES.map(|(c, it)| name.replace(it, &c.to_string()));
+        for spelling in aliases.iter().chain([&name.to_ascii_uppercase(), &name]) {
+            assert!(names.guard_of(spelling.as_ref()).is_some(), "{spelling}");
+        }
+    }
+}

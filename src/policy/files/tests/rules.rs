@@ -158,6 +158,16 @@ fn a_program_that_a_jail_could_have_written_brings_no_tree() {
 }
 
 #[test]
+fn a_link_that_leads_to_a_listed_program_is_not_writable() {
+    let host = Host::new();
+    host.program("~/apps/v1/tool");
+    host.link("~/apps/current", "~/apps/v1");
+    host.gives("fs: { write: ['~'] }", &[("rw", &["~/apps/current"])]);
+    let listed = "fs: { write: ['~'] }\nexec: { allow: [~/apps/current/tool] }";
+    host.gives(listed, &[("r", &["~/apps/current"]), ("rw", &["~/apps/v2"])]);
+}
+
+#[test]
 fn no_part_of_a_toolchain_is_writable() {
     let host = Host::new();
     host.program("/opt/bin/perl");
