@@ -147,3 +147,18 @@ fn a_changed_or_shortened_log_fails_even_after_further_runs() {
         });
     }
 }
+
+#[test]
+fn nothing_runs_without_its_record_whichever_backends_are_tried() {
+    let declared = "declare: [{ class: run-written-code, why: so that each secret is a mount }]";
+    each_user(&format!("presets: [basics, edit]\n{declared}"), |world| {
+        (0..60).for_each(|number| world.write(&format!("{number}/.env"), CANARY));
+        world.jailed(&["touch", "control"]).succeeds();
+        let head = "~/.skilljail/audit/head";
+        world.write(head, world.read(head).replace(r#""version":1"#, r#""version":9"#));
+        let refused = world.jailed(&["touch", "ran"]);
+        refused.exits(125);
+        assert_eq!(refused.stderr.matches("cannot write the audit log").count(), 1, "{refused}");
+        assert!(world.exists("control") && !world.exists("ran"));
+    });
+}

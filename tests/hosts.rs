@@ -4,7 +4,8 @@ use std::fs;
 
 use miniserde::Deserialize;
 
-use crate::common::{World, each_user, without_system_calls};
+use crate::common::{World, each_jail, each_user, without_system_calls};
+use crate::probe;
 
 const MANIFEST: &str = "exec: { shell: true, allow: [cat, 'true'] }";
 
@@ -120,5 +121,29 @@ fn the_apparmor_profile_names_this_binary_alone() {
         let profile = world.skilljail(&["doctor", "--apparmor"]).run();
         let head = format!("profile skilljail \"{}\" flags=(unconfined)", world.binary.display());
         profile.succeeds().stdout_has(&format!("{head} {{\n  userns,\n}}\n")).lacks("sysctl");
+    });
+}
+
+#[test]
+fn with_no_listener_the_jails_own_root_is_read_only() {
+    each_jail("presets: [basics]\nexec: { allow: [chmod] }", |world| {
+        if world.backend == Some("landlock") {
+            return;
+        }
+        probe::install(world);
+        let script = "chmod 700 /tmp && cat /etc/hosts && chmod 666 /etc/hosts || chmod 700 /";
+        let outcome = probe::without_listener(world, world.jail(&["sh", "-c", script])).run();
+        outcome.fails().stdout_has("localhost");
+        assert_eq!(outcome.stderr.matches("Read-only file system").count(), 2, "{outcome}");
+    });
+}
+
+#[test]
+fn the_users_umask_is_the_commands_and_does_not_shape_the_jails_root() {
+    each_jail("presets: [basics]\nexec: { allow: [stat] }", |world| {
+        let script = "umask; stat -Lc %a /etc/passwd /etc/ld.so.cache";
+        let job = world.jail(&["sh", "-c", script]);
+        let outcome = job.behind(&["sh", "-c", r#"umask 077; exec "$@""#, "sh"]).run();
+        outcome.succeeds().prints("0077\n644\n644\n");
     });
 }

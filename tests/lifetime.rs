@@ -191,3 +191,17 @@ fn the_time_limit_holds_while_the_hosts_side_is_stopped() {
         run.wait().exits(124);
     });
 }
+
+#[test]
+fn a_run_reaps_all_that_it_starts_and_so_accounts_for_the_commands_time() {
+    // As a subreaper, it would inherit whatever the run leaves.
+    let parent = "import ctypes, os, resource, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1)
+subprocess.run(sys.argv[1:], check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime >= 0.3, repr(open(f'/proc/self/task/{os.getpid()}/children').read()))";
+    each_jail(MANIFEST, |world| {
+        let job = world.jail(&["perl", "-e", "do { $n++ for 1..1e5 } until (times)[0] > 0.3"]);
+        job.behind(&["python3", "-c", parent]).run().succeeds().prints("True ''\n");
+    });
+}

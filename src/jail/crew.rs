@@ -38,7 +38,7 @@ impl Crew {
 
     /// Has the jail built from a draft of its policy, short of starting the command.
     pub fn anticipate(&mut self, draft: &Policy, context: &Context) {
-        // The skill may yet be refused, so nothing is made for it that would stay.
+        // The skill may yet be refused, so its private folder is not made for this.
         if self.first.is_some() && context.private.is_dir() && self.make_tmp(context).is_ok() {
             self.first
                 .take_if(|it| it.anticipate(draft, self.command.as_deref(), context).is_err());

@@ -18,8 +18,8 @@ use crate::wire::wire;
 /// What the inner stage tells the host.
 #[derive(Clone, Debug)]
 pub enum Event {
-    /// Comes with an empty file, for the plan's next copy.
-    Blank,
+    /// Comes with the jail's root, in which the plan's copies are still empty.
+    Furnished,
     /// Comes with a socket for the proxy.
     Listening(Role),
     /// All is ready, and the command is about to start.
@@ -35,7 +35,7 @@ pub enum Event {
 }
 wire!(
     enum Event {
-        Blank,
+        Furnished,
         Listening(role),
         Built,
         Failed(why),
@@ -155,10 +155,9 @@ impl Jail {
         }
     }
 
-    /// For a jail that has reported its end. Only its first process is left, which is exiting. The
-    /// kernel takes a millisecond over empty namespaces, and nothing depends on that.
+    /// For a jail that has reported its end, after which only SkillJail's own processes are left.
     pub fn leave(&mut self) -> Option<Leaving> {
-        self.child.take().filter(|_| !self.members.have_namespaces()).map(Leaving)
+        self.child.take().map(Leaving)
     }
 
     /// A limit on processes that the jail is past, and that the kernel does not keep.
@@ -167,7 +166,8 @@ impl Jail {
     }
 }
 
-/// A first process that is exiting. Dropping it waits for that.
+/// A jail that the kernel is taking down. Dropping it waits for that, or the command's CPU time would
+/// not count as ours, and an init that does not reap would be left a zombie.
 pub struct Leaving(Pid);
 
 impl Drop for Leaving {

@@ -56,7 +56,11 @@ pub fn run(request: &Request, command: &[OsString], mut crew: Crew) -> Result<u8
     let program = command.first().ok_or_else(|| Error::new("there is no command to run"))?;
     let mut start =
         Some(Record { program: Some(program.to_string_lossy().into_owned()), ..Record::default() });
-    let mut note_start = || start.take().map_or(Ok(()), |record| report.note(record));
+    let mut note_start = || {
+        start.clone().map_or(Ok(()), |record| report.note(record))?;
+        start = None;
+        Ok(())
+    };
 
     let ended = match policy.programs.find(program, context) {
         None => Ok(End::NotStarted(libc::ENOENT)),

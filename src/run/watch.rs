@@ -52,7 +52,7 @@ pub fn watch(
         Limit::Tmp => (space.named() + space.deleted() > limits.get(limit)).then_some(limit),
         _ => jail.exceeded(limits),
     };
-    // The command did not exist to get what the terminal sent before now.
+    // The command may not have existed to get what the terminal sent before now.
     while let Some(caught) = signals.take() {
         pass_on(jail, caught.signal);
     }

@@ -47,7 +47,8 @@ impl First {
         self.brief(&plan, command)
     }
 
-    /// Whether all that it has been told holds for this plan.
+    /// Whether all that it has been told holds for this plan. The filter follows from the grants,
+    /// which carving leaves as they are.
     pub(super) fn fits(&self, plan: &Plan, command: &[OsString]) -> bool {
         let is_same = |told: &Vec<u8>| self.briefing_for(plan, command).is_ok_and(|it| it == *told);
         self.backend == plan.backend
@@ -62,7 +63,9 @@ impl First {
         }
         let mounts = prepare_tmp(&plan.mounts).or_cannot("prepare the session's /tmp")?;
         match self.bwrap.take() {
-            Some(pipe) => bwrap::send(pipe, &mounts, plan.kernel).or_cannot("reach bubblewrap")?,
+            Some(input) => {
+                bwrap::send(input, &mounts, plan.kernel).or_cannot("reach bubblewrap")?
+            }
             None => self.hand_over(&mounts.encode())?,
         }
         self.mounts = Some(plan.mounts.clone());

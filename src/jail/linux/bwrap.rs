@@ -1,19 +1,23 @@
 //! Has bubblewrap carry out a plan's mounts.
 
 use std::ffi::OsStr;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use rustix::io::Errno;
 
 use super::HOSTNAME;
 use super::plan::{Kernel, Mount, Mounts};
 use crate::policy::Context;
 use crate::policy::paths::within_any;
 
+/// The most texts that a plan has.
+pub const TEXTS: usize = 4;
 /// The inner stage may need this to start, unless it is static.
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 
@@ -62,12 +66,22 @@ pub fn command(bwrap: &Path, pipe: &PipeReader) -> Command {
     command
 }
 
-/// What is no mount is left to the inner stage where it can be, which is much quicker at it.
-pub fn send(mut pipe: PipeWriter, mounts: &Mounts, kernel: Kernel) -> io::Result<()> {
+/// How a plan reaches a bubblewrap that has already started.
+pub struct Input {
+    pub list: PipeWriter,
+    /// With no listener, empty files that it has inherited, for the plan's texts.
+    pub texts: Vec<File>,
+}
+
+/// What is no mount is left to the inner stage, which is much quicker at it, unless the root is to be
+/// sealed first.
+pub fn send(mut input: Input, mounts: &Mounts, kernel: Kernel) -> io::Result<()> {
+    let is_sealed = !kernel.listener;
     let mut list = Arguments(Vec::new());
     for (path, mount) in mounts.iter().skip(1) {
-        // The way to the loader, or in a folder that is sealed below.
-        let cannot_wait = path.parent() == Some(Path::new("/")) || !kernel.listener;
+        let may_lead_to_loader = !cfg!(target_feature = "crt-static")
+            && (path.parent() == Some(Path::new("/")) || path == LOADER_CACHE);
+        let cannot_wait = is_sealed || may_lead_to_loader;
         match mount {
             Mount::Host(true) => list.add(&[&"--bind", path, path]),
             Mount::Lasting(source) => list.add(&[&"--bind", source, path]),
@@ -77,24 +91,25 @@ pub fn send(mut pipe: PipeWriter, mounts: &Mounts, kernel: Kernel) -> io::Result
             Mount::Own(size) => list.add(&[&"--size", &size.to_string(), &"--tmpfs", path]),
             Mount::Proc => list.add(&[&"--proc", path]),
             Mount::Dev => list.add(&[&"--dev", path]),
-            Mount::Folder if cannot_wait => list.add(&[&"--dir", path]),
+            Mount::Folder => list.add(&[&"--dir", path]),
             Mount::Link(target) if cannot_wait => list.add(&[&"--symlink", target, path]),
-            Mount::Copy if !cfg!(target_feature = "crt-static") && path == LOADER_CACHE => {
-                list.add(&[&"--ro-bind", path, path])
+            Mount::Copy if cannot_wait => list.add(&[&"--ro-bind", path, path]),
+            Mount::Text(text) if cannot_wait => {
+                let file = input.texts.pop().ok_or(Errno::MFILE)?;
+                file.write_all_at(text.as_bytes(), 0)?;
+                list.add(&[&"--perms", &"0644", &"--file", &file.as_raw_fd().to_string(), path]);
             }
-            Mount::Folder | Mount::Link(_) | Mount::Copy | Mount::Text(_) => {}
+            Mount::Link(_) | Mount::Copy | Mount::Text(_) => {}
         }
     }
-    // Each remount is as slow as a mount. With a listener the command has no right to write, and
-    // the broker writes in no skeleton. With none, its rights reach down from /tmp, but not from /.
-    for (path, mount) in mounts.iter().skip(1) {
-        if *mount == Mount::Proc
-            || matches!(mount, Mount::Skeleton | Mount::Dev) && !kernel.listener
-        {
+    // With a listener the command has no right to write, and the broker writes in no skeleton.
+    // Each remount is as slow as a mount, so only the one that shields the kernel is kept then.
+    for (path, mount) in mounts {
+        if *mount == Mount::Proc || matches!(mount, Mount::Skeleton | Mount::Dev) && is_sealed {
             list.add(&[&"--remount-ro", path]);
         }
     }
-    match pipe.write_all(&list.0) {
+    match input.list.write_all(&list.0) {
         // It has gone, and its stderr says why.
         Err(fault) if fault.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,

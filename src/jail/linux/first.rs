@@ -4,7 +4,7 @@
 //! With no plan the process runs nothing, and it ends when the host's side does.
 
 use std::fs::{self, File};
-use std::io::{self, PipeWriter};
+use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
@@ -16,7 +16,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use super::cgroup::Cgroup;
 use super::launch::open_path;
 use super::plan::Mounts;
-use super::{BACKENDS, Members, bwrap, inner, native};
+use super::{BACKENDS, Kernel, Members, bwrap, inner, native};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::janitor::Janitor;
@@ -30,8 +30,7 @@ pub struct First {
     pub(super) jail: Jail,
     /// Its stderr, until the inner stage has a plan.
     pub(super) errors: File,
-    /// Where bubblewrap reads its mounts.
-    pub(super) bwrap: Option<PipeWriter>,
+    pub(super) bwrap: Option<bwrap::Input>,
     /// What it has been told so far.
     pub(super) mounts: Option<Mounts>,
     pub(super) briefing: Option<Vec<u8>>,
@@ -66,10 +65,13 @@ impl First {
         let own_path = format!("/proc/self/fd/{}", binary.as_raw_fd());
         let (mut start, bwrap, list) = if backend == Backend::Bwrap {
             let program = bwrap::find(context).ok_or_else(|| Error::new("bubblewrap has gone"))?;
-            let (reader, writer) = io::pipe().or_cannot("make a pipe")?;
+            let (reader, list) = io::pipe().or_cannot("make a pipe")?;
+            let texts = (0..bwrap::TEXTS).filter(|_| !Kernel::probe().listener);
+            let texts = texts.map(|_| in_memory(b"")).collect::<io::Result<_>>();
+            let input = bwrap::Input { list, texts: texts.or_cannot("make a file in memory")? };
             let mut start = bwrap::command(&program, &reader);
             start.arg(own_path);
-            (start, Some(writer), Some(reader))
+            (start, Some(input), Some(reader))
         } else {
             (Command::new(own_path), None, None)
         };
@@ -77,7 +79,8 @@ impl First {
         start.arg(inner::ARGUMENT).args(inherited.map(|fd| fd.as_raw_fd().to_string())).env_clear();
         start.arg(backend.name());
 
-        let for_bwrap = list.iter().map(AsFd::as_fd);
+        let texts = bwrap.iter().flat_map(|input| &input.texts).map(AsFd::as_fd);
+        let for_bwrap = texts.chain(list.as_ref().map(AsFd::as_fd));
         let fds: Vec<_> = for_bwrap.chain(inherited).chain([binary.as_fd()]).collect();
         let ids = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let namespaces = if backend == Backend::Native { native::FIRST_NAMESPACES } else { 0 };
@@ -101,7 +104,7 @@ impl First {
         // RLIMIT_NPROC does not bind root.
         let kernel_limits_threads =
             backend != Backend::Landlock && !rustix::process::getuid().is_root();
-        let members = Members { backend, others, kernel_limits_threads, cgroup };
+        let members = Members { others, kernel_limits_threads, cgroup };
         let jail = Jail::new(pid?, channel, members, terminal);
         Ok(Self { backend, jail, errors, bwrap, mounts: None, briefing: None })
     }

@@ -2,61 +2,56 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::AsFd;
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
+use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+use rustix::io::Errno;
+
 use super::plan::{Mount, Mounts};
 use crate::error::{OrCannot, Result};
-use crate::jail::{Channel, Event, Jail};
 
-/// Makes the folders and links, below the current folder. The files can wait.
-pub fn lay_out(mounts: &Mounts) -> Result<()> {
-    let mut bare = mounts.iter().filter(|(_, it)| matches!(it, Mount::Folder | Mount::Link(_)));
-    bare.try_for_each(|(path, mount)| make(path, mount).map(drop))
-}
-
-/// Makes all that is not there yet, below the current folder. The host, which can see the originals,
-/// fills the copies meanwhile.
-pub fn furnish(mounts: &Mounts, host: &Channel) -> Result<()> {
+/// Makes all that is not there yet, below the current folder. Copies are left empty.
+pub fn furnish(mounts: &Mounts) -> Result<()> {
     for (path, mount) in mounts.iter().filter(|(_, mount)| !mount.is_mounted()) {
-        match (mount, make(path, mount)?) {
+        let made = make(inside(path), mount).and_then(|file| match (mount, file) {
             (Mount::Text(text), Some(mut file)) => file.write_all(text.as_bytes()),
-            (Mount::Copy, Some(blank)) => host.send_with(&Event::Blank, blank.as_fd()),
-            (Mount::Copy, None) => host.send(&Event::Blank),
             _ => Ok(()),
-        }
-        .or_cannot(format_args!("write `{}`", path.display()))?;
+        });
+        made.or_cannot(format_args!("make `{}`", path.display()))?;
     }
     Ok(())
 }
 
-/// The host's part. It stops short if the jail has gone.
-pub fn fill_copies(mounts: &Mounts, jail: &mut Jail) -> Result<()> {
+/// For the host, which sees the originals, and has time while the command is confined.
+pub fn fill_copies(mounts: &Mounts, root: &OwnedFd) -> Result<()> {
+    let rules = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS | ResolveFlags::NO_XDEV;
     for (path, _) in mounts.iter().filter(|(_, mount)| **mount == Mount::Copy) {
-        let Some((Event::Blank, blank)) = jail.next_step()? else { break };
-        let filled = blank.map_or(Ok(()), |blank| fill(&blank.into(), path));
-        filled.or_cannot(format_args!("copy `{}`", path.display()))?;
+        match openat2(root, inside(path), OFlags::WRONLY | OFlags::CLOEXEC, Mode::empty(), rules) {
+            // Bubblewrap has had to mount the original.
+            Err(Errno::XDEV) => Ok(()),
+            blank => blank.map_err(io::Error::from).and_then(|blank| fill(&blank.into(), path)),
+        }
+        .or_cannot(format_args!("copy `{}`", path.display()))?;
     }
     Ok(())
 }
 
-fn make(path: &Path, mount: &Mount) -> Result<Option<File>> {
-    let target = inside(path);
+fn make(target: &Path, mount: &Mount) -> io::Result<Option<File>> {
     let attempt = || match mount {
         Mount::Link(to) => symlink(to, target).map(|()| None),
         Mount::Folder => fs::create_dir(target).map(|()| None),
         _ => File::create_new(target).map(Some),
     };
     match attempt() {
-        // It came with the mounts, or an earlier command of the session has made it.
+        // Bubblewrap has made it, or an earlier command of the session has.
         Err(fault) if fault.kind() == ErrorKind::AlreadyExists => Ok(None),
         Err(fault) if fault.kind() == ErrorKind::NotFound => {
             fs::create_dir_all(target.parent().unwrap_or(target)).and_then(|()| attempt())
         }
         made => made,
     }
-    .or_cannot(format_args!("make `{}`", path.display()))
 }
 
 fn fill(mut blank: &File, original: &Path) -> io::Result<()> {

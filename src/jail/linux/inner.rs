@@ -5,14 +5,14 @@ use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
-use std::os::fd::{AsFd, RawFd};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, mpsc};
 
+use rustix::fs::Mode;
 use rustix::process::{DumpableBehavior, WaitOptions};
-use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use super::broker::{Broker, Judge};
 use super::confine::{self, Rules};
@@ -57,20 +57,30 @@ fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
     let (control, litter) = (Arc::new(Channel::from(control?)), Arc::new(Channel::from(litter?)));
     // It was started by a descriptor's number, which `ps` would show.
     let _ = rustix::thread::set_name(c"skilljail");
-    let built = if is_native { native::build(&take_over(&control)?) } else { Ok(()) };
-    let (plan, spec) = take_over(&control)?;
-    dup2_stderr(stderr?).or_cannot("restore stderr")?;
+    let umask = rustix::process::umask(Mode::WGRP | Mode::WOTH);
+    let built = if is_native { Some(native::build(&take_over(&control)?)) } else { None };
+    let (plan, spec): (Plan, _) = take_over(&control)?;
+    rustix::stdio::dup2_stderr(stderr?).or_cannot("restore stderr")?;
 
-    let event = built
+    let root = built.or_else(|| plan.has_namespaces().then(|| furnish_own_root(&plan)));
+    rustix::process::umask(umask);
+    let pass_on = |root: OwnedFd| control.send_with(&Event::Furnished, root.as_fd());
+    let event = root
+        .map_or(Ok(()), |root| pass_on(root?).or_cannot("reach the host"))
         .map_err(|error| Error::new(format!("cannot build the jail: {}", error.message)))
         .and_then(|()| supervise(plan, &spec, &control, &litter))
         .unwrap_or_else(|error| Event::Failed(error.message));
     tree::end_jail();
-    // Neither the janitor nor a reader of the output need wait for the namespaces to be taken down.
+    // The janitor need not wait until the kernel has taken the namespaces down.
     drop(litter);
-    let _ = dup2_stdin(&*control).and(dup2_stdout(&*control)).and(dup2_stderr(&*control));
     let _ = control.send(&event);
     process::exit(0)
+}
+
+fn furnish_own_root(plan: &Plan) -> Result<OwnedFd> {
+    std::env::set_current_dir("/").or_cannot("enter the root")?;
+    furnish(&plan.mounts)?;
+    Ok(launch::open_path("/".as_ref()).or_cannot("open the root")?.into())
 }
 
 /// What the host hands over next. If it has gone, so do we.
@@ -99,8 +109,6 @@ fn supervise(
             )));
         }
     }
-    std::env::set_current_dir("/").or_cannot("enter the root")?;
-    furnish(&plan.mounts, control)?;
     std::env::set_current_dir(&plan.start).or_cannot("enter the workspace")?;
     let (ports, door) = ports::open(&mut plan, control).or_cannot("listen for the proxy")?;
     let mut rules = Rules::of_command(&plan)?;

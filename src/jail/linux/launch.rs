@@ -13,7 +13,7 @@ use super::furnish;
 use super::plan::{Mount, Mounts, Plan};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::janitor::Janitor;
-use crate::jail::{Backend, Jail, Meanwhile};
+use crate::jail::{Backend, Event, Jail, Meanwhile};
 use crate::wire::Wire;
 
 /// With no `command`, the jail is only built and then left, to see whether it can be.
@@ -30,12 +30,18 @@ pub fn launch(
     first.jail.members.limit(&plan.limits);
     first.brief(&plan, command)?;
     meanwhile()?;
-    furnish::fill_copies(&plan.mounts, &mut first.jail)?;
+    let step = if plan.has_namespaces() { first.jail.next_step()? } else { None };
+    if let Some((Event::Furnished, Some(root))) = &step {
+        furnish::fill_copies(&plan.mounts, root)?;
+    }
     first.hand_over(&plan.files.encode())?;
+    // Not before, as closing the root can wait for the kernel.
+    drop(step);
     let First { mut jail, mut errors, .. } = first;
     if jail.wait_until_built()? {
         if plan.backend == Backend::Bwrap {
-            jail.child = jail.child.and_then(|bwrap| jail.members.adopt_from(bwrap));
+            // Now its exit costs no time, and at the end it would.
+            jail.child = jail.child.map(super::tree::adopt_from);
         }
         return Ok(jail);
     }

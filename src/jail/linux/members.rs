@@ -3,18 +3,15 @@
 use std::fs;
 use std::path::PathBuf;
 
-use rustix::io::retry_on_intr;
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, waitpid};
+use rustix::process::Pid;
 
 use super::cgroup::Cgroup;
 use super::confine::OWN_THREADS;
 use super::tree;
-use crate::jail::Backend;
 use crate::manifest::Limit;
 use crate::policy::Limits;
 
 pub struct Members {
-    pub(super) backend: Backend,
     /// Our children from before the launch: the janitor, and any that a shell gave us.
     pub(super) others: Vec<Pid>,
     pub(super) kernel_limits_threads: bool,
@@ -26,17 +23,6 @@ impl Members {
     pub(super) fn limit(&mut self, limits: &Limits) {
         let [memory, threads] = [Limit::Memory, Limit::Processes].map(|it| limits.get(it));
         self.cgroup.take_if(|cgroup| cgroup.limit(memory, threads + OWN_THREADS).is_err());
-    }
-
-    pub fn have_namespaces(&self) -> bool {
-        self.backend != Backend::Landlock
-    }
-
-    /// Ends bubblewrap, which only waits for the inner stage. Returns that, which is then our child.
-    pub(super) fn adopt_from(&self, bwrap: Pid) -> Option<Pid> {
-        let _ = kill_process(bwrap, Signal::KILL);
-        let _ = retry_on_intr(|| waitpid(Some(bwrap), WaitOptions::empty()));
-        tree::own_children().into_iter().find(|pid| !self.others.contains(pid))
     }
 
     /// Kills and reaps them, and our own `child` with them.

@@ -16,7 +16,7 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::HOSTNAME;
-use super::furnish::{inside, lay_out};
+use super::furnish::{furnish, inside};
 use super::plan::{DEVICES, Mount, Mounts, holder};
 use crate::error::{OrCannot, Result};
 use crate::sys;
@@ -56,7 +56,8 @@ fn keep_through_exec(capability: CapabilitySet) -> rustix::io::Result<()> {
     rustix::thread::configure_capability_in_ambient_set(capability, true)
 }
 
-pub fn build(mounts: &Mounts) -> Result<()> {
+/// Returns the root by a mount of its own, which is not read-only.
+pub fn build(mounts: &Mounts) -> Result<OwnedFd> {
     new_root().or_cannot("mount a new root")?;
     for (path, mount) in mounts.iter().skip(1).filter(|(_, mount)| mount.is_mounted()) {
         // What the host's folders hold is there already, and nothing is ever made in them.
@@ -64,9 +65,10 @@ pub fn build(mounts: &Mounts) -> Result<()> {
             matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)));
         add(path, mount, exists).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
-    lay_out(mounts)?;
-    // The root gets its files later. No right to write reaches it.
-    for (path, mount) in mounts.iter().skip(1) {
+    furnish(mounts)?;
+    let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
+    let unsealed = rustix::mount::open_tree(CWD, ".", flags).or_cannot("open the new root")?;
+    for (path, mount) in mounts {
         if matches!(mount, Mount::Skeleton | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;
             rustix::mount::mount_remount(inside(path), flags, "")
@@ -76,7 +78,8 @@ pub fn build(mounts: &Mounts) -> Result<()> {
     // The old root lands on top of the new one, and is taken off.
     rustix::process::pivot_root(".", ".")
         .and_then(|()| rustix::mount::unmount(".", UnmountFlags::DETACH))
-        .or_cannot("leave the host's root")
+        .or_cannot("leave the host's root")?;
+    Ok(unsealed)
 }
 
 /// Mounts an empty root over the host's, and enters it. Until the pivot, an absolute path still

@@ -48,6 +48,14 @@ pub fn end_all(spared: &[Pid]) {
     }
 }
 
+/// Ends a child that only waits for one of its own. Returns whichever of the two is then our child.
+pub fn adopt_from(child: Pid) -> Pid {
+    let [grandchild] = children(child).1[..] else { return child };
+    let _ = kill_process(child, Signal::KILL);
+    let _ = rustix::io::retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()));
+    grandchild
+}
+
 /// How many threads a process and all below it have, counted until there are more than `most`.
 pub fn count_threads(root: Pid, most: u64) -> u64 {
     let (mut total, mut ahead) = (0, vec![root]);

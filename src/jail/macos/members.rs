@@ -28,10 +28,6 @@ pub struct Members {
 }
 
 impl Members {
-    pub fn have_namespaces(&self) -> bool {
-        false
-    }
-
     /// Kills them, and kills and reaps the keeper if it is still our `child`.
     pub fn end(&self, child: Option<Pid>) {
         end(&self.tag, self.group);
