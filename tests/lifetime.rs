@@ -5,6 +5,8 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::inotify;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::common::{BACKENDS, Job, Running, User, World, each_jail, tree};
@@ -203,5 +205,28 @@ print(used.ru_utime >= 0.3, repr(open(f'/proc/self/task/{os.getpid()}/children')
     each_jail(MANIFEST, |world| {
         let job = world.jail(&["perl", "-e", "do { $n++ for 1..1e5 } until (times)[0] > 0.3"]);
         job.behind(&["python3", "-c", parent]).run().succeeds().prints("True ''\n");
+    });
+}
+
+#[test]
+fn the_jails_own_file_systems_go_when_the_run_has_ended() {
+    each_jail(MANIFEST, |world| {
+        if world.backend == Some("landlock") {
+            return;
+        }
+        let run = started(world.jail(&daemon(world, "exec sleep 100")));
+        let is_daemon = |pid: &Pid| fs::read(format!("/proc/{pid}/comm")).unwrap() == b"perl\n";
+        let daemon = survivors(world).into_iter().find(is_daemon).unwrap();
+        let watcher = inotify::init(inotify::CreateFlags::CLOEXEC).unwrap();
+        let tmp = format!("/proc/{daemon}/root/tmp");
+        inotify::add_watch(&watcher, tmp, inotify::WatchFlags::DELETE_SELF).unwrap();
+        let is_unmounted = |tv_sec| {
+            let patience = Timespec { tv_sec, tv_nsec: 0 };
+            poll(&mut [PollFd::new(&watcher, PollFlags::IN)], Some(&patience)) == Ok(1)
+        };
+        assert!(!is_unmounted(0));
+        run.signal(Signal::TERM);
+        run.wait().exits(143);
+        assert!(is_unmounted(30));
     });
 }

@@ -4,7 +4,7 @@
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -62,7 +62,8 @@ fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
     let (plan, spec): (Plan, _) = take_over(&control)?;
     rustix::stdio::dup2_stderr(stderr?).or_cannot("restore stderr")?;
 
-    let root = built.or_else(|| plan.has_namespaces().then(|| furnish_own_root(&plan)));
+    let has_namespaces = plan.has_namespaces();
+    let root = built.or_else(|| has_namespaces.then(|| furnish_own_root(&plan)));
     rustix::process::umask(umask);
     let pass_on = |root: OwnedFd| control.send_with(&Event::Furnished, root.as_fd());
     let event = root
@@ -74,7 +75,18 @@ fn main(fds: [RawFd; 3], is_native: bool) -> Result<Infallible> {
     // The janitor need not wait until the kernel has taken the namespaces down.
     drop(litter);
     let _ = control.send(&event);
+    let _held = has_namespaces.then(leave_mounts_to_kernel);
     process::exit(0)
+}
+
+/// Whoever lets go of the mounts last must wait a millisecond while they are taken down, and the host
+/// waits for us. So they go into a socket that also holds itself. Once our exit has closed that, the
+/// kernel's collector of such cycles lets go of them.
+fn leave_mounts_to_kernel() -> io::Result<[Channel; 2]> {
+    let (sender, holder) = Channel::pair()?;
+    sender.send_with(&true, File::open("/proc/self/ns/mnt")?.as_fd())?;
+    sender.send_with(&true, holder.as_fd())?;
+    Ok([sender, holder])
 }
 
 fn furnish_own_root(plan: &Plan) -> Result<OwnedFd> {
