@@ -8,10 +8,11 @@ use std::time::{Duration, Instant};
 
 use tokio::task::yield_now;
 
-/// Turns that follow within this time are a rally, and for this long the next one is awaited.
-const PACE: Duration = Duration::from_micros(400);
-/// So many turns in a row make one.
+/// So many turns, each within this time of the last, begin a rally.
 const TURNS: u32 = 3;
+const PACE: Duration = Duration::from_micros(400);
+/// It lasts through a pause this long, in which a client can open its next connection.
+const PAUSE: Duration = Duration::from_millis(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -48,7 +49,7 @@ async fn stay_awake() {
 
 impl Turn {
     fn after(last: Option<Self>, side: Side, now: Instant) -> Self {
-        match last.filter(|Self(_, when, _)| now < *when + PACE) {
+        match last.filter(|last| now < last.1 + PACE || last.is_rally(now)) {
             Some(same) if same.0 == side => same,
             Some(Self(.., count)) => Self(side, now, TURNS.min(count + 1)),
             None => Self(side, now, 1),
@@ -56,7 +57,7 @@ impl Turn {
     }
 
     fn is_rally(self, now: Instant) -> bool {
-        self.2 == TURNS && now < self.1 + PACE
+        self.2 == TURNS && now < self.1 + PAUSE
     }
 }
 
@@ -81,8 +82,11 @@ mod tests {
     fn only_quick_turns_keep_the_thread_awake() {
         assert_eq!(awake(&[(Client, 100), (Server, 100)].repeat(2)), [false, false, true, true]);
         assert!(!awake(&[(Client, 100), (Server, 5000)].repeat(50)).contains(&true));
+        assert!(!awake(&[(Client, 100), (Server, 900)].repeat(50)).contains(&true));
+        let reconnecting = [(Client, 900), (Server, 100), (Client, 100), (Server, 100)].repeat(9);
+        assert!(!awake(&reconnecting)[2..].contains(&false));
 
         let download = [&[(Server, 0), (Client, 100)][..], &[(Server, 100); 50]].concat();
-        assert!(!awake(&download)[6..].contains(&true));
+        assert!(!awake(&download)[12..].contains(&true));
     }
 }
