@@ -1,7 +1,8 @@
 //! The program's entry, in place of Rust's own.
 //!
 //! That one reads /proc/self/maps and gives each thread a second stack, only to name a stack
-//! overflow, which is a tenth of a hook's time. The rest of what it does is done here.
+//! overflow, and each hook and both ends of a launch would pay for that. The rest of what it does
+//! is done here.
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -207,7 +207,7 @@ fn become_command(
     }
     rules.enforce()?;
     let Some(mut command) = command else { process::exit(0) };
-    confine::limit_resources(&plan).or_cannot("set the limits")?;
+    confine::limit_resources(plan).or_cannot("set the limits")?;
     signals::block_all(false);
     let fault = command.exec();
     let _ = control.send(&Event::NotStarted(fault.raw_os_error().unwrap_or(libc::EINVAL)));
