@@ -63,9 +63,7 @@ impl<'a> Locked<'a> {
     }
 
     pub fn write(&self, head: &Head) -> io::Result<String> {
-        let text = json::to_string(head);
-        let text =
-            [&text, " ".repeat((HEAD_SIZE - 1).saturating_sub(text.len())).as_str(), "\n"].concat();
+        let text = format!("{:1$}\n", json::to_string(head), HEAD_SIZE - 1);
         self.0.write_all_at(text.as_bytes(), 0).map(|()| text)
     }
 }

@@ -112,11 +112,9 @@ impl Context {
         self.planted_in(path).next().is_some()
     }
 
-    /// The first link on the way to `end` that may have been planted and leads out of its tree,
-    /// with that tree.
-    pub fn way_out<'a>(&'a self, links: &'a [Link], end: &Path) -> Option<(&'a Link, &'a Path)> {
-        let left = |link: &'a Link| self.planted_in(&link.at).find(|tree| !within(end, tree));
-        links.iter().find_map(|link| Some((link, left(link)?)))
+    /// The first tree that the way to `end` leaves by a link which may have been planted there.
+    pub fn way_out<'a>(&'a self, links: &'a [Link], end: &Path) -> Option<&'a Path> {
+        links.iter().flat_map(|link| self.planted_in(&link.at)).find(|tree| !within(end, tree))
     }
 
     /// The top of each writable tree that holds `path`.

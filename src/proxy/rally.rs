@@ -31,9 +31,10 @@ thread_local! {
 
 /// Notes that bytes have come from one side.
 pub fn heard(side: Side) {
-    let turn = Turn::after(LAST.get(), side, Instant::now());
+    let now = Instant::now();
+    let turn = Turn::after(LAST.get(), side, now);
     LAST.set(Some(turn));
-    if turn.is_rally(Instant::now()) && !IS_AWAKE.replace(true) {
+    if turn.is_rally(now) && !IS_AWAKE.replace(true) {
         tokio::spawn(stay_awake());
     }
 }

@@ -7,11 +7,12 @@
 use std::ffi::OsString;
 use std::os::fd::AsFd;
 
-use super::first::{First, in_memory};
+use super::bwrap::{self, in_memory};
+use super::first::First;
 use super::inner::Spec;
 use super::launch::{identities, prepare_tmp};
 use super::plan::Plan;
-use super::{Kernel, bwrap, filter};
+use super::{Kernel, filter};
 use crate::error::{OrCannot, Result};
 use crate::jail::Backend;
 use crate::policy::files::Kind;

@@ -3,12 +3,13 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::Errno;
 
 use super::HOSTNAME;
@@ -17,7 +18,7 @@ use crate::policy::Context;
 use crate::policy::paths::within_any;
 
 /// The most texts that a plan has.
-pub const TEXTS: usize = 4;
+const TEXTS: usize = 4;
 /// The inner stage may need this to start, unless it is static.
 const LOADER_CACHE: &str = "/etc/ld.so.cache";
 
@@ -59,18 +60,27 @@ pub fn find(context: &Context) -> Option<PathBuf> {
 ///
 /// `--die-with-parent` is left out. It can kill bubblewrap while its child still waits for it, which
 /// then waits for ever; the inner stage ends by itself when the host's side closes their socket.
-pub fn command(bwrap: &Path, pipe: &PipeReader) -> Command {
+pub fn command(bwrap: &Path, kernel: Kernel) -> io::Result<(Command, Input, PipeReader)> {
+    let (reader, list) = io::pipe()?;
+    let count = if kernel.listener { 0 } else { TEXTS };
+    let texts = (0..count).map(|_| in_memory(b"")).collect::<io::Result<_>>()?;
     let mut command = Command::new(bwrap);
     command.args(["--unshare-all", "--as-pid-1", "--cap-drop", "ALL", "--hostname", HOSTNAME]);
-    command.args(["--args", &pipe.as_raw_fd().to_string(), "--"]);
-    command
+    command.args(["--args", &reader.as_raw_fd().to_string(), "--"]);
+    Ok((command, Input { list, texts }, reader))
 }
 
 /// How a plan reaches a bubblewrap that has already started.
 pub struct Input {
-    pub list: PipeWriter,
+    list: PipeWriter,
     /// With no listener, empty files that it has inherited, for the plan's texts.
-    pub texts: Vec<File>,
+    texts: Vec<File>,
+}
+
+impl Input {
+    pub fn files(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        self.texts.iter().map(AsFd::as_fd)
+    }
 }
 
 /// What is no mount is left to the inner stage, which is much quicker at it, unless the root is to be
@@ -124,6 +134,12 @@ impl Arguments {
             self.0.extend(word.as_ref().as_bytes().iter().chain(b"\0"));
         }
     }
+}
+
+pub fn in_memory(content: &[u8]) -> io::Result<File> {
+    let file = File::from(memfd_create("skilljail", MemfdFlags::CLOEXEC)?);
+    file.write_all_at(content, 0)?;
+    Ok(file)
 }
 
 #[cfg(test)]

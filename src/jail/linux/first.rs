@@ -6,17 +6,16 @@
 use std::fs::{self, File};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
-use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
+use super::bwrap::{self, in_memory};
 use super::cgroup::Cgroup;
 use super::launch::open_path;
 use super::plan::Mounts;
-use super::{BACKENDS, Kernel, Members, bwrap, inner, native};
+use super::{BACKENDS, Kernel, Members, inner, native};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::janitor::Janitor;
@@ -65,13 +64,10 @@ impl First {
         let own_path = format!("/proc/self/fd/{}", binary.as_raw_fd());
         let (mut start, bwrap, list) = if backend == Backend::Bwrap {
             let program = bwrap::find(context).ok_or_else(|| Error::new("bubblewrap has gone"))?;
-            let (reader, list) = io::pipe().or_cannot("make a pipe")?;
-            let texts = (0..bwrap::TEXTS).filter(|_| !Kernel::probe().listener);
-            let texts = texts.map(|_| in_memory(b"")).collect::<io::Result<_>>();
-            let input = bwrap::Input { list, texts: texts.or_cannot("make a file in memory")? };
-            let mut start = bwrap::command(&program, &reader);
+            let (mut start, input, list) =
+                bwrap::command(&program, Kernel::probe()).or_cannot("prepare bubblewrap")?;
             start.arg(own_path);
-            (start, Some(input), Some(reader))
+            (start, Some(input), Some(list))
         } else {
             (Command::new(own_path), None, None)
         };
@@ -79,8 +75,8 @@ impl First {
         start.arg(inner::ARGUMENT).args(inherited.map(|fd| fd.as_raw_fd().to_string())).env_clear();
         start.arg(backend.name());
 
-        let texts = bwrap.iter().flat_map(|input| &input.texts).map(AsFd::as_fd);
-        let for_bwrap = texts.chain(list.as_ref().map(AsFd::as_fd));
+        let for_bwrap =
+            bwrap.iter().flat_map(bwrap::Input::files).chain(list.as_ref().map(AsFd::as_fd));
         let fds: Vec<_> = for_bwrap.chain(inherited).chain([binary.as_fd()]).collect();
         let ids = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let namespaces = if backend == Backend::Native { native::FIRST_NAMESPACES } else { 0 };
@@ -108,12 +104,6 @@ impl First {
         let jail = Jail::new(pid?, channel, members, terminal);
         Ok(Self { backend, jail, errors, bwrap, mounts: None, briefing: None })
     }
-}
-
-pub fn in_memory(content: &[u8]) -> io::Result<File> {
-    let file = File::from(memfd_create("skilljail", MemfdFlags::CLOEXEC)?);
-    file.write_all_at(content, 0)?;
-    Ok(file)
 }
 
 /// Leaves the child only what the inner stage is to inherit.

@@ -112,7 +112,7 @@ fn is_jails_own(spec: &PathSpec) -> bool {
 fn left_tree<'a>(spec: &PathSpec, found: &'a Resolved, context: &'a Context) -> Option<&'a Path> {
     let is_bound = matches!(spec.base, Base::Skill | Base::Workspace | Base::Tmp);
     let base = Some(context.base(spec.base)).filter(|base| is_bound && !within(&found.path, base));
-    base.or_else(|| Some(context.way_out(&found.links, &found.path)?.1))
+    base.or_else(|| context.way_out(&found.links, &found.path))
 }
 
 pub fn system_only() -> (Files, Footprint) {

@@ -66,8 +66,7 @@ impl Broker {
     /// Answers a read of one of the resolver's files, unless the jail's root holds that text.
     pub(super) fn open_resolver_file(&self, path: &[u8], flags: OFlags) -> Option<Outcome> {
         let (plan, path) = (&self.judge.plan, Path::new(OsStr::from_bytes(path)));
-        let mut files = plan.resolver.iter().filter(|_| path.is_absolute());
-        let (_, text) = files.find(|(file, _)| *file == path)?;
+        let text = plan.resolver.get(path.is_absolute().then_some(path)?)?;
         if matches!(plan.mounts.get(path), Some(Mount::Text(_))) {
             return None;
         }
