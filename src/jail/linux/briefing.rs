@@ -91,6 +91,7 @@ impl First {
             identities: identities(plan)?,
             writable: writable.map(|grant| grant.root.clone()).collect(),
             terminal: self.jail.shares_terminal,
+            spared_cpu: self.spared_cpu,
         };
         Ok([plan.encode(), spec.encode()].concat())
     }

@@ -71,13 +71,13 @@ fn rule(calls: &[u32], arguments: &[[u32; 3]], action: u32) -> Vec<sock_filter> 
 
 /// Every call that the profile names exists on x86-64, so there a misspelt name is an error.
 fn numbers(node: &Node, key: &str) -> Result<Vec<u32>> {
-    let names = node.texts(key)?;
-    match names.iter().find(|name| number(name).is_none()) {
-        Some(name) if cfg!(target_arch = "x86_64") => {
-            Err(Error::new(format!("unknown system call `{name}`")))
+    let known = |name: &String| match number(name) {
+        None if cfg!(target_arch = "x86_64") => {
+            Some(Err(Error::new(format!("unknown system call `{name}`"))))
         }
-        _ => Ok(names.iter().filter_map(|name| number(name)).collect()),
-    }
+        number => number.map(Ok),
+    };
+    node.texts(key)?.iter().filter_map(known).collect()
 }
 
 fn number(name: &str) -> Option<u32> {

@@ -10,12 +10,13 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::thread::sched_setaffinity;
 
 use super::bwrap::{self, in_memory};
 use super::cgroup::Cgroup;
 use super::launch::open_path;
 use super::plan::Mounts;
-use super::{BACKENDS, Kernel, Members, inner, native};
+use super::{BACKENDS, Kernel, Members, cpus, inner, native};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::janitor::Janitor;
@@ -30,6 +31,7 @@ pub struct First {
     /// Its stderr, until the inner stage has a plan.
     pub(super) errors: File,
     pub(super) bwrap: Option<bwrap::Input>,
+    pub(super) spared_cpu: Option<u32>,
     /// What it has been told so far.
     pub(super) mounts: Option<Mounts>,
     pub(super) briefing: Option<Vec<u8>>,
@@ -80,7 +82,9 @@ impl First {
         let fds: Vec<_> = for_bwrap.chain(inherited).chain([binary.as_fd()]).collect();
         let ids = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let namespaces = if backend == Backend::Native { native::FIRST_NAMESPACES } else { 0 };
+        let apart = cpus::all_but_ours();
         let mut child = || {
+            let _ = apart.map(|(_, others)| sched_setaffinity(None, &others));
             let ready = enter(&fds, &errors, terminal).or_cannot("pass descriptors");
             let ready =
                 ready.and_then(|()| if namespaces == 0 { Ok(()) } else { native::isolate(ids) });
@@ -102,7 +106,8 @@ impl First {
             backend != Backend::Landlock && !rustix::process::getuid().is_root();
         let members = Members { others, kernel_limits_threads, cgroup };
         let jail = Jail::new(pid?, channel, members, terminal);
-        Ok(Self { backend, jail, errors, bwrap, mounts: None, briefing: None })
+        let spared_cpu = apart.map(|(ours, _)| ours);
+        Ok(Self { backend, jail, errors, bwrap, spared_cpu, mounts: None, briefing: None })
     }
 }
 

@@ -18,7 +18,7 @@ use super::broker::{Broker, Judge};
 use super::confine::{self, Rules};
 use super::furnish::furnish;
 use super::plan::Plan;
-use super::{launch, native, ports, tree};
+use super::{cpus, launch, native, ports, tree};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::channel::Channel;
 use crate::jail::{Backend, Event, orders};
@@ -37,8 +37,10 @@ pub struct Spec {
     pub writable: Vec<PathBuf>,
     /// The command stays in the caller's process group, to share its terminal.
     pub terminal: bool,
+    /// The host's CPU, which we have been kept off.
+    pub spared_cpu: Option<u32>,
 }
-wire!(struct Spec { command, identities, writable, terminal });
+wire!(struct Spec { command, identities, writable, terminal, spared_cpu });
 
 /// Returns at once, unless these are the inner stage's arguments.
 pub fn enter(words: &[OsString]) -> Result<()> {
@@ -145,10 +147,11 @@ fn supervise(
     let ours = Arc::new(ours.expect("only the child lets go of it"));
     // Meanwhile the child installs its filter, and the broker gets ready for its first call.
     let (access, limits) = (plan.access.clone(), plan.limits.clone());
-    let (to_broker, files) = mpsc::channel();
+    let ((to_broker, files), spared_cpu) = (mpsc::channel(), spec.spared_cpu);
     if plan.kernel.listener {
         let (child, control, litter) = (ours.clone(), control.clone(), litter.clone());
         let serve = move || {
+            cpus::take_back(spared_cpu);
             let judge = Judge::new(plan, files.recv().ok()?, control, litter);
             let (_, listener) = child.receive::<bool>()?;
             Broker::new(listener?, judge, ports).serve().ok()
@@ -156,6 +159,7 @@ fn supervise(
         std::thread::Builder::new().spawn(serve).or_cannot("start the broker")?;
     }
     rules.grant(&access)?;
+    cpus::take_back(spared_cpu);
     // The host's last word. Until it comes, the plan may have been only a draft.
     let _ = to_broker.send(take_over(control)?);
     let deadline = orders::deadline(&limits);
@@ -188,6 +192,7 @@ fn become_command(
     control: &Channel,
     broker: &Channel,
 ) -> Result<Infallible> {
+    // In a mere group, SIGTSTP would stop the command, and nobody would continue it.
     if !spec.terminal {
         rustix::process::setsid().or_cannot("start a session")?;
     }
@@ -202,6 +207,7 @@ fn become_command(
         command.args(arguments).env_clear().envs(&plan.env);
         command
     });
+    cpus::take_back(spec.spared_cpu);
     if broker.receive::<bool>().is_none() {
         process::exit(1)
     }

@@ -7,6 +7,7 @@ pub mod bwrap;
 pub mod cgroup;
 mod choose;
 mod confine;
+mod cpus;
 pub mod diagnose;
 mod filter;
 pub mod first;
