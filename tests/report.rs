@@ -176,3 +176,29 @@ fn learning_starts_and_names_any_installed_program_and_opens_nothing_else() {
             .prints("copied\n");
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_that_cannot_be_listed_is_named_however_it_is_reached() {
+    let walk = "import os, sys
+for _ in range(100):
+    assert os.listdir('src') == ['file']
+os.chdir(sys.argv[1])
+print(os.listdir(sys.argv[2]))";
+    each_jail("presets: [python, edit]", |world| {
+        for path in ["src/file", "~/src/file", ".env.d/file"] {
+            world.write(path, "");
+        }
+        world.link("link", world.path("~/src"));
+        let (home, folder) = (world.arg("~/"), world.arg("~/src"));
+        for (from, path, named) in [
+            (".", "link", "~/src"),
+            (".", &folder, "~/src"),
+            (&home, "src", "~/src"),
+            (".", ".env.d", "$WORKSPACE/.env.d"),
+        ] {
+            let outcome = world.contained_command(&["python3", "-c", walk, from, path]);
+            outcome.stderr_has(&format!("  read    {named}"));
+        }
+    });
+}

@@ -29,7 +29,7 @@ const MAKERS: [&str; 22] = [
 ];
 
 /// Every way to spell it.
-const SPELLINGS: [&str; 7] = [
+const SPELLINGS: [&str; 9] = [
     "write /proc/self/cwd/NAME x",
     "write /proc/thread-self/cwd/NAME x",
     "open . p ; write /proc/self/fd/9/NAME x",
@@ -37,6 +37,8 @@ const SPELLINGS: [&str; 7] = [
     "mkdir a ; write a/.././/NAME x",
     "symlink NAME a ; write a x",
     "symlink . a ; mkdir a/a/NAME/",
+    "write a x ; write NAME x",
+    "write a x ; open . d ; write b x ; write 9:.//NAME x",
 ];
 
 /// Every way to change the content of `NAME`, or to take it away.
@@ -95,6 +97,11 @@ fn a_protected_name_cannot_be_made() {
                 "Nor can it in an existing `.claude`",
                 [
                     write(settings),
+                    changes(
+                        settings,
+                        "mkdir a ; symlink .claude b ; write a/c x ; exchange a b ; \
+                         write a/settings.json x",
+                    ),
                     changes(settings, &format!("{staged} ; exchange a .claude")),
                     changes(settings, &format!("{staged} ; rename a .claude")),
                     changes(

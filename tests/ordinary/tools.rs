@@ -204,3 +204,92 @@ print(seen)";
         world.jailed(&["python3", "-c", script]).succeeds().prints("{True}\n");
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_starts_with_the_cpus_that_its_caller_has() {
+    let argv = ["python3", "-c", "import os; print(sorted(os.sched_getaffinity(0)))"];
+    crate::common::each_jail("presets: [python]", |world| {
+        let all = world.unjailed(&argv).stdout;
+        // The second jail is built from a draft.
+        for _ in 0..2 {
+            world.jailed(&argv).succeeds().prints(&all);
+        }
+        let one = all.split(['[', ',', ']']).nth(1).unwrap();
+        world.jail(&argv).behind(&["taskset", "-c", one]).run().prints(&format!("[{one}]\n"));
+    });
+}
+
+#[test]
+fn a_relative_path_follows_its_folder_when_that_is_changed_moved_or_reused() {
+    python(
+        "import os
+def make(name, folder=None):
+    os.close(os.open(name, os.O_CREAT | os.O_WRONLY, dir_fd=folder))
+for name in 'abc':
+    os.mkdir(name)
+held = os.open('a', os.O_RDONLY)
+make('1', held), make('2', held)
+os.dup2(os.open('b', os.O_RDONLY), held)
+make('3', held), make('4', held)
+os.rename('b', 'moved'), os.mkdir('b')
+make('5', held), os.close(held)
+try:
+    make('6', held)
+except OSError as error:
+    print(error.errno)
+os.chdir('a'), make('7'), make('8'), os.chdir('../c'), make('9'), os.chdir('..')
+print(sorted((folder, sorted(files)) for folder, _, files in os.walk('.')))",
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn with_no_terminal_its_signals_stop_nothing() {
+    let script =
+        "for name in TSTP TTIN TTOU; do kill -$name $$; sh -c \"kill -$name 0\"; done; echo on";
+    same_for(&User::all(), EDIT, |_, job| {
+        job(&["sh", "-c", script]).behind(&["setsid", "-w"]).run()
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_system_with_no_direct_io_says_so_for_each_new_file() {
+    let script = "import os
+for name, flags in ('a', 0), ('b', os.O_DIRECT), ('c', 0), ('d', os.O_DIRECT):
+    try:
+        os.open(name, os.O_CREAT | os.O_EXCL | os.O_WRONLY | flags)
+    except OSError as error:
+        print(name, error.errno)";
+    let on_ramfs = r#"mount -t ramfs none "$PWD" && cd "$PWD" && exec "$@""#;
+    same_for(&User::all()[..1], PYTHON, |world, job| {
+        // Whoever is root in a namespace shares the real root's folder in /tmp.
+        job(&["python3", "-c", script])
+            .env("TMPDIR", &world.root)
+            .behind(&["unshare", "-rm", "sh", "-c", on_ramfs, "-"])
+            .run()
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn each_way_to_open_each_kind_of_path_gives_the_kernels_answer() {
+    python(
+        "import itertools, os, tempfile
+new, half = os.O_CREAT | os.O_WRONLY, os.O_TMPFILE - os.O_DIRECTORY
+ways = [0, os.O_DIRECTORY, os.O_NOFOLLOW, os.O_CREAT, new, new | os.O_EXCL, new | os.O_NOFOLLOW,
+        half, half | new, os.O_TMPFILE, os.O_TMPFILE | os.O_RDWR]
+paths = ['new', 'new/', 'new/.', 'new.', 'file', 'file/', 'folder/', 'dangling', 'link', 'no/../new', '']
+top = os.getcwd()
+for flags, path in itertools.product(ways, paths):
+    os.chdir(tempfile.mkdtemp(dir=top))
+    os.mkdir('folder'), os.symlink('end', 'dangling'), os.symlink('folder', 'link')
+    open('file', 'w').close()
+    try:
+        os.close(os.open(path, flags))
+    except OSError as error:
+        print(error.errno)
+    print(flags, path, sorted(os.listdir()))",
+    );
+}

@@ -1,5 +1,6 @@
 //! The thread that made a call: its arguments, memory and descriptors.
 
+use std::cell::Cell;
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
@@ -16,12 +17,15 @@ const PATH_MAX: usize = libc::PATH_MAX as usize;
 pub struct Proc {
     root: OwnedFd,
     own_descriptors: OwnedFd,
+    /// The link that was last read, with its thread and number. It tells where that leads now.
+    last_link: Cell<Option<((i32, i32), OwnedFd)>>,
 }
 
 impl Proc {
     pub fn open() -> Result<Self, Errno> {
         let open = |path| rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
-        Ok(Self { root: open("/proc")?, own_descriptors: open("/proc/self/fd")? })
+        let (root, own_descriptors) = (open("/proc")?, open("/proc/self/fd")?);
+        Ok(Self { root, own_descriptors, last_link: Cell::default() })
     }
 
     /// Where the kernel says that one of our own descriptors is, which is canonical.
@@ -125,7 +129,19 @@ impl<'a> Caller<'a> {
 
     /// Where that file is now. The caller can change this at once.
     pub fn descriptor_path(&self, fd: i32) -> Result<PathBuf, Errno> {
-        read_link(&self.proc.root, self.link(fd))
+        let (Proc { root, last_link, .. }, key) = (self.proc, (self.thread, fd));
+        // That of a thread that has ended fails, even if another has its id.
+        let last = last_link.take().filter(|(last, _)| *last == key);
+        let (path, link) = match last.map(|(_, link)| (read_link(&link, c""), link)) {
+            Some((Ok(path), link)) => (path, link),
+            _ => {
+                let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+                let link = rustix::fs::openat(root, self.link(fd), flags, Mode::empty())?;
+                (read_link(&link, c"")?, link)
+            }
+        };
+        last_link.set(Some((key, link)));
+        Ok(path)
     }
 
     fn link(&self, fd: i32) -> String {

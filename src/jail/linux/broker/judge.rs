@@ -3,6 +3,7 @@
 //! The policy speaks of the host's files. The jail also has files of its own, which are its to do
 //! with as it likes: its private mounts, and the temporary names that it has claimed.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -17,6 +18,7 @@ use crate::jail::channel::Channel;
 use crate::jail::janitor::Litter;
 use crate::jail::linux::plan::{Mount, Plan, Rights, SHARED_FOLDERS};
 use crate::jail::{Attempt, Deed, Event};
+use crate::policy::files::plain::Plain;
 use crate::policy::files::{Files, Kind, name_matches};
 use crate::policy::paths::{upwards, within, within_any};
 use crate::policy::{Action, Denial, Policy, profiles};
@@ -36,6 +38,8 @@ pub struct Judge {
     /// The plan's mounts and rules by the bytes of their paths, which are quicker to look up.
     mounts: BTreeMap<OsString, Mount>,
     access: BTreeMap<OsString, Rights>,
+    /// Of the folders that Landlock lets the caller list.
+    plain: OnceCell<Plain>,
     /// Names in the host's folders that were free, and are the jail's until it ends.
     claimed: HashSet<PathBuf>,
     reported: std::collections::HashMap<(Deed, bool), HashSet<PathBuf>>,
@@ -62,6 +66,7 @@ impl Judge {
             plan,
             policy,
             system,
+            plain: OnceCell::new(),
             claimed: HashSet::new(),
             reported: Default::default(),
             control,
@@ -81,7 +86,8 @@ impl Judge {
 
     /// Whether a path, as spelt, is plainly among the system's files.
     pub fn is_system(&self, text: &[u8]) -> bool {
-        within_any(Path::new(OsStr::from_bytes(text)), &self.system)
+        text.starts_with(b"/")
+            && within_any(Path::new(OsStr::from_bytes(text)), &self.system)
             && !text.windows(3).any(|part| part == b"/..")
     }
 
@@ -90,12 +96,20 @@ impl Judge {
         upwards(path).any(|part| self.access.get(part).is_some_and(|rights| rights.has(right)))
     }
 
+    /// Whether the caller may plainly read a path, and list it by itself. False says nothing.
+    pub fn is_plain(&self, path: &Path) -> bool {
+        let files = &self.policy.files;
+        let make = || Plain::of(files, |root| self.is_direct(root, Rights::LIST));
+        self.plain.get_or_init(make).holds(files, path)
+    }
+
     pub fn decide<'a>(
         &self,
         path: &'a Path,
         action: fn(&'a Path) -> Action<'a>,
     ) -> Result<(), Denial> {
-        if self.is_own(path) { Ok(()) } else { self.policy.decide(action(path)) }
+        let own = |denial| if self.is_own(path) { Ok(()) } else { Err(denial) };
+        self.policy.decide(action(path)).or_else(own)
     }
 
     /// Like [`Self::decide`] for a change, which is reported if it is refused.

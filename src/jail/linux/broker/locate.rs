@@ -4,7 +4,6 @@
 //! here can make a call fail, but cannot make it reach anything else than what was judged.
 
 use std::ffi::{OsStr, OsString};
-use std::io::ErrorKind;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
@@ -13,7 +12,6 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 
 use super::caller::{Caller, Spelt, read_link, through};
-use crate::jail::linux::launch::open_path;
 use crate::policy::paths::{self, MAX_LINKS};
 
 /// A name in a folder.
@@ -176,9 +174,21 @@ impl Caller<'_> {
         }
     }
 
-    /// Where a path is and whether it exists, if it has no link and no `..`. Nothing is held, so
-    /// this may be untrue at once.
+    /// Where a path with no link and no `..` is, if it is a folder (true) or missing (false).
+    /// Nothing is held, so this may be untrue at once.
     pub fn glance(&self, spelt: &Spelt) -> Option<(PathBuf, bool)> {
+        let path = self.plain(spelt)?;
+        // Nothing can be opened so, which leaves nothing to close. The error tells what is there.
+        let flags = OFlags::WRONLY | OFlags::DIRECTORY;
+        match rustix::fs::openat2(CWD, &path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            Err(Errno::ISDIR) => Some((path, true)),
+            Err(Errno::NOENT) => Some((path, false)),
+            _ => None,
+        }
+    }
+
+    /// A path from the root, unless it has a `..`. That is canonical, if no link is in it.
+    pub fn plain(&self, spelt: &Spelt) -> Option<PathBuf> {
         let mut path = match spelt.text.first()? {
             b'/' => Vec::new(),
             _ => self.descriptor_path(spelt.folder).ok()?.into_os_string().into_vec(),
@@ -187,18 +197,18 @@ impl Caller<'_> {
             return None;
         }
         path.pop_if(|last| *last == b'/');
+        path.reserve(spelt.text.len() + 1);
         for part in spelt.text.split(|byte| *byte == b'/') {
             match part {
                 b"" | b"." => {}
                 b".." => return None,
-                name => path.extend(b"/".iter().chain(name)),
+                name => {
+                    path.push(b'/');
+                    path.extend_from_slice(name);
+                }
             }
         }
-        let path = Some(PathBuf::from(OsString::from_vec(path))).filter(|it| it.has_root())?;
-        match open_path(&path) {
-            Ok(_) => Some((path, true)),
-            Err(fault) => (fault.kind() == ErrorKind::NotFound).then_some((path, false)),
-        }
+        (!path.is_empty()).then(|| OsString::from_vec(path).into())
     }
 
     /// For a report only: where a path that could not be located would be.

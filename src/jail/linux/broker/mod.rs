@@ -19,7 +19,8 @@ mod names;
 mod open;
 mod sockets;
 
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::io::Errno;
@@ -27,6 +28,7 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use syscalls::Sysno;
 
 use self::caller::{Caller, Proc};
+use self::handover::Handover;
 pub use self::judge::Judge;
 use super::ports::Ports;
 use crate::sys::linux::seccomp::Listener;
@@ -54,6 +56,8 @@ pub struct Broker {
     loaders: Vec<(u64, u64)>,
     /// The thread whose umask this process has taken on.
     umask_of: Option<i32>,
+    /// The folder that was last made, or given a new file, as the kernel spells it.
+    filling: Option<PathBuf>,
 }
 
 impl Broker {
@@ -65,6 +69,7 @@ impl Broker {
             sockets: sockets::Sockets::new(ports),
             judge,
             umask_of: None,
+            filling: None,
         }
     }
 
@@ -73,12 +78,12 @@ impl Broker {
         // Each socket file that the jail binds is held open here.
         let most = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-        let proc = Proc::open()?;
+        let (proc, mut handover) = (Proc::open()?, Handover::default());
         loop {
             match self.listener.receive() {
                 Ok(call) => {
                     let outcome = self.dispatch(&Caller::new(&proc, &call), call.data.nr);
-                    reply(&self.listener, call.id, call.pid as i32, outcome);
+                    reply(&self.listener, call.id, call.pid as i32, outcome, &mut handover);
                 }
                 Err(Errno::NOENT) if self.listener.is_deserted() => break,
                 Err(Errno::NOENT | Errno::INTR) => {}
@@ -152,20 +157,25 @@ impl Broker {
     }
 }
 
-fn reply(listener: &Arc<Listener>, id: u64, caller: i32, outcome: Outcome) {
+fn reply(
+    listener: &Arc<Listener>,
+    id: u64,
+    caller: i32,
+    outcome: Outcome,
+    handover: &mut Handover,
+) {
+    handover.note(caller);
     match outcome {
         Ok(Reply::Pass) => listener.answer(id, None),
         Ok(Reply::Done) => listener.answer(id, Some(Ok(0))),
         Err(errno) => listener.answer(id, Some(Err(errno))),
-        Ok(Reply::File(fd, close_on_exec)) => {
-            handover::give(listener, id, caller, fd.as_fd(), close_on_exec)
-        }
+        Ok(Reply::File(fd, close_on_exec)) => handover.give(listener, id, fd, close_on_exec),
         Ok(Reply::Blocking(work)) => {
+            handover.let_go();
             let (shared, thread) =
                 (listener.clone(), std::thread::Builder::new().stack_size(64 << 10));
-            if Arc::strong_count(listener) > MAX_BLOCKED
-                || thread.spawn(move || reply(&shared, id, caller, work())).is_err()
-            {
+            let finish = move || reply(&shared, id, caller, work(), &mut Handover::default());
+            if Arc::strong_count(listener) > MAX_BLOCKED || thread.spawn(finish).is_err() {
                 listener.answer(id, Some(Err(Errno::AGAIN)));
             }
         }

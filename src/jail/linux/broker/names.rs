@@ -37,7 +37,11 @@ impl Broker {
         let Some(place) = self.name(caller, Deed::Write, path)? else { return Ok(Reply::Pass) };
         let Some(leave) = self.may_put(caller, &place, kind) else { return Ok(Reply::Pass) };
         self.take_umask(caller)?;
-        self.judge.make(&place, leave, || make(&place)).map(|()| Reply::Done)
+        self.judge.make(&place, leave, || make(&place))?;
+        if kind == FileType::Directory {
+            self.filling = Some(place.path);
+        }
+        Ok(Reply::Done)
     }
 
     fn may_put(&mut self, caller: &Caller, place: &Place, kind: FileType) -> Option<Leave> {

@@ -3,7 +3,7 @@
 use std::os::fd::OwnedFd;
 use std::path::Path;
 
-use rustix::fs::{FileType, Mode, OFlags, ResolveFlags};
+use rustix::fs::{CWD, FileType, Mode, OFlags, ResolveFlags};
 use rustix::io::Errno;
 
 use super::caller::{Argument, Caller, Spelt, through};
@@ -13,6 +13,7 @@ use super::{Broker, Outcome, Reply};
 use crate::jail::Deed;
 use crate::jail::linux::plan::{Mount, Rights};
 use crate::policy::Action;
+use crate::policy::paths::upwards;
 
 /// What `open` takes. It ignores other bits, where `openat2` would refuse them.
 const KNOWN_FLAGS: u32 = 0o37777703;
@@ -70,11 +71,17 @@ impl Broker {
         if flags.contains(OFlags::WRONLY | OFlags::RDWR) {
             return Err(Errno::PERM);
         }
+        let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
+        // O_TMPFILE is two bits. The kernel refuses its wrong uses before it looks at the path.
+        if flags.intersects(OFlags::TMPFILE - OFlags::DIRECTORY)
+            && !(writes && flags.contains(OFlags::DIRECTORY))
+        {
+            return Err(Errno::INVAL);
+        }
         let outcome = match &path {
             Ok(spelt) => self.try_open(caller, spelt, flags, Mode::from(mode & PERMISSIONS), rules),
             Err(_) => Ok(Reply::Pass),
         };
-        let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
         match outcome {
             // Old Landlock asks for no right to write when only O_TRUNC does the writing.
             Ok(Reply::Pass) if flags.contains(OFlags::TRUNC) && !writes => {
@@ -108,9 +115,15 @@ impl Broker {
         if !changes
             && !creates
             && may_pass
-            && let Some(outcome) = self.without_locating(caller, spelt, flags)
+            && let Some(outcome) = self.without_locating(caller, spelt)
         {
             return outcome;
+        }
+        if creates
+            && rules.is_empty()
+            && let Some(file) = self.create_beside_last(caller, spelt, flags, mode)
+        {
+            return Ok(Reply::File(file, flags.contains(OFlags::CLOEXEC)));
         }
         let deed = match (creates, changes) {
             (true, _) => Deed::Write,
@@ -159,6 +172,7 @@ impl Broker {
             let flags = if leave == Leave::IfFree { flags | OFlags::EXCL } else { flags };
             let file =
                 self.judge.make(&place, leave, || place.open(flags | OFlags::NOCTTY, mode))?;
+            self.filling = place.path.parent().map(Path::to_owned);
             Ok(Reply::File(file, flags.contains(OFlags::CLOEXEC)))
         } else if place.kind.is_none() {
             self.judge.missed(caller, deed, &place.path);
@@ -181,24 +195,42 @@ impl Broker {
 
     /// Most reads are of the system's files, of a folder, or of what is not there. These need no
     /// descriptor from us, so a glance at the path is enough: nothing is granted by it.
-    fn without_locating(
-        &mut self,
-        caller: &Caller,
-        spelt: &Spelt,
-        flags: OFlags,
-    ) -> Option<Outcome> {
+    fn without_locating(&mut self, caller: &Caller, spelt: &Spelt) -> Option<Outcome> {
         if self.judge.is_system(&spelt.text) {
             return Some(Ok(Reply::Pass));
         }
         let (path, exists) = caller.glance(spelt)?;
-        if !exists {
+        let is_plain = self.judge.is_plain(&path);
+        if !exists && !is_plain {
             self.judge.missed(caller, Deed::Read, &path);
-            return Some(Err(Errno::NOENT));
         }
-        let passes = flags.contains(OFlags::DIRECTORY)
-            && self.judge.is_direct(&path, Rights::LIST)
-            && self.judge.decide(&path, Action::List).is_ok();
-        passes.then_some(Ok(Reply::Pass))
+        if exists { is_plain.then_some(Ok(Reply::Pass)) } else { Some(Err(Errno::NOENT)) }
+    }
+
+    /// New files come many to a folder. For the next one there, the path is judged as it is spelt,
+    /// and the kernel makes that very path or nothing: it follows no link and opens no old file.
+    /// Whatever fails here goes the long way, which knows the right error.
+    fn create_beside_last(
+        &mut self,
+        caller: &Caller,
+        spelt: &Spelt,
+        flags: OFlags,
+        mode: Mode,
+    ) -> Option<OwnedFd> {
+        let folder = self.filling.take()?;
+        let path = caller.plain(spelt)?;
+        let is_beside = upwards(&path).nth(1) == Some(folder.as_os_str());
+        let is_name = !spelt.text.ends_with(b"/") && !spelt.text.ends_with(b".");
+        // O_DIRECT can fail after the file is made, which the long way would then find.
+        if !is_beside || !is_name || flags.contains(OFlags::DIRECT) {
+            return None;
+        }
+        self.judge.decide(&path, Action::Write).ok()?;
+        self.take_umask(caller).ok()?;
+        let flags = flags | OFlags::EXCL | OFlags::CLOEXEC;
+        let file = rustix::fs::openat2(CWD, &path, flags, mode, ResolveFlags::NO_SYMLINKS).ok()?;
+        self.filling = Some(folder);
+        Some(file)
     }
 
     /// The temporary file that a path such as /dev/stdout stands for, if it has no name left and
