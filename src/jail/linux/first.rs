@@ -82,7 +82,8 @@ impl First {
         let fds: Vec<_> = for_bwrap.chain(inherited).chain([binary.as_fd()]).collect();
         let ids = (rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw());
         let namespaces = if backend == Backend::Native { native::FIRST_NAMESPACES } else { 0 };
-        let apart = cpus::all_but_ours();
+        // Bubblewrap is two processes, which can lose more by this than they gain.
+        let apart = cpus::all_but_ours().filter(|_| backend != Backend::Bwrap);
         let mut child = || {
             let _ = apart.map(|(_, others)| sched_setaffinity(None, &others));
             let ready = enter(&fds, &errors, terminal).or_cannot("pass descriptors");
