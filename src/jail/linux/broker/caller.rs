@@ -1,6 +1,6 @@
 //! The thread that made a call: its arguments, memory and descriptors.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
@@ -18,14 +18,14 @@ pub struct Proc {
     root: OwnedFd,
     own_descriptors: OwnedFd,
     /// The link that was last read, with its thread and number. It tells where that leads now.
-    last_link: Cell<Option<((i32, i32), OwnedFd)>>,
+    last_link: RefCell<Option<((i32, i32), OwnedFd)>>,
 }
 
 impl Proc {
     pub fn open() -> Result<Self, Errno> {
         let open = |path| rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
         let (root, own_descriptors) = (open("/proc")?, open("/proc/self/fd")?);
-        Ok(Self { root, own_descriptors, last_link: Cell::default() })
+        Ok(Self { root, own_descriptors, last_link: RefCell::default() })
     }
 
     /// Where the kernel says that one of our own descriptors is, which is canonical.
@@ -131,16 +131,16 @@ impl<'a> Caller<'a> {
     pub fn descriptor_path(&self, fd: i32) -> Result<PathBuf, Errno> {
         let (Proc { root, last_link, .. }, key) = (self.proc, (self.thread, fd));
         // That of a thread that has ended fails, even if another has its id.
-        let last = last_link.take().filter(|(last, _)| *last == key);
-        let (path, link) = match last.map(|(_, link)| (read_link(&link, c""), link)) {
-            Some((Ok(path), link)) => (path, link),
-            _ => {
-                let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-                let link = rustix::fs::openat(root, self.link(fd), flags, Mode::empty())?;
-                (read_link(&link, c"")?, link)
-            }
-        };
-        last_link.set(Some((key, link)));
+        if let Some((last, link)) = &*last_link.borrow()
+            && *last == key
+            && let Ok(path) = read_link(link, c"")
+        {
+            return Ok(path);
+        }
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let link = rustix::fs::openat(root, self.link(fd), flags, Mode::empty())?;
+        let path = read_link(&link, c"")?;
+        last_link.replace(Some((key, link)));
         Ok(path)
     }
 

@@ -177,7 +177,7 @@ impl Caller<'_> {
     /// Where a path with no link and no `..` is, if it is a folder (true) or missing (false).
     /// Nothing is held, so this may be untrue at once.
     pub fn glance(&self, spelt: &Spelt) -> Option<(PathBuf, bool)> {
-        let path = self.plain(spelt)?;
+        let path = self.rooted(spelt)?;
         // Nothing can be opened so, which leaves nothing to close. The error tells what is there.
         let flags = OFlags::WRONLY | OFlags::DIRECTORY;
         match rustix::fs::openat2(CWD, &path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
@@ -188,7 +188,7 @@ impl Caller<'_> {
     }
 
     /// A path from the root, unless it has a `..`. That is canonical, if no link is in it.
-    pub fn plain(&self, spelt: &Spelt) -> Option<PathBuf> {
+    pub fn rooted(&self, spelt: &Spelt) -> Option<PathBuf> {
         let mut path = match spelt.text.first()? {
             b'/' => Vec::new(),
             _ => self.descriptor_path(spelt.folder).ok()?.into_os_string().into_vec(),

@@ -72,10 +72,10 @@ impl Broker {
             return Err(Errno::PERM);
         }
         let writes = flags.intersects(OFlags::WRONLY | OFlags::RDWR);
-        // O_TMPFILE is two bits. The kernel refuses its wrong uses before it looks at the path.
-        if flags.intersects(OFlags::TMPFILE - OFlags::DIRECTORY)
-            && !(writes && flags.contains(OFlags::DIRECTORY))
-        {
+        // The kernel refuses these before it looks at the path. O_TMPFILE is two bits.
+        let misuses_tmpfile = flags.intersects(OFlags::TMPFILE - OFlags::DIRECTORY)
+            && !(writes && flags.contains(OFlags::DIRECTORY));
+        if misuses_tmpfile || flags.contains(OFlags::CREATE | OFlags::DIRECTORY) {
             return Err(Errno::INVAL);
         }
         let outcome = match &path {
@@ -103,9 +103,6 @@ impl Broker {
         let (may_pass, rules) = (rules.is_none(), rules.unwrap_or(ResolveFlags::empty()));
         let changes = flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC);
         let creates = flags.contains(OFlags::CREATE);
-        if creates && flags.contains(OFlags::DIRECTORY) {
-            return Err(Errno::INVAL);
-        }
         if !changes
             && !creates
             && let Some(outcome) = self.open_resolver_file(&spelt.text, flags)
@@ -199,12 +196,18 @@ impl Broker {
         if self.judge.is_system(&spelt.text) {
             return Some(Ok(Reply::Pass));
         }
-        let (path, exists) = caller.glance(spelt)?;
+        let (path, is_folder) = caller.glance(spelt)?;
         let is_plain = self.judge.is_plain(&path);
-        if !exists && !is_plain {
+        if is_folder {
+            let passes = is_plain
+                || self.judge.is_direct(&path, Rights::LIST)
+                    && self.judge.decide(&path, Action::List).is_ok();
+            return passes.then_some(Ok(Reply::Pass));
+        }
+        if !is_plain {
             self.judge.missed(caller, Deed::Read, &path);
         }
-        if exists { is_plain.then_some(Ok(Reply::Pass)) } else { Some(Err(Errno::NOENT)) }
+        Some(Err(Errno::NOENT))
     }
 
     /// New files come many to a folder. For the next one there, the path is judged as it is spelt,
@@ -218,7 +221,7 @@ impl Broker {
         mode: Mode,
     ) -> Option<OwnedFd> {
         let folder = self.filling.take()?;
-        let path = caller.plain(spelt)?;
+        let path = caller.rooted(spelt)?;
         let is_beside = upwards(&path).nth(1) == Some(folder.as_os_str());
         let is_name = !spelt.text.ends_with(b"/") && !spelt.text.ends_with(b".");
         // O_DIRECT can fail after the file is made, which the long way would then find.
