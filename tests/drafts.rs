@@ -53,3 +53,20 @@ fn a_run_that_is_refused_after_its_draft_starts_nothing_and_leaves_nothing() {
         refused(&["--yes"], "is not declared");
     });
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_bubblewrap_of_a_discarded_draft_ends_by_itself() {
+    for user in crate::common::User::all() {
+        let world = World::new("/tmp", user, Some("bwrap"), MANIFEST);
+        world.jailed_sh("true").succeeds();
+        let real = world.unjailed_sh("command -v bwrap").stdout;
+        let script =
+            format!("#!/bin/sh\n{} \"$@\"\necho $? > {}", real.trim(), world.arg("~/status"));
+        world.write_program("~/bin/bwrap", &script);
+        let job = world.skilljail(&["run", "--backend", "bwrap", "$SKILL", "--", "/bin/true"]);
+        let path = format!("{}:/usr/bin:/bin", world.arg("~/bin"));
+        job.env("PATH", path).run().exits(125).stderr_has("is not approved");
+        assert_eq!(world.read("~/status"), "0\n");
+    }
+}

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
+use rustix::net::{Shutdown, shutdown};
 use rustix::process::{Pid, Signal, WaitOptions, waitpid};
 
 use super::channel::Channel;
@@ -14,6 +15,8 @@ use crate::manifest::Limit;
 use crate::policy::Limits;
 use crate::proxy::{Role, Token};
 use crate::wire::wire;
+
+const FORK_PATIENCE: Timespec = Timespec { tv_sec: 5, tv_nsec: 0 };
 
 /// What the inner stage tells the host.
 #[derive(Clone, Debug)]
@@ -89,6 +92,8 @@ pub struct Jail {
     /// Our own child, until it is reaped: bubblewrap, the inner stage or the keeper.
     pub(super) child: Option<Pid>,
     pub(super) channel: Channel,
+    /// Bubblewrap has its mounts, and nothing has been heard from the jail yet.
+    pub(super) is_forking: bool,
     pub members: Members,
     pub shares_terminal: bool,
     /// What the proxy must ask for, where every process of the host can reach it.
@@ -107,6 +112,7 @@ impl Jail {
         Self {
             child: Some(child),
             channel,
+            is_forking: false,
             members,
             shares_terminal,
             token: None,
@@ -127,6 +133,7 @@ impl Jail {
                 self.notice_death();
                 continue;
             }
+            self.is_forking = false;
             match self.channel.receive() {
                 Some((Event::Listening(role), Some(socket))) => self.sockets.push((socket, role)),
                 Some((Event::Failed(why), _)) => return Err(Error::new(why)),
@@ -185,6 +192,12 @@ impl AsFd for Jail {
 impl Drop for Jail {
     fn drop(&mut self) {
         if self.child.is_some() {
+            // Killed just after its fork, bubblewrap leaves a child that waits for ever, and we may
+            // not live to end that too. So it gets time to start the inner stage, which then leaves.
+            if self.is_forking && shutdown(&self.channel, Shutdown::Write).is_ok() {
+                let mut heard = [PollFd::new(&self.channel, PollFlags::IN)];
+                let _ = retry_on_intr(|| poll(&mut heard, Some(&FORK_PATIENCE)));
+            }
             self.members.end(self.child);
         }
     }

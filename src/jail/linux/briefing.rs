@@ -65,6 +65,7 @@ impl First {
         let mounts = prepare_tmp(&plan.mounts).or_cannot("prepare the session's /tmp")?;
         match self.bwrap.take() {
             Some(input) => {
+                self.jail.is_forking = true;
                 bwrap::send(input, &mounts, plan.kernel).or_cannot("reach bubblewrap")?
             }
             None => self.hand_over(&mounts.encode())?,
