@@ -2,7 +2,7 @@
 # log, but not into the report after a run.
 #
 #   paths:     globs; `~` is HOME
-#   deed:      read (the default), write, exec or socket
+#   access:      read (the default), write, exec or socket
 #   programs:  only when one of these tries it; a `*` stands for any ending
 #   unless:    `failed`, to report it after all if the command fails
 
@@ -15,9 +15,9 @@
     - ~/{.terminfo/**,.inputrc,.fonts/**,.fonts.conf,.local/share/fonts/**,.config/fontconfig/**,.cache/fontconfig/**}
     - ~/{.terminfo,.fonts,.local/share/fonts,.config/fontconfig,.cache/fontconfig}
     - /var/cache/fontconfig
-- deed: write                       # caches of fonts and of bytecode
+- access: write                       # caches of fonts and of bytecode
   paths: ["/var/cache{,/fontconfig,/fontconfig/**}", "~/.cache", "/usr/{,local/}share/fonts/**", "**/__pycache__{,/**}"]
-- deed: socket                      # libc's name caches, the system log, the desktop's bus
+- access: socket                      # libc's name caches, the system log, the desktop's bus
   paths: ["{/var,}/run/{nscd,systemd,dbus}/**", /dev/log]
 - programs: [bash, sh, dash, zsh]   # start-up files
   paths: ["/etc/{profile,bash.bashrc,zsh/**}"]
@@ -26,10 +26,10 @@
 - programs: [npm*, npx*]
   paths: ["**/.npmrc", "**/etc/npmrc"]
 - programs: [soffice*]              # it looks for keys to sign with
-  deed: exec
+  access: exec
   paths: ["/usr/bin/gpg{,conf,sm}"]
 - programs: [soffice*]              # and tests whether it could install extensions for all users
-  deed: write
+  access: write
   paths: ["**/uno_packages{,/**}"]
 - programs: [soffice*, oosplash]    # where the jail has no /tmp of its own
   paths: [/tmp, /var/tmp]
@@ -42,10 +42,10 @@
 - programs: [pip*, python*]         # pip asks which distribution this is, for its User-Agent
   paths: [/etc, /etc/pip.conf]
 - programs: [pip*, python*]
-  deed: exec
+  access: exec
   paths: [/usr/bin/lsb_release]
 - programs: [git*]                  # `branch -d` drops the branch's settings, if it has any
-  deed: write
+  access: write
   paths: ["**/.git/config.lock"]
   unless: failed
 - programs: [rg]                    # ignore files, above the workspace too

@@ -4,11 +4,10 @@
 
 // Some shared code serves only the Linux jail. What serves neither is found on Linux.
 #![cfg_attr(target_os = "macos", allow(dead_code))]
-// There the entry is in `sys`.
-#![cfg_attr(all(target_os = "linux", target_env = "gnu", not(test)), no_main)]
 
 mod audit;
 mod authoring;
+mod channel;
 mod cli;
 mod error;
 mod harness;
@@ -16,7 +15,9 @@ mod infer;
 mod jail;
 mod manifest;
 mod offer;
+mod paths;
 mod policy;
+mod profiles;
 mod proxy;
 mod run;
 mod skill;
@@ -26,10 +27,8 @@ mod sys;
 mod text;
 mod textfile;
 mod trust;
-mod wire;
 mod yaml;
 
-#[cfg(not(all(target_os = "linux", target_env = "gnu", not(test))))]
 fn main() -> std::process::ExitCode {
     cli::main()
 }

@@ -26,7 +26,7 @@ mod declared;
 mod docs;
 
 #[cfg(target_os = "linux")]
-mod drafts;
+mod launch;
 
 mod examples;
 

@@ -6,13 +6,14 @@ use std::sync::LazyLock;
 use globset::GlobBuilder;
 use miniserde::json;
 
-use super::{Event, Record};
-use crate::jail::{Attempt, Deed};
+use super::{Access, Attempt, Event, Record};
 use crate::manifest::PathSpec;
+use crate::paths;
 use crate::policy::files::classes::RUN_WRITTEN_CODE;
 use crate::policy::files::{Cause, Kind, Matcher, name_matches};
 use crate::policy::net::{Host, Refusal};
-use crate::policy::{Action, Context, Denial, Policy, paths, profiles};
+use crate::policy::{Action, Context, Denial, Policy};
+use crate::profiles;
 use crate::yaml;
 
 /// A longer rule is not suggested, as half of one would allow something else.
@@ -67,7 +68,7 @@ pub fn lookup(name: &str, denial: &Denial) -> Finding {
 pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<(Finding, Record)> {
     let program = Some(attempt.program.clone());
     let record = Record { event: Event::Denial, program, ..Record::default() };
-    if attempt.deed == Deed::Connect {
+    if attempt.access == Access::Connect {
         let (finding, host, port, reason) = direct_connection(attempt.target.to_str()?, policy)?;
         return Some((
             finding,
@@ -80,18 +81,18 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
         ));
     }
     let path = paths::resolve(&attempt.target).ok()?.path;
-    let (verb, reason, finding) = match attempt.deed {
-        Deed::Socket => ("connect", "host-socket", host_socket(&path)?),
-        deed => {
-            let (verb, path, denial) = file_denial(deed, &attempt.target, &path, policy)?;
+    let (verb, reason, finding) = match attempt.access {
+        Access::Socket => ("connect", "host-socket", host_socket(&path)?),
+        access => {
+            let (verb, path, denial) = file_denial(access, &attempt.target, &path, policy)?;
             (
                 verb,
                 denial.reason(),
-                file_finding(deed, &attempt.target, path, &denial, policy, context),
+                file_finding(access, &attempt.target, path, &denial, policy, context),
             )
         }
     };
-    let lists_programs = attempt.deed == Deed::Read && is_on_path(&attempt.target, context);
+    let lists_programs = attempt.access == Access::Read && is_on_path(&attempt.target, context);
     // A spelling that climbs out of a harmless folder says nothing of where it ends.
     let spelt = Some(&attempt.target).filter(|it| !it.iter().any(|part| part == ".."));
     let probed = spelt.into_iter().chain([&path]).filter_map(|it| as_probe(attempt, it, context));
@@ -110,12 +111,12 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
 }
 
 fn file_denial<'a>(
-    deed: Deed,
+    access: Access,
     spelt: &'a Path,
     path: &'a Path,
     policy: &Policy,
 ) -> Option<(&'static str, &'a Path, Denial)> {
-    if deed == Deed::Write {
+    if access == Access::Write {
         // Removing or replacing a link does not follow it.
         let by_name = || {
             policy
@@ -126,16 +127,16 @@ fn file_denial<'a>(
             policy.decide(Action::Write(path)).err().map(|denial| ("write", path, denial));
         return by_target.or_else(|| by_name().err().map(|denial| ("write", spelt, denial)));
     }
-    let (verb, action) = match deed {
-        Deed::RunWritten => {
+    let (verb, action) = match access {
+        Access::RunWritten => {
             let class = Cause::Class(RUN_WRITTEN_CODE.to_owned());
             return Some(("run", path, Denial::Guarded(class)));
         }
         _ if !path.exists() => return None,
-        Deed::Change if path.read_dir().is_ok_and(|mut all| all.next().is_some()) => return None,
-        Deed::Change => ("write", Action::Write(path)),
-        Deed::Exec => ("run", Action::Exec(path)),
-        Deed::Map => ("load", Action::Map(path)),
+        Access::Change if path.read_dir().is_ok_and(|mut all| all.next().is_some()) => return None,
+        Access::Change => ("write", Action::Write(path)),
+        Access::Exec => ("run", Action::Exec(path)),
+        Access::Map => ("load", Action::Map(path)),
         _ if path.metadata().ok()?.is_dir() => ("read", Action::List(path)),
         _ => ("read", Action::Read(path)),
     };
@@ -143,7 +144,7 @@ fn file_denial<'a>(
 }
 
 pub fn file_finding(
-    deed: Deed,
+    access: Access,
     spelt: &Path,
     path: &Path,
     denial: &Denial,
@@ -153,9 +154,9 @@ pub fn file_finding(
     let rule = exact_rule(path, context);
     let mut subject = String::new();
     let mut allow = Vec::new();
-    match (deed, denial) {
+    match (access, denial) {
         (_, Denial::Guarded(Cause::Never(_)) | Denial::Pinned) => {}
-        (Deed::Exec | Deed::Map, Denial::UnlistedProgram) => {
+        (Access::Exec | Access::Map, Denial::UnlistedProgram) => {
             let mut names = [spelt, path].into_iter().filter_map(Path::file_name);
             let leads_here =
                 |name| policy.programs.find(name, context).is_some_and(|it| it == path);
@@ -164,13 +165,13 @@ pub fn file_finding(
             }
             allow.extend(program_line(path, &subject, rule));
         }
-        (Deed::Write | Deed::Change, _) if !policy.files.covered(Kind::Write, path) => {
+        (Access::Write | Access::Change, _) if !policy.files.covered(Kind::Write, path) => {
             let in_workspace =
                 paths::within(path, &context.workspace) && context.workspace != context.home;
             let preset = if in_workspace { ", or presets: [edit]" } else { "" };
             allow.extend(rule.map(|rule| format!("fs: {{ write: [{rule}] }}{preset}")));
         }
-        (Deed::Read, _) if !policy.files.grants.iter().any(|grant| grant.covers(path)) => {
+        (Access::Read, _) if !policy.files.grants.iter().any(|grant| grant.covers(path)) => {
             allow.extend(rule.map(|rule| format!("fs: {{ read: [{rule}] }}")));
         }
         _ => {}
@@ -221,12 +222,8 @@ fn direct_connection(
 ) -> Option<(Finding, String, u16, &'static str)> {
     let (host, port) = Host::parse_with_port(target).ok()?;
     let port = port?;
-    // On the jail's own loopback a refusal is ours only if the host has a server there.
     let is_local =
         host.address().is_none_or(|address| address.is_loopback() || address.is_unspecified());
-    if is_local && !crate::jail::os::host_serves(port) {
-        return None;
-    }
     let host = if is_local { Host::localhost() } else { host };
     let name = host.to_string();
     match policy.decide(Action::Connect { host: &host, port }) {
@@ -246,7 +243,7 @@ fn direct_connection(
 }
 
 struct Probe {
-    deed: String,
+    access: String,
     harmless: Harmless,
     programs: Vec<String>,
     paths: Vec<(String, std::sync::OnceLock<Option<Matcher>>)>,
@@ -255,9 +252,9 @@ struct Probe {
 static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
     profiles::load!("probes.yaml", |file| {
         let probe = |node: &yaml::Node| {
-            node.only_keys(&["deed", "programs", "paths", "unless"])?;
+            node.only_keys(&["access", "programs", "paths", "unless"])?;
             Ok(Probe {
-                deed: node.get("deed").map_or(Ok("read"), yaml::Node::text)?.to_owned(),
+                access: node.get("access").map_or(Ok("read"), yaml::Node::text)?.to_owned(),
                 harmless: node.get("unless").map_or(Harmless::Yes, |_| Harmless::UnlessFailed),
                 programs: node.texts("programs")?,
                 paths: node
@@ -284,9 +281,9 @@ fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmles
         probe.programs.is_empty()
             || probe.programs.iter().any(|name| name_matches(name, attempt.program.as_ref()))
     };
-    let deed = if attempt.deed == Deed::Change { Deed::Write } else { attempt.deed };
+    let access = if attempt.access == Access::Change { Access::Write } else { attempt.access };
     let probes =
-        PROBES.iter().filter(|probe| format!("{deed:?}").eq_ignore_ascii_case(&probe.deed));
+        PROBES.iter().filter(|probe| format!("{access:?}").eq_ignore_ascii_case(&probe.access));
     let by_path = |probe: &&Probe| {
         probe.paths.iter().any(|(glob, matcher)| {
             let compile =

@@ -1,5 +1,6 @@
 //! The audit log and the denial report.
 
+mod attempt;
 mod explain;
 mod log;
 mod read;
@@ -9,6 +10,7 @@ mod store;
 #[cfg(test)]
 mod tests;
 
+pub use attempt::{Access, Attempt, Decision};
 pub use explain::file_finding;
 pub use log::Log;
 pub use read::{Summary, read};

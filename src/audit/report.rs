@@ -5,12 +5,10 @@ use std::fmt::Write;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::explain::{self, Finding, Harmless};
-use super::{Event, Log, Record, Verdict};
+use super::{Access, Attempt, Decision, Event, Log, Record, Verdict};
 use crate::error::Result;
-use crate::jail::{Attempt, Deed};
 use crate::policy::net::Refusal;
 use crate::policy::{Context, Denial, Policy};
-use crate::proxy::Decision;
 use crate::text::{Style, clip, count, escape};
 
 /// How many denials the report spells out.
@@ -62,7 +60,7 @@ impl Report {
     }
 
     fn learn(&self, attempt: &Attempt) {
-        let Some(before) = self.before_learning.as_ref().filter(|_| attempt.deed == Deed::Exec)
+        let Some(before) = self.before_learning.as_ref().filter(|_| attempt.access == Access::Exec)
         else {
             return;
         };

@@ -10,7 +10,7 @@ use super::rights::Rights;
 use super::{Problem, print, print_json, table};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect;
-use crate::jail::janitor::Janitor;
+use crate::jail::cleanup::Cleanup;
 use crate::jail::{Backend, Loss, Point};
 use crate::policy::Risk;
 use crate::run::Request;
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let request =
         Request::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
     let chooser = request.chooser(args.backend);
-    let backend = chooser.choose(&Janitor::start()?)?;
+    let backend = chooser.choose(&Cleanup::start()?)?;
     let enforcement = chooser.points(backend, &request.policy)?;
     let mut warnings = warnings(&request);
     warnings.extend(chooser.require_acceptance(backend).err());

@@ -8,7 +8,7 @@ use miniserde::Serialize;
 use super::{print, print_json};
 use crate::error::Result;
 use crate::harness::claude_code::{Shelves, doctor};
-use crate::jail::janitor::Janitor;
+use crate::jail::cleanup::Cleanup;
 use crate::jail::os::{Kernel, diagnose};
 use crate::jail::{Chooser, Layer, Loss};
 use crate::policy::Context;
@@ -62,7 +62,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let accepted = config.as_ref().map_or(&[][..], |config| &config.accept);
     let chooser =
         Chooser { kernel: Kernel::probe(), asked: None, accepted, context: &context, learn: false };
-    let (backend, mut layers) = diagnose::layers(&chooser, &Janitor::start()?);
+    let (backend, mut layers) = diagnose::layers(&chooser, &Cleanup::start()?);
 
     let usable = config.clone().and_then(|_| state.folder(""));
     let accepted = backend.map(|backend| chooser.require_acceptance(backend));

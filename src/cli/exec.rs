@@ -4,7 +4,6 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
-use crate::jail::Crew;
 use crate::run;
 use crate::state::{self, State};
 use crate::trust::ledger::Session;
@@ -36,8 +35,7 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
         return Err(Error::new(format!("the session `{id}` has no jail on, so nothing runs"))
             .help("to run a command in a skill's jail, use `skilljail run`"));
     };
-    let mut crew = Crew::new(None)?;
-    let mut request = activation.request_for(id, &mut crew)?;
+    let mut request = activation.request_for(id)?;
     request.context.folder = request.reachable(&std::env::current_dir().unwrap_or_default());
-    run::run(&request, command, crew).map(ExitCode::from)
+    run::run(&request, command, None).map(ExitCode::from)
 }

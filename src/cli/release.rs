@@ -6,7 +6,7 @@ use miniserde::Serialize;
 
 use super::{print, print_json};
 use crate::error::{Error, OrCannot, Result};
-use crate::policy::paths;
+use crate::paths;
 use crate::state::{self, State};
 use crate::text::escape;
 use crate::trust::ledger::{self, Session};

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use super::approve;
 use super::ask::{self, Terminal};
 use crate::error::{Error, Result};
-use crate::jail::{Backend, Crew};
+use crate::jail::Backend;
 use crate::manifest::{self, ManifestSource};
 use crate::offer::Offer;
 use crate::run::{Request, Site};
@@ -68,14 +68,8 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     {
         offer_safe_tier(args, &terminal)?;
     }
-    let mut crew = Crew::new(args.backend)?;
-    crew.command = Some(command.to_vec()).filter(|_| !args.learn);
-    let mut request = Request::resolve_for(
-        &args.skill,
-        args.workspace.as_deref(),
-        args.manifest.as_deref(),
-        Some(&mut crew),
-    )?;
+    let mut request =
+        Request::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
     let style = Style::of(&io::stderr());
     request.loaded.warnings.iter().for_each(|warning| text::warn(&warning.render_warning(style)));
     request.config.strict |= args.strict;
@@ -83,10 +77,8 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     if args.learn {
         request.learn()?;
     }
-    let status = crate::run::run(&request, command, crew);
+    let status = crate::run::run(&request, command, args.backend);
     if request.loaded.source != ManifestSource::None || matches!(status, Ok(0)) {
-        // The process is about to end, and freeing the policy would only delay that.
-        std::mem::forget(request);
         return status.map(ExitCode::from);
     }
     let place = quote(&args.skill);

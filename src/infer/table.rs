@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::commands::base_name;
 use crate::error::Result;
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 pub struct Table {

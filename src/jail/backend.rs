@@ -2,28 +2,21 @@
 
 use std::str::FromStr;
 
+use musli::{Decode, Encode};
+
 use super::Loss;
-use super::janitor::Janitor;
+use super::cleanup::Cleanup;
 use super::os::{self, Kernel};
 use crate::error::{Error, Result};
 use crate::policy::Context;
-use crate::wire::wire;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Backend {
     Bwrap,
     Native,
     Landlock,
     Seatbelt,
 }
-wire!(
-    enum Backend {
-        Bwrap,
-        Native,
-        Landlock,
-        Seatbelt,
-    }
-);
 
 impl Backend {
     pub const ALL: [Self; 4] = [Self::Bwrap, Self::Native, Self::Landlock, Self::Seatbelt];
@@ -47,10 +40,6 @@ impl FromStr for Backend {
     }
 }
 
-/// The host's work that must be done before the command starts, but not before its jail is built. It
-/// is called for each backend that is tried.
-pub type Meanwhile<'a> = &'a mut dyn FnMut() -> Result<()>;
-
 /// Each OS adds `start`, `probe`, `points` and `losses`.
 pub struct Chooser<'a> {
     pub kernel: Kernel,
@@ -65,8 +54,8 @@ pub struct Chooser<'a> {
 
 impl Chooser<'_> {
     /// The strongest backend that works, accepted or not.
-    pub fn choose(&self, janitor: &Janitor) -> Result<Backend> {
-        self.first(|backend| self.probe(backend, janitor).map(|()| backend))
+    pub fn choose(&self, cleanup: &Cleanup) -> Result<Backend> {
+        self.first(|backend| self.probe(backend, cleanup).map(|()| backend))
     }
 
     pub(super) fn first<T>(&self, mut attempt: impl FnMut(Backend) -> Result<T>) -> Result<T> {

@@ -4,10 +4,9 @@
 //! is built, which is pure data.
 
 mod backend;
-mod channel;
-mod crew;
-pub mod janitor;
-mod orders;
+pub mod cleanup;
+mod control;
+mod descriptors;
 mod process;
 
 #[cfg(target_os = "linux")]
@@ -39,11 +38,9 @@ use std::net::SocketAddr;
 
 use miniserde::Serialize;
 
-pub use backend::{Backend, Chooser, Meanwhile};
-pub use channel::Channel;
-pub use crew::Crew;
-pub use janitor::clear_away;
-pub use process::{Attempt, Deed, Event, Jail, Leaving};
+pub use backend::{Backend, Chooser};
+pub use cleanup::remove_tree;
+pub use process::{Event, Jail};
 
 use crate::policy::environment::PROXY_URL;
 use crate::proxy::Token;

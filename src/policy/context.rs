@@ -5,9 +5,9 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use super::files::Grant;
-use super::paths::{self, Link, Resolved, steps, within};
 use crate::error::{OrCannot, Result};
 use crate::manifest::{Base, PathSpec};
+use crate::paths::{self, Link, Resolved, steps, within};
 use crate::skill::Skill;
 use crate::state::State;
 

@@ -9,7 +9,7 @@ use super::programs::Programs;
 use super::secrets::MIN_LENGTH;
 use crate::error::{OrCannot, Result};
 use crate::manifest::Manifest;
-use crate::policy::profiles;
+use crate::profiles;
 
 /// At the start of a value, this stands for the proxy's URL, which only the jail comes to know.
 pub const PROXY_URL: &str = "http://proxy.skilljail.invalid";

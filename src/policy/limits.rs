@@ -2,15 +2,15 @@
 
 use std::sync::LazyLock;
 
-use crate::manifest::{self, Limit, Manifest};
-use crate::wire::wire;
+use musli::{Decode, Encode};
 
-#[derive(Clone, Debug, Default)]
+use crate::manifest::{self, Limit, Manifest};
+
+#[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Limits {
     /// In the order of `Limit`.
     values: Vec<u64>,
 }
-wire!(struct Limits { values });
 
 static DEFAULTS: LazyLock<Manifest> = LazyLock::new(|| {
     manifest::parse("limits.yaml", include_str!("../../profiles/limits.yaml"))

@@ -5,9 +5,10 @@ use std::sync::LazyLock;
 use super::environment::{Environment, PROXY_URL};
 use super::net::Host;
 use super::secrets::{self, Source};
-use super::{Context, Denial, profiles};
+use super::{Context, Denial};
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
+use crate::profiles;
 use crate::state::{Config, Key, ModelBackend};
 use crate::yaml::Node;
 

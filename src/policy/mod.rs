@@ -7,8 +7,6 @@ pub mod files;
 mod limits;
 pub mod llm;
 pub mod net;
-pub mod paths;
-pub mod profiles;
 pub mod programs;
 mod registries;
 mod risk;
@@ -53,17 +51,6 @@ impl Policy {
         context: &Context,
         state: &State,
     ) -> Result<Self> {
-        Self::resolve_with(manifest, bundle, context, state, &mut |_| {})
-    }
-
-    /// Shows a draft before the slow part. Nothing is carved out of it, so it must judge nothing.
-    pub fn resolve_with(
-        manifest: &Manifest,
-        bundle: &Bundle,
-        context: &Context,
-        state: &State,
-        show_draft: &mut dyn FnMut(&Self),
-    ) -> Result<Self> {
         let writable = files::writable(manifest, context);
         let context = &Context { writable, ..context.clone() };
         let tools = tools::Tools::resolve(manifest)?;
@@ -90,7 +77,6 @@ impl Policy {
             models,
             limits: Limits::resolve(manifest),
         };
-        show_draft(&policy);
         files::carve(&mut policy, manifest, context, state)?;
         Ok(policy)
     }

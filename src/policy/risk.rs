@@ -3,9 +3,9 @@
 use miniserde::Serialize;
 
 use super::files::Kind;
-use super::paths::within;
 use super::{Context, Policy, environment};
 use crate::manifest::{Manifest, ProgramSpec};
+use crate::paths::within;
 
 /// The texts are not escaped.
 #[derive(Clone, Debug, Default, Serialize)]

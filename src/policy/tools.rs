@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
+use super::Denial;
 use super::files::Cause;
-use super::{Denial, profiles};
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
+use crate::profiles;
 use crate::yaml::Node;
 
 struct Profile {

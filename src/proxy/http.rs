@@ -21,7 +21,6 @@ use tokio::sync::Mutex;
 use super::client::{Client, Stream};
 use super::egress::{Egress, Failure, Target, Way};
 use super::mask::Masked;
-use super::rally::{self, Side};
 use super::silence::Impatient;
 use super::{headers, llm, reply, tunnel};
 use crate::policy::net::{Host, Refusal};
@@ -143,14 +142,12 @@ impl<'a> Session<'a> {
 
     /// None if the server closed an idle connection just then. Clients retry when theirs closes too.
     async fn forward(&self, request: Request) -> Result<Option<Response>, Failure> {
-        rally::heard(Side::Client);
         let (mut head, body) = request.into_parts();
         let (target, way) = self.destination(&mut head)?;
         let mut upstream = self.upstream.lock().await;
         if head.method == Method::CONNECT {
             *upstream = None;
             let server = self.egress.open("CONNECT", &target).await?;
-            rally::heard(Side::Server);
             *upstream = Some(Upstream::Unused(target, server));
             return Ok(Some(Response::new(Either::Right(Full::default()))));
         }
@@ -169,7 +166,6 @@ impl<'a> Session<'a> {
             Err(fault) if reused && kind(&fault) != io::ErrorKind::TimedOut => return Ok(None),
             Err(fault) => return Err(unreachable(fault)),
         };
-        rally::heard(Side::Server);
         if headers::is_transfer_coded(response.headers()) {
             return Err(Failure::Unreachable(io::Error::other(
                 "it used a transfer encoding unasked",

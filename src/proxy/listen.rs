@@ -4,14 +4,13 @@ use std::sync::{Arc, Mutex};
 
 use tokio::net::TcpStream;
 
-use super::rally::Side;
 use super::relay;
-use crate::jail::Channel;
+use crate::channel::Channel;
 
-/// The inner stage's line, on which it answers a port with a connection to that port.
-pub struct Door(Mutex<Channel>);
+/// A channel to the inner stage, which answers a port with a connection to that port.
+pub struct Inbound(Mutex<Channel>);
 
-impl Door {
+impl Inbound {
     pub fn new(channel: Channel) -> Self {
         Self(Mutex::new(channel))
     }
@@ -30,8 +29,5 @@ impl Door {
 }
 
 pub async fn carry(client: TcpStream, server: TcpStream) {
-    let _ = tokio::try_join!(
-        relay::pump(Side::Client, &client, &server),
-        relay::pump(Side::Server, &server, &client)
-    );
+    let _ = tokio::try_join!(relay::pump(&client, &server), relay::pump(&server, &client));
 }

@@ -16,14 +16,12 @@ mod listen;
 mod llm;
 mod mask;
 mod opening;
-mod rally;
 mod ration;
 mod recent;
 mod relay;
 mod reply;
 mod secrets;
 mod silence;
-mod standby;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -39,17 +37,17 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use musli::{Decode, Encode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, oneshot};
 
+use crate::audit::Decision;
 use crate::error::{OrCannot, Result};
-use crate::policy::{Denial, Policy};
-use crate::wire::wire;
+use crate::policy::Policy;
 use capture::Names;
 use egress::Egress;
-use listen::Door;
-pub use standby::Standby;
+use listen::Inbound;
 pub use tls::Tls;
 pub use token::Token;
 
@@ -65,7 +63,7 @@ pub struct Listener {
     pub role: Role,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Role {
     /// Plain HTTP and CONNECT.
     Http,
@@ -76,37 +74,18 @@ pub enum Role {
     /// On the host's loopback, for this port of the jail's.
     Published(u16),
     /// The channel by which published ports are reached.
-    Door,
+    Inbound,
 }
-wire!(
-    enum Role {
-        Http,
-        Localhost(port),
-        Capture,
-        Published(port),
-        Door,
-    }
-);
 
 /// What all connections share.
 struct Proxy {
     egress: Egress,
     names: Names,
-    door: Option<Arc<Door>>,
-}
-
-/// One request or connection, allowed unless it has a denial. `method` is `TCP` for raw TCP. Where
-/// a request cannot be parsed, `method` and `host` may be empty, and `port` is 0.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Decision {
-    pub method: String,
-    pub host: String,
-    pub port: u16,
-    pub denial: Option<Denial>,
+    inbound: Option<Arc<Inbound>>,
 }
 
 /// Dropping it stops the proxy. Every decision has been reported by then.
-struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+pub struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -124,7 +103,7 @@ pub fn serve(
     tls: Tls,
     token: Option<Token>,
     report: Arc<dyn Fn(Decision) + Send + Sync>,
-) -> Result<Standby> {
+) -> Result<Running> {
     // A dump would put the secrets and the CA's key in the workspace.
     setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) })
         .or_cannot("start the proxy")?;
@@ -132,7 +111,7 @@ pub fn serve(
     let chain = chain::Chain::new(|name| std::env::var(name).ok());
     let (vault, recent) = Default::default();
     let egress = Egress { policy, tls, token, report, resolver, recent, chain, vault };
-    Ok(Standby::new(listeners, egress))
+    start(listeners, egress).or_cannot("start the proxy")
 }
 
 fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
@@ -146,9 +125,9 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
         .enable_all()
         .max_blocking_threads(MAX_LOOKUPS)
         .build()?;
-    let door = listeners.extract_if(.., |listener| listener.role == Role::Door).next();
-    let door = door.map(|door| Arc::new(Door::new(door.socket.into())));
-    let proxy = Arc::new(Proxy { names: Names::new(&egress.policy.net), egress, door });
+    let inbound = listeners.extract_if(.., |listener| listener.role == Role::Inbound).next();
+    let inbound = inbound.map(|inbound| Arc::new(Inbound::new(inbound.socket.into())));
+    let proxy = Arc::new(Proxy { names: Names::new(&egress.policy.net), egress, inbound });
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     for Listener { socket, role } in listeners {
         let _inside = runtime.enter();
@@ -182,8 +161,8 @@ async fn accept(listener: TcpListener, role: Role, proxy: Arc<Proxy>, slots: Arc
         };
         let Ok(slot) = slots.clone().acquire_owned().await else { return };
         // Asked here, so that a flood of visitors cannot take the threads that lookups need.
-        let server = match (role, &proxy.door) {
-            (Role::Published(port), Some(door)) => door.clone().connect(port).await,
+        let server = match (role, &proxy.inbound) {
+            (Role::Published(port), Some(inbound)) => inbound.clone().connect(port).await,
             _ => None,
         };
         let proxy = proxy.clone();

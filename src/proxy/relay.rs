@@ -6,15 +6,13 @@ use rustix::net::{Shutdown, shutdown};
 use tokio::net::TcpStream;
 use tokio::task::coop::consume_budget;
 
-use super::rally::{self, Side};
-
 const CHUNK: usize = 16 * 1024;
 
 /// Relays one direction to its end, and passes the end on. The other direction stays open.
 ///
 /// That `to` has gone is no error here: the other direction still delivers its last words, such as
 /// an early refusal of an upload, and then ends by itself.
-pub async fn pump(side: Side, from: &TcpStream, to: &TcpStream) -> io::Result<()> {
+pub async fn pump(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
     loop {
         let mut chunk = Vec::new();
         if receive(from, &mut chunk).await? == 0 {
@@ -24,7 +22,6 @@ pub async fn pump(side: Side, from: &TcpStream, to: &TcpStream) -> io::Result<()
         if send(to, &chunk).await.is_err() {
             return Ok(());
         }
-        rally::heard(side);
         #[cfg(target_os = "linux")]
         if chunk.len() == CHUNK && splice::burst(from, to).await?.is_break() {
             return Ok(());

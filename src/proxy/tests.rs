@@ -9,6 +9,7 @@ use std::thread;
 
 use super::opening::tests::hello;
 use super::*;
+use crate::policy::Denial;
 use crate::policy::net::{LOOPBACK, Net};
 
 const OK: &str = "HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n";

@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 
-use crate::policy::{Context, profiles};
+use crate::policy::Context;
+use crate::profiles;
 use crate::textfile;
 
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";

@@ -9,7 +9,6 @@ use super::client::Client;
 use super::egress::{Egress, Target};
 use super::http::{self, HEAD_TIME};
 use super::opening::{Opening, classify};
-use super::rally::Side;
 use super::relay;
 use crate::policy::net::{Host, Refusal};
 
@@ -60,10 +59,10 @@ pub async fn carry(
         let up = async {
             check_opening(&target, &client, &mut read, Some(&server)).await?;
             read = Vec::new();
-            Ok::<_, Stop>(relay::pump(Side::Client, &client, &server).await?)
+            Ok::<_, Stop>(relay::pump(&client, &server).await?)
         };
         // This runs from the start, as in some protocols the server speaks first.
-        let down = async { Ok(relay::pump(Side::Server, &server, &client).await?) };
+        let down = async { Ok(relay::pump(&server, &client).await?) };
         tokio::try_join!(up, down).map(drop)
     };
     match stop {

@@ -14,8 +14,10 @@ pub use request::{Request, Site};
 use watch::End;
 
 use crate::audit::{self, Log, Record, Report};
+use crate::audit::{Access, Attempt};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::{Attempt, Crew, Deed, Meanwhile};
+use crate::jail::Backend;
+use crate::jail::cleanup::Cleanup;
 use crate::manifest::Limit;
 use crate::policy::Action;
 use crate::proxy::{self, Listener};
@@ -41,7 +43,7 @@ const CAUGHT: [Signal; 9] = [
 ];
 
 /// Runs a command in the skill's jail, and returns the status to exit with.
-pub fn run(request: &Request, command: &[OsString], mut crew: Crew) -> Result<u8> {
+pub fn run(request: &Request, command: &[OsString], backend: Option<Backend>) -> Result<u8> {
     let Request { skill, context, state, policy, .. } = request;
     policy.registries.write_settings(context, state)?;
     let identity = Record {
@@ -54,25 +56,17 @@ pub fn run(request: &Request, command: &[OsString], mut crew: Crew) -> Result<u8
     report.before_learning = request.before_learning.clone();
     let report = Arc::new(report);
     let program = command.first().ok_or_else(|| Error::new("there is no command to run"))?;
-    let mut start =
-        Some(Record { program: Some(program.to_string_lossy().into_owned()), ..Record::default() });
-    let mut note_start = || {
-        start.clone().map_or(Ok(()), |record| report.note(record))?;
-        start = None;
-        Ok(())
-    };
+    let name = Some(program.to_string_lossy().into_owned());
+    report.note(Record { program: name, ..Record::default() })?;
 
     let ended = match policy.programs.find(program, context) {
         None => Ok(End::NotStarted(libc::ENOENT)),
         Some(path) if policy.decide(Action::Exec(&path)).is_err() => {
-            note_start()?;
-            report.attempt(&Attempt { deed: Deed::Exec, target: path, program: String::new() });
+            report.attempt(&Attempt { access: Access::Exec, target: path, program: String::new() });
             Ok(End::NotStarted(libc::EACCES))
         }
-        Some(_) => supervise(request, command, &report, &mut crew, &mut note_start),
+        Some(_) => supervise(request, command, backend, &report),
     };
-    crew.janitor.dismiss();
-    note_start()?;
     let (status, complaint) = match ended {
         Ok(end) => outcome(end, program, request),
         Err(error) => (REFUSED, Some(error)),
@@ -97,37 +91,31 @@ pub fn run(request: &Request, command: &[OsString], mut crew: Crew) -> Result<u8
 fn supervise(
     request: &Request,
     command: &[OsString],
+    backend: Option<Backend>,
     report: &Arc<Report>,
-    crew: &mut Crew,
-    note_start: Meanwhile,
 ) -> Result<End> {
     let Request { context, state, policy, .. } = request;
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
-    crew.make_tmp(context)?;
+    let cleanup = Cleanup::start()?;
+    // A session has made its own.
+    if context.session.is_none() {
+        cleanup.make_scratch(&context.tmp)?;
+    }
     let signals = Signals::catch(&CAUGHT).or_cannot("catch signals")?;
     let _foreground = watch::Foreground::remember();
-    let mut tls = None;
-    let mut meanwhile = || {
-        note_start()?;
-        if tls.is_none() {
-            tls = Some(proxy::Tls::prepare(policy, context)?);
-        }
-        Ok(())
-    };
-    let mut jail = request.chooser(crew.asked).start(policy, command, crew, &mut meanwhile)?;
+    let tls = proxy::Tls::prepare(policy, context)?;
+    let mut jail = request.chooser(backend).start(policy, command, &cleanup)?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();
-    let mut proxy = proxy::serve(
+    let _proxy = proxy::serve(
         listeners.collect(),
         policy.clone(),
-        tls.unwrap_or_default(),
+        tls,
         jail.token.take(),
         Arc::new(move |decision| reporter.proxied(decision)),
     )?;
-    let end = watch::watch(&mut jail, &mut proxy, &signals, request, report, &mut crew.leaving);
-    drop((jail, proxy));
-    end
+    watch::watch(jail, &signals, request, report)
 }
 
 fn outcome(end: End, program: &OsString, request: &Request) -> (u8, Option<Error>) {

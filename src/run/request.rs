@@ -7,7 +7,7 @@ use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::install::is_our_command_skill;
 use crate::harness::claude_code::{Named, Shelves};
 use crate::jail::os::Kernel;
-use crate::jail::{Backend, Chooser, Crew};
+use crate::jail::{Backend, Chooser};
 use crate::manifest::{self, Base, Loaded, Manifest, PathSpec, Rule, baseline};
 use crate::policy::{Action, Context, Policy, Risk};
 use crate::skill::{Bundle, Skill, hash};
@@ -91,7 +91,7 @@ impl Request {
     }
 
     pub fn new(skill: Skill, loaded: Loaded, site: &Site) -> Result<Self> {
-        Self::build(skill, |_| Ok(loaded), site, None)
+        Self::build(skill, |_| Ok(loaded), site)
     }
 
     pub fn resolve(
@@ -99,33 +99,21 @@ impl Request {
         workspace: Option<&Path>,
         manifest: Option<&Path>,
     ) -> Result<Self> {
-        Self::resolve_for(skill, workspace, manifest, None)
-    }
-
-    /// A `crew` is told what is known as soon as it is, to begin what need not wait for the rest.
-    pub fn resolve_for(
-        skill: &Path,
-        workspace: Option<&Path>,
-        manifest: Option<&Path>,
-        crew: Option<&mut Crew>,
-    ) -> Result<Self> {
         let site = Site::new(workspace)?;
         let skill = site.shelves()?.open(skill)?;
-        Self::build(skill, |skill| manifest::load(skill, manifest, &site.state), &site, crew)
+        Self::build(skill, |skill| manifest::load(skill, manifest, &site.state), &site)
     }
 
     pub fn build(
         skill: Skill,
         load: impl FnOnce(&Skill) -> Result<Loaded>,
         site: &Site,
-        mut crew: Option<&mut Crew>,
     ) -> Result<Self> {
         let state = site.state.clone();
         let mut context = Context::new(&skill, &site.workspace, &site.home, &state)?;
         context.tmp = site.tmp.clone().unwrap_or(context.tmp);
         context.session = site.session.clone();
         context.spellings.extend(Some(site.spelt.clone()).filter(|path| path.is_absolute()));
-        crew.iter_mut().for_each(|crew| crew.begin(&context));
         let loaded = load(&skill)?;
         let config = state.config()?;
         let baseline = baseline::load(&state, &site.workspace)?;
@@ -141,8 +129,7 @@ impl Request {
             context.spellings.push(other.place.clone());
             used.push((rule.value.clone(), other));
         }
-        let mut show = |draft: &_| crew.iter_mut().for_each(|it| it.anticipate(draft, &context));
-        let policy = Policy::resolve_with(&manifest, &bundle, &context, &state, &mut show);
+        let policy = Policy::resolve(&manifest, &bundle, &context, &state);
         let policy = policy.map_err(|error| {
             match error.origin.clone().filter(|_| baseline.iter().any(|it| it.is_cause_of(&error)))
             {

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
-use std::os::fd::AsFd;
+use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -13,12 +13,11 @@ use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal};
 
 use super::Request;
-use crate::audit::Report;
+use crate::audit::{Access, Attempt, Report};
 use crate::error::{Error, Result};
-use crate::jail::{self, Event, Jail, Leaving};
+use crate::jail::{self, Event, Jail};
 use crate::manifest::Limit;
 use crate::policy::Context;
-use crate::proxy::Standby;
 use crate::sys::signals::{self, Signals};
 
 /// The least time between two looks at the limits.
@@ -36,14 +35,7 @@ pub enum End {
     Exceeded(Limit),
 }
 
-pub fn watch(
-    jail: &mut Jail,
-    proxy: &mut Standby,
-    signals: &Signals,
-    request: &Request,
-    report: &Report,
-    leaving: &mut Option<Leaving>,
-) -> Result<End> {
+pub fn watch(mut jail: Jail, signals: &Signals, request: &Request, report: &Report) -> Result<End> {
     let limits = &request.policy.limits;
     let space = Space::from_now(&request.context);
     let mut deadline = Instant::now() + Duration::from_secs(limits.get(Limit::Time));
@@ -52,24 +44,21 @@ pub fn watch(
         Limit::Tmp => (space.named() + space.deleted() > limits.get(limit)).then_some(limit),
         _ => jail.exceeded(limits),
     };
-    // The command may not have existed to get what the terminal sent before now.
+    // The command may not have existed to get what the terminal has sent so far. It blocks every
+    // signal until it starts, so one that it did get and our copy of it arrive as one.
     while let Some(caught) = signals.take() {
-        pass_on(jail, caught.signal);
+        pass_on(&mut jail, caught.signal);
     }
+    jail.start_command();
     let mut end = None;
     loop {
         let wake = looks.iter().map(|(_, when)| *when).fold(deadline, Instant::min);
         let patience = wake.saturating_duration_since(Instant::now()).try_into().ok();
-        let watched = [jail.as_fd(), signals.as_fd()].into_iter().chain(proxy.waiting());
-        let mut ready: Vec<_> =
-            watched.map(|fd| PollFd::from_borrowed_fd(fd, PollFlags::IN)).collect();
+        let mut ready = [PollFd::new(&jail, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
         let _ = poll(&mut ready, patience.as_ref());
-        let ready: Vec<bool> = ready.iter().map(|it| !it.revents().is_empty()).collect();
-        if ready[2..].contains(&true) {
-            proxy.start()?;
-        }
-        if ready[0] {
+        if !ready[0].revents().is_empty() {
             match jail.next_event() {
+                Some(Event::Observed(attempt)) if is_closed_port(&attempt) => {}
                 Some(Event::Observed(attempt)) => report.attempt(&attempt),
                 _ if jail.members.ran_out_of_memory() => return Ok(End::Exceeded(Limit::Memory)),
                 Some(Event::NotStarted(errno)) => end = Some(End::NotStarted(errno)),
@@ -79,7 +68,7 @@ pub fn watch(
                     // No process is left to hold a deleted file.
                     let is_overfull = space.named() > limits.get(Limit::Tmp);
                     let overfull = is_overfull.then_some(End::Exceeded(Limit::Tmp));
-                    *leaving = jail.leave();
+                    jail.wait();
                     return Ok(end.or(overfull).unwrap_or(End::Exited(status)));
                 }
                 _ => return end.ok_or_else(|| Error::new("the jail was killed from outside")),
@@ -89,13 +78,13 @@ pub fn watch(
             let to_whole_group =
                 [Signal::INT, Signal::QUIT, Signal::WINCH].contains(&caught.signal);
             if !(to_whole_group && caught.from_kernel && jail.shares_terminal) {
-                pass_on(jail, caught.signal);
+                pass_on(&mut jail, caught.signal);
             }
         }
         let mut exceeded = (Instant::now() >= deadline).then_some(Limit::Time);
         for (limit, when) in looks.iter_mut().filter(|(_, when)| *when <= Instant::now()) {
             let start = Instant::now();
-            exceeded = exceeded.or(look(jail, *limit));
+            exceeded = exceeded.or(look(&jail, *limit));
             *when =
                 Instant::now() + INTERVAL.max(start.elapsed() * SHARE).min(Duration::from_secs(5));
         }
@@ -110,6 +99,15 @@ pub fn watch(
             _ => {}
         }
     }
+}
+
+/// A refused connection on the jail's loopback is a denial only if the host has a server there.
+fn is_closed_port(attempt: &Attempt) -> bool {
+    let address = attempt.target.to_str().filter(|_| attempt.access == Access::Connect);
+    address.and_then(|it| it.parse::<SocketAddr>().ok()).is_some_and(|address| {
+        let ip = address.ip().to_canonical();
+        (ip.is_loopback() || ip.is_unspecified()) && !jail::os::host_serves(address.port())
+    })
 }
 
 fn pass_on(jail: &mut Jail, signal: Signal) {

@@ -5,7 +5,7 @@ use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, OrCannot, Result};
-use crate::policy::paths;
+use crate::paths;
 
 /// Files, folders and links together.
 pub const MAX_ENTRIES: usize = 100_000;

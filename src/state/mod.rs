@@ -15,7 +15,7 @@ pub use config::{Config, Lifetime};
 use rustix::fs::FlockOperation;
 
 use crate::error::{Error, OrCannot, Result, Source};
-use crate::policy::paths;
+use crate::paths;
 use crate::{textfile, yaml};
 
 /// The user's home folder, canonical.

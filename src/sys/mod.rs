@@ -1,7 +1,5 @@
 //! Every `unsafe` block, behind safe functions.
 
-#[cfg(all(target_os = "linux", target_env = "gnu", not(test)))]
-mod entry;
 #[cfg(target_os = "linux")]
 pub mod linux;
 #[cfg(target_os = "macos")]

@@ -1,6 +1,7 @@
-//! Forking.
+//! Forking, and what a process inherits.
 
 use std::io;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 
 use rustix::process::Pid;
 
@@ -24,4 +25,17 @@ pub(super) fn assert_single_threaded() {
 pub fn exit(status: i32) -> ! {
     // SAFETY: `_exit` takes any status and touches no memory.
     unsafe { libc::_exit(status) }
+}
+
+/// Takes over a descriptor that this program's parent passed to it, and marks it close-on-exec.
+/// One that is so marked already is refused.
+pub fn inherit(fd: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: F_GETFD reads a flag of any number, open or not.
+    if cerr(unsafe { libc::fcntl(fd, libc::F_GETFD) })? & libc::FD_CLOEXEC != 0 || fd <= 2 {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
+    // SAFETY: all that this process opens or takes over is close-on-exec, so nothing owns `fd`.
+    let fd = unsafe { OwnedFd::from_raw_fd(fd) };
+    rustix::io::fcntl_setfd(&fd, rustix::io::FdFlags::CLOEXEC)?;
+    Ok(fd)
 }

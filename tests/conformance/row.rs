@@ -128,10 +128,6 @@ pub fn section(title: &str, manifest: &str, rows: impl Fn(&World) -> Vec<Row>) {
     }
     table::check(title, manifest, |stage| {
         let rows = rows(&stage.world);
-        // A skill's later jails are built from a draft of the policy, and its first is not.
-        if stage.world.user != User::Current {
-            stage.jailed().stdin("").run();
-        }
         let mut results = play(&stage.world, &rows, || stage.jailed()).into_iter();
         let measured = |row: &Row| {
             let own = results.by_ref().take(row.attempts.len());

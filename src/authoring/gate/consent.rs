@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{Error, OrCannot, Origin, Result};
 use crate::manifest::{Base, Loaded, Manifest, PathSpec, ProgramSpec, Rule};
-use crate::policy::{Limits, paths};
+use crate::paths;
+use crate::policy::Limits;
 use crate::run::{Request, Site};
 use crate::skill::Skill;
 use crate::text::quote;

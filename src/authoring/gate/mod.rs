@@ -19,7 +19,7 @@ use self::observed::{Host, Routing};
 use super::{lint, scan};
 use crate::error::{OrCannot, Result};
 use crate::jail::Backend;
-use crate::jail::janitor::Janitor;
+use crate::jail::cleanup::Cleanup;
 use crate::run::Site;
 use crate::skill::{Skill, hash};
 use crate::{manifest, sys};
@@ -79,11 +79,11 @@ pub fn run(skill: &Skill, options: &Options) -> Result<Report> {
     let listed = hashes::listed(files.clone());
     let source_hashes = hashes::read(skill)?.map(|wanted| Differences::between(&wanted, &listed));
 
-    let janitor = Janitor::start()?;
+    let cleanup = Cleanup::start()?;
     let temporary = std::env::temp_dir().canonicalize().unwrap_or_else(|_| "/tmp".into());
     let shared = temporary.join(format!("skilljail-gate-{}", rustix::process::getuid().as_raw()));
     let scratch = shared.join(random()?);
-    janitor.make_scratch(&scratch)?;
+    cleanup.make_scratch(&scratch)?;
     let installed = hashes::install(skill, &scratch.join("skills"))?;
     let installed_hashes = Differences::between(&files, &hash::files(&installed)?);
     let mut scripts = try_cases(skill, &installed, &evidence, &scratch, options)?;

@@ -14,7 +14,7 @@ use waivers::Waiver;
 
 use crate::authoring::pattern::Pattern;
 use crate::error::{Error, Result};
-use crate::policy::profiles;
+use crate::profiles;
 use crate::skill::{INSTRUCTIONS, Skill, instructions_in};
 use crate::yaml::Node;
 

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::Check;
+use crate::paths;
 use crate::policy::files::system;
 use crate::policy::net::Host;
-use crate::policy::{Action, Context, paths};
+use crate::policy::{Action, Context};
 use crate::run::Request;
 use crate::sys::resolver;
 use crate::textfile;

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use crate::authoring::pattern::Patterns;
 use crate::error::Result;
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 pub struct Profile {

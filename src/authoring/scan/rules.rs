@@ -10,7 +10,7 @@ use std::sync::{LazyLock, OnceLock};
 use super::Hit;
 use crate::authoring::pattern::{Pattern, Patterns};
 use crate::error::{Error, OrCannot, Result};
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 /// A statement takes in no further line once it is this long.

@@ -12,7 +12,8 @@ use super::settings::{self, Look};
 use super::{Shelves, inspect};
 use crate::error::{Error, Result};
 use crate::jail::Layer;
-use crate::policy::{paths, profiles};
+use crate::paths;
+use crate::profiles;
 use crate::state::{self, State};
 use crate::textfile;
 

@@ -17,7 +17,6 @@ use rustix::fs::{Mode, OFlags};
 use super::install::CHAINED_PREFIX;
 use super::script::{Script, quote};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::Crew;
 use crate::policy::Action;
 use crate::run::{self, Relay, Request};
 use crate::state::{self, State};
@@ -106,8 +105,7 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
         .help("or put `leave_claude_sandbox: true` in SkillJail's config.yaml, to use the jail in its place while a skill is active"));
     }
     let _relay = Relay::start().or_cannot("relay the command's output")?;
-    let mut crew = Crew::new(None)?;
-    let mut request = activation.request_for(id, &mut crew)?;
+    let mut request = activation.request_for(id)?;
     let shell = allowed_shell(&request).ok_or_else(|| {
         Error::new(format!("the skill `{name}` may run no program, so this command did not run"))
             .help(format!("the user can type `/skilljail grant {name} basics`"))
@@ -139,7 +137,7 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
     // Both shells would otherwise try the user's start-up files: bash does if stdin is a socket.
     let bare = if is_named(&shell, "zsh") { "--no-rcs" } else { "--norc" };
     let command = [shell, bare.into(), "-c".into(), OsString::from_vec(line)];
-    let status = run::run(&request, &command, crew)?;
+    let status = run::run(&request, &command, None)?;
     if let (Some(file), Some(told)) = (&script.cwd_file, take_note(&note)) {
         match request.reachable(&told) {
             Some(folder) => tell_folder(file, &folder)?,

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::error::{Error, Result};
-use crate::policy::profiles::load;
+use crate::profiles::load;
 use crate::yaml::Node;
 
 pub struct Profile {

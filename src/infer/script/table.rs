@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::Language;
 use super::value::Value;
 use crate::error::{Error, Result};
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 /// What a call does. The profile describes each.

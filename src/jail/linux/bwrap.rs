@@ -2,25 +2,22 @@
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::io::{self, PipeReader, PipeWriter, Write};
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use rustix::fs::{MemfdFlags, memfd_create};
-use rustix::io::Errno;
 
 use super::HOSTNAME;
-use super::plan::{Kernel, Mount, Mounts};
+use super::plan::{Mount, Mounts, is_in_host_folder};
+use crate::paths::within_any;
 use crate::policy::Context;
-use crate::policy::paths::within_any;
 
-/// The most texts that a plan has.
-const TEXTS: usize = 4;
-/// The inner stage may need this to start, unless it is static.
-const LOADER_CACHE: &str = "/etc/ld.so.cache";
+/// The mode of a mount point that bubblewrap has had to make in a folder of the host.
+const REMADE: u32 = 0o1700;
 
 /// The bubblewrap that a package was built with, so that PATH cannot swap it.
 const PINNED: Option<&str> = option_env!("SKILLJAIL_BWRAP");
@@ -55,43 +52,21 @@ pub fn find(context: &Context) -> Option<PathBuf> {
         .find(|file| !within_any(file, untrusted.clone()))
 }
 
-/// The command up to the program that it starts. It waits for its mounts, which it reads from the
-/// pipe, so that no number of them can overflow the command line.
+/// The command up to the program that it starts, and the files that it must inherit. The mounts are
+/// in one of them, so that they cannot overflow the command line.
 ///
 /// `--die-with-parent` is left out. It can kill bubblewrap while its child still waits for it, which
 /// then waits for ever; the inner stage ends by itself when the host's side closes their socket.
-pub fn command(bwrap: &Path, kernel: Kernel) -> io::Result<(Command, Input, PipeReader)> {
-    let (reader, list) = io::pipe()?;
-    let count = if kernel.listener { 0 } else { TEXTS };
-    let texts = (0..count).map(|_| in_memory(b"")).collect::<io::Result<_>>()?;
-    let mut command = Command::new(bwrap);
-    command.args(["--unshare-all", "--as-pid-1", "--cap-drop", "ALL", "--hostname", HOSTNAME]);
-    command.args(["--args", &reader.as_raw_fd().to_string(), "--"]);
-    Ok((command, Input { list, texts }, reader))
-}
-
-/// How a plan reaches a bubblewrap that has already started.
-pub struct Input {
-    list: PipeWriter,
-    /// With no listener, empty files that it has inherited, for the plan's texts.
-    texts: Vec<File>,
-}
-
-impl Input {
-    pub fn files(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
-        self.texts.iter().map(AsFd::as_fd)
-    }
-}
-
-/// What is no mount is left to the inner stage, which is much quicker at it, unless the root is to be
-/// sealed first.
-pub fn send(mut input: Input, mounts: &Mounts, kernel: Kernel) -> io::Result<()> {
-    let is_sealed = !kernel.listener;
-    let mut list = Arguments(Vec::new());
+pub fn command(bwrap: &Path, mounts: &Mounts) -> io::Result<(Command, Vec<File>)> {
+    let (mut list, mut files) = (Arguments(Vec::new()), Vec::new());
+    let mut add_file = |list: &mut Arguments, path: &PathBuf, file: File| {
+        list.add(&[&"--perms", &"0644", &"--file", &file.as_raw_fd().to_string(), path]);
+        files.push(file);
+    };
     for (path, mount) in mounts.iter().skip(1) {
-        let may_lead_to_loader = !cfg!(target_feature = "crt-static")
-            && (path.parent() == Some(Path::new("/")) || path == LOADER_CACHE);
-        let cannot_wait = is_sealed || may_lead_to_loader;
+        for folder in host_folders_to(mounts, path, mount).into_iter().rev() {
+            list.add(&[&"--perms", &format!("{REMADE:o}"), &"--dir", &folder]);
+        }
         match mount {
             Mount::Host(true) => list.add(&[&"--bind", path, path]),
             Mount::Lasting(source) => list.add(&[&"--bind", source, path]),
@@ -102,28 +77,57 @@ pub fn send(mut input: Input, mounts: &Mounts, kernel: Kernel) -> io::Result<()>
             Mount::Proc => list.add(&[&"--proc", path]),
             Mount::Dev => list.add(&[&"--dev", path]),
             Mount::Folder => list.add(&[&"--dir", path]),
-            Mount::Link(target) if cannot_wait => list.add(&[&"--symlink", target, path]),
-            Mount::Copy if cannot_wait => list.add(&[&"--ro-bind", path, path]),
-            Mount::Text(text) if cannot_wait => {
-                let file = input.texts.pop().ok_or(Errno::MFILE)?;
-                file.write_all_at(text.as_bytes(), 0)?;
-                list.add(&[&"--perms", &"0644", &"--file", &file.as_raw_fd().to_string(), path]);
-            }
-            Mount::Link(_) | Mount::Copy | Mount::Text(_) => {}
+            Mount::Link(target) => list.add(&[&"--symlink", target, path]),
+            Mount::Copy => add_file(&mut list, path, File::open(path)?),
+            Mount::Text(text) => add_file(&mut list, path, in_memory(text.as_bytes())?),
         }
     }
-    // With a listener the command has no right to write, and the broker writes in no skeleton.
-    // Each remount is as slow as a mount, so only the one that shields the kernel is kept then.
-    for (path, mount) in mounts {
-        if *mount == Mount::Proc || matches!(mount, Mount::Skeleton | Mount::Dev) && is_sealed {
+    for (path, mount) in mounts.iter().rev() {
+        if matches!(mount, Mount::Skeleton | Mount::Dev | Mount::Proc) {
             list.add(&[&"--remount-ro", path]);
         }
     }
-    match input.list.write_all(&list.0) {
-        // It has gone, and its stderr says why.
-        Err(fault) if fault.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
+    let list = in_memory(&list.0)?;
+    let mut command = Command::new(bwrap);
+    command.args(["--unshare-all", "--as-pid-1", "--cap-drop", "ALL", "--hostname", HOSTNAME]);
+    command.args(["--args", &list.as_raw_fd().to_string(), "--"]);
+    files.push(list);
+    Ok((command, files))
+}
+
+/// Bubblewrap makes a mount point that is missing. So a secret that was removed during a launch,
+/// which began at the time `since`, is back as an empty file or folder. This removes those again.
+pub fn remove_remade(mounts: &Mounts, since: i64) {
+    for (path, mount) in mounts.iter().rev() {
+        let is_remade = |path: &Path, mode| {
+            path.symlink_metadata().is_ok_and(|meta| {
+                meta.mode() & 0o7777 == mode
+                    && meta.ctime() >= since
+                    && (meta.is_dir() || meta.len() == 0)
+            })
+        };
+        if matches!(mount, Mount::Mask(_)) && is_remade(path, 0o444) {
+            let _ = fs::remove_file(path);
+        }
+        for folder in host_folders_to(mounts, path, mount) {
+            if is_remade(folder, REMADE) {
+                let _ = fs::remove_dir(folder);
+            }
+        }
     }
+}
+
+/// The host's folders that a secret's cover needs as its mount point or above that, innermost first.
+fn host_folders_to<'a>(mounts: &Mounts, path: &'a Path, mount: &Mount) -> Vec<&'a Path> {
+    let skipped = match mount {
+        Mount::Skeleton => 0,
+        Mount::Mask(_) => 1,
+        _ => return Vec::new(),
+    };
+    let is_the_hosts = |folder: &&Path| {
+        is_in_host_folder(mounts, folder) && (*folder == path || !mounts.contains_key(*folder))
+    };
+    path.ancestors().skip(skipped).take_while(is_the_hosts).collect()
 }
 
 struct Arguments(Vec<u8>);

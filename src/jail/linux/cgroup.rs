@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::error::{Error, Result};
-use crate::jail::janitor::{Janitor, Litter};
+use crate::jail::cleanup::{Cleanup, Leftover};
 use crate::sys;
 
 const TREE: &str = "/sys/fs/cgroup";
@@ -18,25 +18,26 @@ const TREE: &str = "/sys/fs/cgroup";
 pub struct Cgroup {
     path: PathBuf,
     folder: File,
-    most_threads: u64,
 }
 
 impl Cgroup {
     /// None where no cgroup can be had. The rlimits and the watchdog then work alone.
-    pub fn make(janitor: &Janitor) -> Option<Self> {
+    pub fn make(cleanup: &Cleanup, memory: u64, threads: u64) -> Option<Self> {
         let own = own_if_delegated().ok()?;
         let path =
             own.with_file_name(format!("skilljail-{:016x}", crate::sys::random::number().ok()?));
-        janitor.note(&path, Litter::Group).ok()?;
+        cleanup.register(&path, Leftover::Group).ok()?;
         fs::create_dir(&path).ok()?;
         // The kernel takes no number above its most processes.
         let most_threads = read(&own, "pids.max").trim().parse().unwrap_or(1 << 22);
-        Some(Self { folder: File::open(&path).ok()?, path, most_threads })
+        let cgroup = Self { folder: File::open(&path).ok()?, path };
+        cgroup.limit(memory, threads.min(most_threads)).ok()?;
+        Some(cgroup)
     }
 
-    pub fn limit(&self, memory: u64, threads: u64) -> io::Result<()> {
+    fn limit(&self, memory: u64, threads: u64) -> io::Result<()> {
         let set = |name, value: u64| fs::write(self.path.join(name), value.to_string());
-        set("pids.max", threads.min(self.most_threads))?;
+        set("pids.max", threads)?;
         set("memory.max", memory)?;
         // A kernel that does not account for swap lacks the file.
         let _ = set("memory.swap.max", 0);

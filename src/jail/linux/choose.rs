@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 
-use super::first::First;
 use super::plan::Plan;
 use super::{bwrap, launch, points};
 use crate::error::{Error, Result};
-use crate::jail::janitor::Janitor;
-use crate::jail::{Backend, Chooser, Crew, Event, Jail, Loss, Meanwhile, Point};
+use crate::jail::cleanup::Cleanup;
+use crate::jail::{Backend, Chooser, Event, Jail, Loss, Point, descriptors};
 use crate::policy::{Context, Policy};
 use crate::proxy::Tls;
 
 /// bubblewrap's time grows faster than its number of mounts. Past this many, `native` is tried first.
 const MOUNTS_FOR_BWRAP: usize = 48;
+/// A secret that is removed while the jail is built can fail a launch. A new plan is tried this often.
+const ATTEMPTS: usize = 20;
 
 impl Chooser<'_> {
     fn plan(&self, backend: Backend, policy: &Policy) -> Result<Plan> {
@@ -23,53 +24,35 @@ impl Chooser<'_> {
 
     /// Starts the command with the strongest backend that works. Trying costs less than asking
     /// first, and is safe: a launch that fails has run nothing.
-    pub fn start(
-        &self,
-        policy: &Policy,
-        command: &[OsString],
-        crew: &mut Crew,
-        meanwhile: Meanwhile,
-    ) -> Result<Jail> {
-        let (mut waiting, janitor) = (crew.first.take(), &crew.janitor);
-        let mut launch = |waiting: Option<First>, plan: Plan| {
-            let first = match waiting.filter(|first| first.fits(&plan, command)) {
-                Some(first) => first,
-                None => First::start(plan.backend, true, self.context, janitor)?,
-            };
-            launch::launch(first, plan, command, janitor, meanwhile)
-        };
-        if self.asked.is_none()
-            && self.suits_native(policy)
-            && self.require_acceptance(Backend::Native).is_ok()
-        {
-            let plan = self.plan(Backend::Native, policy)?;
-            if plan.count_mounts() > MOUNTS_FOR_BWRAP
-                && let Ok(jail) = launch(waiting.take(), plan)
-            {
-                return Ok(jail);
-            }
-        }
+    pub fn start(&self, policy: &Policy, command: &[OsString], cleanup: &Cleanup) -> Result<Jail> {
+        let passed = descriptors::named_by(command, self.context)?;
+        let launch = |plan| launch::launch(plan, command, &passed, self.context, cleanup);
         self.first(|backend| {
             self.precheck(backend)?;
-            let waiting = waiting.take();
-            let started = self
-                .require_acceptance(backend)
-                .and_then(|()| launch(waiting, self.plan(backend, policy)?));
-            if started.is_err() {
-                self.probe(backend, janitor)?;
+            let attempt = || {
+                self.require_acceptance(backend)?;
+                let plan = self.plan(backend, policy)?;
+                let is_large = backend == Backend::Bwrap && plan.count_mounts() > MOUNTS_FOR_BWRAP;
+                if is_large
+                    && self.asked.is_none()
+                    && let Ok(jail) = launch(Plan { backend: Backend::Native, ..plan.clone() })
+                {
+                    return Ok(jail);
+                }
+                launch(plan)
+            };
+            let first = attempt();
+            if first.is_ok() {
+                return Ok(first);
             }
-            Ok(started)
+            // If no jail can be built, the fault is the backend's and the next one is tried.
+            self.probe(backend, cleanup)?;
+            Ok((1..ATTEMPTS).map(|_| attempt()).find(Result::is_ok).unwrap_or(first))
         })?
     }
 
-    /// Whether the plan could have a mount for each secret or protected file.
-    fn suits_native(&self, policy: &Policy) -> bool {
-        (policy.files.run_written_code || !self.kernel.listener)
-            && self.precheck(Backend::Native).is_ok()
-    }
-
     /// Builds a jail that grants nothing, with every layer, and runs nothing in it.
-    pub fn probe(&self, backend: Backend, janitor: &Janitor) -> Result<()> {
+    pub fn probe(&self, backend: Backend, cleanup: &Cleanup) -> Result<()> {
         self.precheck(backend)?;
         let context = Context {
             workspace: "/".into(),
@@ -80,10 +63,13 @@ impl Chooser<'_> {
         };
         let mut plan = Plan::new(backend, self.kernel, &Policy::bare(), &context)?;
         plan.private.clear();
-        let first = First::start(backend, false, self.context, janitor)?;
-        let jail = launch::launch(first, plan, &[], janitor, &mut || Ok(()))?;
+        let mut jail = launch::launch(plan, &[], &[], self.context, cleanup)?;
+        jail.start_command();
         match jail.next_event() {
-            Some(Event::Exited(0)) => Ok(()),
+            Some(Event::Exited(0)) => {
+                jail.wait();
+                Ok(())
+            }
             Some(Event::Failed(why)) => Err(Error::new(why)),
             _ => Err(Error::new("the jail was killed")),
         }

@@ -1,9 +1,8 @@
 //! What a process gives up before it becomes the command: capabilities, files and resources.
 
-use std::collections::BTreeMap;
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd};
-use std::path::{Path, PathBuf};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 
 use landlock::{
     ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
@@ -17,6 +16,7 @@ use super::launch::open_path;
 use super::plan::{Plan, Rights, SHARED_FOLDERS};
 use crate::error::{Error, OrCannot, Result};
 use crate::manifest::Limit;
+use crate::policy::files::Kind;
 
 /// The newest Landlock whose rights this code knows.
 const NEWEST: i32 = 9;
@@ -47,33 +47,32 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// The command's own rules, which allow nothing until [`Self::grant`].
-    pub fn of_command(plan: &Plan) -> Result<Self> {
+    /// `passed` is what the command inherits besides its standard streams.
+    pub fn of_command(plan: &Plan, passed: &[OwnedFd]) -> Result<Self> {
         let abi = ABI::from(plan.kernel.landlock.min(NEWEST));
         let ruleset = strict().handle_access(AccessFs::from_all(abi) & !AccessFs::IoctlDev);
         let scopes = Scope::from_all(abi);
         let ruleset =
             if scopes.is_empty() { ruleset } else { ruleset.and_then(|it| it.scope(scopes)) };
-        Ok(Self { ruleset: ruleset.and_then(Ruleset::create).or_cannot("set up Landlock")?, abi })
-    }
-
-    /// The kernel holds the rules, so they also reach a copy that a fork has made.
-    pub fn grant(&mut self, access: &BTreeMap<PathBuf, Rights>) -> Result<()> {
-        access.iter().try_for_each(|(path, rights)| self.add_path(path, *rights))?;
-        self.add_streams()
+        let ruleset = ruleset.and_then(Ruleset::create).or_cannot("set up Landlock")?;
+        let mut rules = Self { ruleset, abi };
+        plan.access.iter().try_for_each(|(path, rights)| rules.add_path(path, *rights))?;
+        rules.add_streams(passed)?;
+        Ok(rules)
     }
 
     /// With no mounts to bound the broker, this keeps even a fault in it to the granted folders.
     /// The first Landlock is left out, as under it no file can move to another folder.
-    pub fn of_broker(plan: &Plan, writable: &[PathBuf]) -> Result<Option<Self>> {
+    pub fn of_broker(plan: &Plan, passed: &[OwnedFd]) -> Result<Option<Self>> {
         let abi = ABI::from(plan.kernel.landlock.min(NEWEST));
         if plan.has_namespaces() || abi == ABI::V1 {
             return Ok(None);
         }
         let ruleset = strict().handle_access(writing(abi)).and_then(Ruleset::create);
         let mut rules = Self { ruleset: ruleset.or_cannot("set up Landlock")?, abi };
+        let writable = plan.files.of_kind(Kind::Write).chain(plan.files.of_kind(Kind::Scratch));
         let folders =
-            writable.iter().filter_map(|root| root.ancestors().find(|part| part.is_dir()));
+            writable.filter_map(|grant| grant.root.ancestors().find(|part| part.is_dir()));
         let direct = plan.access.iter().filter(|(_, rights)| rights.has(Rights::WRITE));
         let shared: Vec<_> = SHARED_FOLDERS.iter().flat_map(std::fs::canonicalize).collect();
         for path in folders
@@ -82,13 +81,14 @@ impl Rules {
         {
             rules.add_path(path, Rights::WRITE)?;
         }
-        rules.add_streams()?;
+        rules.add_streams(passed)?;
         Ok(Some(rules))
     }
 
-    fn add_streams(&mut self) -> Result<()> {
+    fn add_streams(&mut self, passed: &[OwnedFd]) -> Result<()> {
         [io::stdin().as_fd(), io::stdout().as_fd(), io::stderr().as_fd()]
             .into_iter()
+            .chain(passed.iter().map(AsFd::as_fd))
             .try_for_each(|it| self.add_stream(it))
     }
 
@@ -152,9 +152,8 @@ impl Rules {
         Ok(())
     }
 
-    pub fn enforce(&self) -> Result<()> {
-        let ruleset = self.ruleset.try_clone().or_cannot("copy a descriptor")?;
-        ruleset.restrict_self().map(drop).or_cannot("enforce Landlock")
+    pub fn enforce(self) -> Result<()> {
+        self.ruleset.restrict_self().map(drop).or_cannot("enforce Landlock")
     }
 }
 

@@ -7,7 +7,7 @@ use rustix::process::{WaitOptions, waitpid};
 
 use super::{bwrap, cgroup, kernel};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::janitor::Janitor;
+use crate::jail::cleanup::Cleanup;
 use crate::jail::{Backend, Chooser, Layer};
 use crate::sys;
 
@@ -38,12 +38,12 @@ impl Host {
 }
 
 /// Also returns the strongest backend that works.
-pub fn layers(chooser: &Chooser, janitor: &Janitor) -> (Option<Backend>, Vec<Layer>) {
+pub fn layers(chooser: &Chooser, cleanup: &Cleanup) -> (Option<Backend>, Vec<Layer>) {
     let host = Host::detect();
     let namespaces = Layer::new("user namespaces", user_namespaces(host));
     let mut working = None;
     let backends = super::BACKENDS.map(|backend| {
-        let probed = chooser.probe(backend, janitor).map(|()| "built a jail".to_owned());
+        let probed = chooser.probe(backend, cleanup).map(|()| "built a jail".to_owned());
         working = working.or(probed.is_ok().then_some(backend));
         let advice = if backend == Backend::Bwrap && bwrap::find(chooser.context).is_none() {
             "install the package `bubblewrap`, or do without: `native` builds the same jail"

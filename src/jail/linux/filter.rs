@@ -6,8 +6,7 @@ use libc::{
 use syscalls::Sysno;
 
 use crate::error::{Error, Result};
-use crate::policy::profiles;
-use crate::wire::wire;
+use crate::profiles;
 use crate::yaml::Node;
 
 #[cfg(target_arch = "x86_64")]
@@ -19,8 +18,6 @@ const ARCHITECTURE: u32 = 0xc000_00b7;
 const NUMBER: u32 = 0;
 const ARCH: u32 = 4;
 const ARGUMENTS: u32 = 16;
-
-wire!(struct sock_filter { code, jt, jf, k });
 
 /// `has` says whether the jail has a trait that a rule depends on.
 pub fn assemble(has: impl Fn(&str) -> bool) -> Vec<sock_filter> {
@@ -54,7 +51,7 @@ pub fn assemble(has: impl Fn(&str) -> bool) -> Vec<sock_filter> {
 
 /// Returns `action` for one of `calls` whose arguments match, and else falls through.
 fn rule(calls: &[u32], arguments: &[[u32; 3]], action: u32) -> Vec<sock_filter> {
-    // From the end, so that each jump's distance is known. The kernel compiles this at each launch.
+    // From the end, so that each jump's distance is known.
     let mut code = vec![exit(action)];
     for [index, mask, value] in arguments.iter().rev() {
         code.push(jump(BPF_JEQ, *value, 0, code.len()));

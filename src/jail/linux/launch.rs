@@ -1,70 +1,66 @@
-//! The host's side of a launch: prepares what a plan needs, and hands it to the first process.
+//! The host's side of a launch: prepares what a plan needs, and waits until the jail is built.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
-use super::first::First;
-use super::furnish;
+use super::inner::Spec;
 use super::plan::{Mount, Mounts, Plan};
+use super::{bwrap, ports, spawn};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::janitor::Janitor;
-use crate::jail::{Backend, Event, Jail, Meanwhile};
-use crate::wire::Wire;
+use crate::jail::cleanup::Cleanup;
+use crate::jail::{self, Backend, Jail};
+use crate::policy::Context;
 
-/// With no `command`, the jail is only built and then left, to see whether it can be.
+/// Returns once the jail is built, with the command still waiting. With no `command`, the jail is
+/// built only to see whether it can be.
 pub fn launch(
-    mut first: First,
-    plan: Plan,
+    mut plan: Plan,
     command: &[OsString],
-    janitor: &Janitor,
-    meanwhile: Meanwhile,
+    passed: &[OwnedFd],
+    context: &Context,
+    cleanup: &Cleanup,
 ) -> Result<Jail> {
-    first.jail.sockets = super::ports::publish(&plan)?;
-    prepare(&plan, janitor)?;
-    first.mount(&plan)?;
-    first.jail.members.limit(&plan.limits);
-    first.brief(&plan, command)?;
-    meanwhile()?;
-    let step = if plan.has_namespaces() { first.jail.next_step()? } else { None };
-    if let Some((Event::Furnished, Some(root))) = &step {
-        furnish::fill_copies(&plan.mounts, root)?;
+    let published = ports::publish(&plan)?;
+    prepare(&plan, cleanup)?;
+    prepare_tmp(&mut plan.mounts).or_cannot("prepare the session's /tmp")?;
+    let (identities, terminal) = (identities(&plan)?, jail::terminal().is_some());
+    let spec = Spec { plan, command: command.to_vec(), identities, terminal };
+
+    let mut errors = bwrap::in_memory(b"").or_cannot("make a file in memory")?;
+    let began = errors.metadata().or_cannot("read the time")?.ctime();
+    let mut jail = spawn::spawn(&spec, passed, &errors, context, cleanup)?;
+    jail.sockets = published;
+    let is_built = jail.wait_until_built();
+    if spec.plan.backend == Backend::Bwrap {
+        bwrap::remove_remade(&spec.plan.mounts, began);
     }
-    first.hand_over(&plan.files.encode())?;
-    // Not before, as closing the root can wait for the kernel.
-    drop(step);
-    let First { mut jail, mut errors, .. } = first;
-    if jail.wait_until_built()? {
-        if plan.backend == Backend::Bwrap {
-            // Now its exit costs no time, and at the end it would.
-            jail.child = jail.child.map(super::tree::adopt_from);
-        }
+    if is_built? {
         return Ok(jail);
     }
     let mut text = String::new();
     let _ = errors.rewind().and_then(|()| errors.read_to_string(&mut text));
-    Err(Error::new(format!(
-        "cannot build the jail: {}",
-        Some(text.trim()).filter(|it| !it.is_empty()).unwrap_or("it was killed")
-    )))
+    let cause = Some(text.trim()).filter(|it| !it.is_empty()).unwrap_or("it was killed");
+    Err(Error::new(format!("cannot build the jail: {cause}")))
 }
 
-fn prepare(plan: &Plan, janitor: &Janitor) -> Result<()> {
+fn prepare(plan: &Plan, cleanup: &Cleanup) -> Result<()> {
     for folder in &plan.private {
         // It may exist, and be anything that the skill made of it. `mkdir` follows no link.
         let _ = fs::create_dir(folder);
     }
     for folder in &plan.missing {
-        janitor.make_missing(folder, open_path)?;
+        cleanup.make_missing(folder, open_path)?;
     }
     for (secret, mount) in &plan.mounts {
         let Mount::Mask(mask) = mount else { continue };
         if let Some(folder) = mask.parent().filter(|folder| !folder.exists()) {
-            janitor.make_scratch(folder)?;
+            cleanup.make_scratch(folder)?;
         }
         make_mask(mask, secret).or_cannot(format_args!("mask `{}`", secret.display()))?;
     }
@@ -72,10 +68,10 @@ fn prepare(plan: &Plan, janitor: &Janitor) -> Result<()> {
 }
 
 /// Makes a lasting `/tmp` and its mount points, so that they exist before any jail that has it.
-/// Returns what is left to do for this one.
-pub fn prepare_tmp(mounts: &Mounts) -> io::Result<Mounts> {
-    let (tmp, mut mounts) = (Path::new("/tmp"), mounts.clone());
-    let Some(Mount::Lasting(source)) = mounts.get(tmp) else { return Ok(mounts) };
+/// The links that it makes are taken out of `mounts`.
+fn prepare_tmp(mounts: &mut Mounts) -> io::Result<()> {
+    let tmp = Path::new("/tmp");
+    let Some(Mount::Lasting(source)) = mounts.get(tmp) else { return Ok(()) };
     fs::DirBuilder::new().recursive(true).mode(0o700).create(source)?;
     for (path, mount) in mounts.iter().filter(|(path, _)| path.parent() == Some(tmp)) {
         let point = source.join(path.file_name().unwrap_or_default());
@@ -90,7 +86,7 @@ pub fn prepare_tmp(mounts: &Mounts) -> io::Result<Mounts> {
         }
     }
     mounts.retain(|path, mount| path.parent() != Some(tmp) || !matches!(mount, Mount::Link(_)));
-    Ok(mounts)
+    Ok(())
 }
 
 /// An unreadable file of holes, with what git looks at to see that the secret is unchanged.
@@ -104,7 +100,7 @@ fn make_mask(mask: &Path, secret: &Path) -> io::Result<()> {
 
 /// The device and inode of what each mount must show. Another jail could swap a link into a path
 /// before it is mounted, so the inner stage compares these.
-pub fn identities(plan: &Plan) -> Result<Vec<(PathBuf, (u64, u64))>> {
+fn identities(plan: &Plan) -> Result<Vec<(PathBuf, (u64, u64))>> {
     let sources = plan.mounts.iter().filter_map(|(path, mount)| match mount {
         Mount::Host(_) => Some((path, path)),
         Mount::Mask(source) | Mount::Lasting(source) => Some((path, source)),

@@ -6,25 +6,20 @@ use std::path::PathBuf;
 use rustix::process::Pid;
 
 use super::cgroup::Cgroup;
-use super::confine::OWN_THREADS;
 use super::tree;
 use crate::manifest::Limit;
 use crate::policy::Limits;
 
 pub struct Members {
-    /// Our children from before the launch: the janitor, and any that a shell gave us.
+    /// Our children from before the launch: the cleanup process, and any that a shell gave us.
     pub(super) others: Vec<Pid>,
+    /// How many of the jail's threads are SkillJail's and bubblewrap's.
+    pub(super) own_threads: u64,
     pub(super) kernel_limits_threads: bool,
     pub(super) cgroup: Option<Cgroup>,
 }
 
 impl Members {
-    /// Where their cgroup takes no limits, the rlimits and the watchdog work alone.
-    pub(super) fn limit(&mut self, limits: &Limits) {
-        let [memory, threads] = [Limit::Memory, Limit::Processes].map(|it| limits.get(it));
-        self.cgroup.take_if(|cgroup| cgroup.limit(memory, threads + OWN_THREADS).is_err());
-    }
-
     /// Kills and reaps them, and our own `child` with them.
     pub fn end(&self, _child: Option<Pid>) {
         tree::end_all(&self.others);
@@ -37,7 +32,7 @@ impl Members {
 
     /// Counts processes and threads, where the kernel does not keep their limit itself.
     pub fn exceeded(&self, child: Pid, limits: &Limits) -> Option<Limit> {
-        let most = limits.get(Limit::Processes) + OWN_THREADS;
+        let most = limits.get(Limit::Processes) + self.own_threads;
         let is_ours = !self.kernel_limits_threads && self.cgroup.is_none();
         (is_ours && tree::count_threads(child, most) > most).then_some(Limit::Processes)
     }

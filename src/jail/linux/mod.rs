@@ -1,29 +1,25 @@
 //! The Linux backends. They share one plan and one inner stage, and differ in who makes the
 //! namespaces: bubblewrap, SkillJail itself, or nobody.
 
-mod briefing;
 mod broker;
 pub mod bwrap;
 pub mod cgroup;
 mod choose;
 mod confine;
-mod cpus;
 pub mod diagnose;
 mod filter;
-pub mod first;
-mod furnish;
 pub mod inner;
 mod kernel;
-pub mod launch;
+mod launch;
 mod members;
 mod native;
 pub mod plan;
 mod points;
 mod ports;
+mod spawn;
 pub mod tree;
 
 pub use cgroup::remove as end_group;
-pub use first::First;
 pub use inner::enter as inner_stage;
 use kernel::listening;
 pub use kernel::{host_serves, kernel_to_plan_for};

@@ -1,5 +1,5 @@
 //! Makes namespaces and carries out a plan's mounts without bubblewrap. This is the only code that
-//! ever holds a capability, and the inner stage drops it before anything else.
+//! ever uses a capability, and the inner stage drops it right afterwards.
 
 use std::fs;
 use std::io;
@@ -16,14 +16,13 @@ use rustix::net::{AddressFamily, SocketType};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::HOSTNAME;
-use super::furnish::{furnish, inside};
-use super::plan::{DEVICES, Mount, Mounts, holder};
+use super::plan::{DEVICES, Mount, Mounts, is_in_host_folder};
 use crate::error::{OrCannot, Result};
 use crate::sys;
 
-/// Those that the first process starts in. It makes the rest itself, so that the host need not wait.
-pub const FIRST_NAMESPACES: libc::c_int = libc::CLONE_NEWUSER | libc::CLONE_NEWPID;
-const OTHER_NAMESPACES: libc::c_int = libc::CLONE_NEWNS
+pub const NAMESPACES: libc::c_int = libc::CLONE_NEWUSER
+    | libc::CLONE_NEWPID
+    | libc::CLONE_NEWNS
     | libc::CLONE_NEWNET
     | libc::CLONE_NEWIPC
     | libc::CLONE_NEWUTS
@@ -31,8 +30,8 @@ const OTHER_NAMESPACES: libc::c_int = libc::CLONE_NEWNS
 
 const PLAIN: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 
-/// What needs no plan, and comes before the inner stage's `exec`. The user keeps its own ids.
-pub fn isolate((uid, gid): (u32, u32)) -> Result<()> {
+/// Sets up the namespaces that this process has just been started in. The user keeps its own ids.
+pub fn set_up((uid, gid): (u32, u32)) -> Result<()> {
     let maps = [
         ("setgroups", "deny".to_owned()),
         ("uid_map", format!("{uid} {uid} 1")),
@@ -42,7 +41,6 @@ pub fn isolate((uid, gid): (u32, u32)) -> Result<()> {
         fs::write(format!("/proc/self/{file}"), content)
             .or_cannot("map the user into a new namespace")?;
     }
-    sys::linux::unshare(OTHER_NAMESPACES).or_cannot("make namespaces")?;
     rustix::system::sethostname(HOSTNAME.as_bytes()).or_cannot("set the host name")?;
     let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)
         .or_cannot("make a socket")?;
@@ -56,30 +54,38 @@ fn keep_through_exec(capability: CapabilitySet) -> rustix::io::Result<()> {
     rustix::thread::configure_capability_in_ambient_set(capability, true)
 }
 
-/// Returns the root by a mount of its own, which is not read-only.
-pub fn build(mounts: &Mounts) -> Result<OwnedFd> {
+pub fn build(mounts: &Mounts) -> Result<()> {
     new_root().or_cannot("mount a new root")?;
-    for (path, mount) in mounts.iter().skip(1).filter(|(_, mount)| mount.is_mounted()) {
-        // What the host's folders hold is there already, and nothing is ever made in them.
-        let exists =
-            matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)));
-        add(path, mount, exists).or_cannot(format_args!("mount `{}`", path.display()))?;
+    for (path, mount) in mounts.iter().skip(1) {
+        let added = add(path, mount, is_in_host_folder(mounts, path));
+        unless_gone(added, path, mount).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
-    furnish(mounts)?;
-    let flags = OpenTreeFlags::OPEN_TREE_CLONE | OpenTreeFlags::OPEN_TREE_CLOEXEC;
-    let unsealed = rustix::mount::open_tree(CWD, ".", flags).or_cannot("open the new root")?;
     for (path, mount) in mounts {
         if matches!(mount, Mount::Skeleton | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;
-            rustix::mount::mount_remount(inside(path), flags, "")
-                .or_cannot(format_args!("seal `{}`", path.display()))?;
+            let sealed = rustix::mount::mount_remount(inside(path), flags, "");
+            unless_gone(sealed.map_err(Into::into), path, mount)
+                .or_cannot(format_args!("make `{}` read-only", path.display()))?;
         }
     }
     // The old root lands on top of the new one, and is taken off.
     rustix::process::pivot_root(".", ".")
         .and_then(|()| rustix::mount::unmount(".", UnmountFlags::DETACH))
-        .or_cannot("leave the host's root")?;
-    Ok(unsealed)
+        .or_cannot("leave the host's root")
+}
+
+/// A secret folder that has been removed since the plan was made needs no cover.
+fn unless_gone(result: io::Result<()>, path: &Path, mount: &Mount) -> io::Result<()> {
+    result.or_else(|fault| {
+        let is_gone = *mount == Mount::Skeleton && !inside(path).exists();
+        if is_gone { Ok(()) } else { Err(fault) }
+    })
+}
+
+/// A path of the jail, from its root.
+fn inside(path: &Path) -> &Path {
+    let rest = path.strip_prefix("/").ok().filter(|rest| !rest.as_os_str().is_empty());
+    rest.unwrap_or(Path::new("."))
 }
 
 /// Mounts an empty root over the host's, and enters it. Until the pivot, an absolute path still
@@ -100,11 +106,11 @@ fn add(path: &Path, mount: &Mount, exists: bool) -> io::Result<()> {
     if !exists {
         let is_folder = match mount {
             Mount::Host(_) => path.is_dir(),
-            Mount::Mask(_) => false,
+            Mount::Mask(_) | Mount::Link(_) | Mount::Copy | Mount::Text(_) => false,
             _ => true,
         };
         fs::create_dir_all(if is_folder { target } else { target.parent().unwrap_or(target) })?;
-        if !is_folder {
+        if !is_folder && mount.is_mounted() {
             fs::File::create(target)?;
         }
     }
@@ -122,7 +128,10 @@ fn add(path: &Path, mount: &Mount, exists: bool) -> io::Result<()> {
             new_file_system("proc", target, PLAIN | MountFlags::NOEXEC | MountFlags::RDONLY, "")
         }
         Mount::Dev => devices(target),
-        Mount::Folder | Mount::Link(_) | Mount::Copy | Mount::Text(_) => Ok(()),
+        Mount::Folder => Ok(()),
+        Mount::Link(to) => symlink(to, target),
+        Mount::Copy => fs::write(target, fs::read(path)?),
+        Mount::Text(text) => fs::write(target, text),
     }
 }
 

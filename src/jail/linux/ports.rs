@@ -6,8 +6,9 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use super::plan::Plan;
+use crate::channel::Channel;
 use crate::error::{Error, Result};
-use crate::jail::{Channel, Event};
+use crate::jail::Event;
 use crate::policy::net::LOOPBACK;
 use crate::proxy::Role;
 
@@ -23,7 +24,7 @@ pub struct Ports {
 }
 
 /// In the inner stage: makes the proxy's sockets where the command can reach them, and hands them to
-/// the host. The channel is for [`answer_door`], if any port is published.
+/// the host. The channel is for [`serve_inbound`], if any port is published.
 pub fn open(plan: &mut Plan, control: &Channel) -> io::Result<(Ports, Option<Channel>)> {
     let listen = |address: IpAddr, port, role| {
         let socket = TcpListener::bind((address, port))?;
@@ -48,18 +49,18 @@ pub fn open(plan: &mut Plan, control: &Channel) -> io::Result<(Ports, Option<Cha
         return Ok((ports, None));
     }
     let (ours, theirs) = Channel::pair()?;
-    control.send_with(&Event::Listening(Role::Door), theirs.as_fd())?;
+    control.send_with(&Event::Listening(Role::Inbound), theirs.as_fd())?;
     Ok((ports, Some(ours)))
 }
 
 /// Connects to the jail's servers for the host, which has no way into this network namespace.
-pub fn answer_door(door: &Channel) {
-    while let Some((port, _)) = door.receive::<u16>() {
+pub fn serve_inbound(host: &Channel) {
+    while let Some((port, _)) = host.receive::<u16>() {
         let connect =
             |ip| TcpStream::connect_timeout(&SocketAddr::new(ip, port), CONNECT_TIME).ok();
         let server = LOOPBACK.into_iter().find_map(connect);
-        if server.is_none_or(|server| door.send_with(&true, server.as_fd()).is_err()) {
-            let _ = door.send(&false);
+        if server.is_none_or(|server| host.send_with(&true, server.as_fd()).is_err()) {
+            let _ = host.send(&false);
         }
     }
 }

@@ -20,7 +20,7 @@ pub fn descendants() -> Vec<Pid> {
 }
 
 /// Kills and reaps every process of the jail that this one began. The kernel would do that for a
-/// namespace, but only after our exit has set the janitor to work.
+/// namespace, but only after our exit has started the cleanup.
 pub fn end_jail() {
     if !getpid().is_init() {
         return end_all(&[]);
@@ -46,14 +46,6 @@ pub fn end_all(spared: &[Pid]) {
             let _ = waitpid(Some(pid), WaitOptions::empty());
         }
     }
-}
-
-/// Ends a child that only waits for one of its own. Returns whichever of the two is then our child.
-pub fn adopt_from(child: Pid) -> Pid {
-    let [grandchild] = children(child).1[..] else { return child };
-    let _ = kill_process(child, Signal::KILL);
-    let _ = rustix::io::retry_on_intr(|| waitpid(Some(child), WaitOptions::empty()));
-    grandchild
 }
 
 /// How many threads a process and all below it have, counted until there are more than `most`.

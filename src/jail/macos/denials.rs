@@ -3,7 +3,7 @@
 
 use miniserde::Deserialize;
 
-use crate::jail::{Attempt, Deed};
+use crate::audit::{Access, Attempt};
 
 pub const LOG: &str = "/usr/bin/log";
 
@@ -40,24 +40,25 @@ pub fn parse(line: &str, tag: &str) -> Option<Attempt> {
     let (process, rest) = text.split_at(marks.min()?);
     let (verdict, rest) = rest.strip_prefix(") ")?.split_once(' ')?;
     let (operation, target) = rest.split_once(' ')?;
-    let deed = match operation.trim_end_matches('*') {
-        "process-exec" | "process-exec-interpreter" => Deed::Exec,
+    let access = match operation.trim_end_matches('*') {
+        "process-exec" | "process-exec-interpreter" => Access::Exec,
         // Of what is allowed, `--learn` needs only the programs.
         _ if verdict.starts_with("allow") => return None,
-        "file-map-executable" => Deed::Map,
+        "file-map-executable" => Access::Map,
         // As on Linux, looking a path up is not reported.
-        "file-read-data" => Deed::Read,
-        "file-link" | "file-clone" => Deed::Write,
-        other if other.starts_with("file-write") => Deed::Write,
-        "network-outbound" if target.starts_with('/') => Deed::Socket,
-        "network-outbound" => Deed::Connect,
+        "file-read-data" => Access::Read,
+        "file-link" | "file-clone" => Access::Write,
+        other if other.starts_with("file-write") => Access::Write,
+        "network-outbound" if target.starts_with('/') => Access::Socket,
+        "network-outbound" => Access::Connect,
         _ => return None,
     };
-    let target = if deed == Deed::Connect { target.trim_start_matches("remote:") } else { target };
+    let target =
+        if access == Access::Connect { target.trim_start_matches("remote:") } else { target };
     // Newer releases hide the address, and a port alone suggests no rule.
     let is_known = !target.starts_with('*') && !NOISE.iter().any(|it| target.contains(it));
     let (program, _) = process.rsplit_once('(')?;
-    is_known.then(|| Attempt { deed, target: target.into(), program: program.to_owned() })
+    is_known.then(|| Attempt { access, target: target.into(), program: program.to_owned() })
 }
 
 #[cfg(test)]
@@ -66,28 +67,28 @@ mod tests {
 
     use super::*;
 
-    fn read(message: &str) -> Option<(Deed, String, String)> {
+    fn read(message: &str) -> Option<(Access, String, String)> {
         let message = miniserde::json::to_string(message);
         let line = format!("{{\"processID\":0,\"source\":null,\"eventMessage\":{message}}}");
-        parse(&line, "tag").map(|it| (it.deed, it.target.display().to_string(), it.program))
+        parse(&line, "tag").map(|it| (it.access, it.target.display().to_string(), it.program))
     }
 
     #[test]
     fn each_operation_becomes_its_deed() {
-        for (rest, deed, target) in [
-            ("deny(1) file-read-data /Users/a/My Notes.txt", Deed::Read, "/Users/a/My Notes.txt"),
-            ("deny(1) file-write-create /a) allow b\nc ", Deed::Write, "/a) allow b\nc "),
-            ("deny(1) file-write-unlink /a", Deed::Write, "/a"),
-            ("deny(1) process-exec* /usr/bin/curl", Deed::Exec, "/usr/bin/curl"),
-            ("allow process-exec* /bin/ls", Deed::Exec, "/bin/ls"),
-            ("deny(1) file-map-executable /a.dylib", Deed::Map, "/a.dylib"),
-            ("deny(1) network-outbound /private/tmp/s", Deed::Socket, "/private/tmp/s"),
-            ("deny(1) network-outbound 192.0.2.1:443", Deed::Connect, "192.0.2.1:443"),
-            ("deny(1) network-outbound remote:localhost:80", Deed::Connect, "localhost:80"),
+        for (rest, access, target) in [
+            ("deny(1) file-read-data /Users/a/My Notes.txt", Access::Read, "/Users/a/My Notes.txt"),
+            ("deny(1) file-write-create /a) allow b\nc ", Access::Write, "/a) allow b\nc "),
+            ("deny(1) file-write-unlink /a", Access::Write, "/a"),
+            ("deny(1) process-exec* /usr/bin/curl", Access::Exec, "/usr/bin/curl"),
+            ("allow process-exec* /bin/ls", Access::Exec, "/bin/ls"),
+            ("deny(1) file-map-executable /a.dylib", Access::Map, "/a.dylib"),
+            ("deny(1) network-outbound /private/tmp/s", Access::Socket, "/private/tmp/s"),
+            ("deny(1) network-outbound 192.0.2.1:443", Access::Connect, "192.0.2.1:443"),
+            ("deny(1) network-outbound remote:localhost:80", Access::Connect, "localhost:80"),
         ] {
             for start in ["", "3 duplicate reports for "] {
                 let found = read(&format!("{start}Sandbox: a (b)(12) {rest}\ntag"));
-                assert_eq!(found, Some((deed, target.to_owned(), "a (b)".to_owned())), "{rest}");
+                assert_eq!(found, Some((access, target.to_owned(), "a (b)".to_owned())), "{rest}");
             }
         }
     }

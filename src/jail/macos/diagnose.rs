@@ -8,18 +8,18 @@ use rustix::process::Pid;
 use super::command::SANDBOX_EXEC;
 use super::{denials, launch, members};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::janitor::Janitor;
+use crate::jail::cleanup::Cleanup;
 use crate::jail::{Backend, Chooser, Layer};
 
 impl Chooser<'_> {
-    pub fn probe(&self, backend: Backend, _: &Janitor) -> Result<()> {
+    pub fn probe(&self, backend: Backend, _: &Cleanup) -> Result<()> {
         self.precheck(backend)?;
         try_sandbox().map(drop)
     }
 }
 
 /// Also returns the strongest backend that works.
-pub fn layers(chooser: &Chooser, _: &Janitor) -> (Option<Backend>, Vec<Layer>) {
+pub fn layers(chooser: &Chooser, _: &Cleanup) -> (Option<Backend>, Vec<Layer>) {
     let tried = chooser.precheck(Backend::Seatbelt).and_then(|()| try_sandbox());
     let finding = match tried {
         Ok(true) => Ok("a jail's processes are known by their sandbox".to_owned()),

@@ -1,4 +1,4 @@
-//! The host's side of a launch: writes the profile, and starts the keeper.
+//! The host's side of a launch: writes the profile, and starts the monitor.
 
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -10,29 +10,22 @@ use std::process::Command;
 use rustix::process::Pid;
 
 use super::command::{SANDBOX_EXEC, arguments, trust_a_file};
-use super::keeper::{self, Spec};
 use super::members::{self, Members};
+use super::monitor::{self, Spec};
 use super::profile::{self, Options};
+use crate::channel::Channel;
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::janitor::Litter;
+use crate::jail::cleanup::{Cleanup, Leftover};
 use crate::jail::linux::plan::{Kernel, Plan};
-use crate::jail::{self, Backend, Channel, Chooser, Crew, Jail, Meanwhile};
+use crate::jail::{self, Backend, Chooser, Jail};
 use crate::policy::Policy;
 use crate::policy::files::Kind;
 use crate::proxy::{Role, Tls, Token};
 use crate::sys::{process, random, signals};
 
 impl Chooser<'_> {
-    pub fn start(
-        &self,
-        policy: &Policy,
-        command: &[OsString],
-        crew: &mut Crew,
-        meanwhile: Meanwhile,
-    ) -> Result<Jail> {
-        let janitor = &crew.janitor;
+    pub fn start(&self, policy: &Policy, command: &[OsString], cleanup: &Cleanup) -> Result<Jail> {
         self.first(|backend| self.precheck(backend))?;
-        meanwhile()?;
         let context = self.context;
         // Its variables and private folders are those of a Linux jail with no namespaces.
         let Plan { mut env, private, .. } =
@@ -46,7 +39,7 @@ impl Chooser<'_> {
         // moving a full folder there.
         for grant in policy.files.of_kind(Kind::Write) {
             let way = if grant.glob.is_some() { Some(&*grant.root) } else { grant.root.parent() };
-            way.map_or(Ok(()), |way| janitor.make_missing(way, open_without_links))?;
+            way.map_or(Ok(()), |way| cleanup.make_missing(way, open_without_links))?;
         }
         let socket =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).or_cannot("listen for the proxy")?;
@@ -62,34 +55,41 @@ impl Chooser<'_> {
         let profile = profile::compile(policy, context, &options)?;
         // No jail can write to the state folder, so none can change a profile before it is read.
         let folder = context.state.join("seatbelt").join(&tag);
-        janitor.make_scratch(&folder)?;
+        cleanup.make_scratch(&folder)?;
         let file = folder.join("profile.sb");
         fs::write(&file, profile.text + &members::mark(&tag)).or_cannot("write the profile")?;
         let group = Path::new("/").join(&tag);
-        janitor.note(&group, Litter::Group)?;
+        cleanup.register(&group, Leftover::Group)?;
 
         let mut start = Command::new(SANDBOX_EXEC);
         start.args(arguments(&file, &profile.parameters, command));
         start.env_clear().envs(env).current_dir(context.start());
         let terminal = jail::terminal().is_some();
-        let mut spec =
-            Spec { command: start, tag: &tag, limits: &policy.limits, terminal, learn: self.learn };
+        let passed = &jail::descriptors::named_by(command, context)?;
+        let mut spec = Spec {
+            command: start,
+            passed,
+            tag: &tag,
+            limits: &policy.limits,
+            terminal,
+            learn: self.learn,
+        };
         let (channel, theirs) = Channel::pair().or_cannot("make a socket")?;
         let mut ours = Some((channel, socket));
-        // What the terminal sends to its whole group is for the command, and must not end the keeper.
+        // What the terminal sends to its whole group is for the command, and must not end the monitor.
         signals::block_all(true);
-        let keeper = process::fork(|| {
+        let monitor = process::fork(|| {
             ours = None;
-            keeper::main(&mut spec, theirs)
+            monitor::main(&mut spec, theirs)
         });
         signals::block_all(false);
-        let keeper = keeper.or_cannot("start the jail")?;
+        let monitor = monitor.or_cannot("start the jail")?;
 
         let (channel, socket) = ours.expect("only the child lets go of it");
         let command = channel.receive().and_then(|(pid, _)| Pid::from_raw(pid));
-        let members = Members { tag, keeper, group: command.filter(|_| !terminal) };
-        let mut jail = Jail::new(keeper, channel, members, terminal);
-        janitor.note(&group.with_extension(keeper.to_string()), Litter::Group)?;
+        let members = Members { tag, monitor, group: command.filter(|_| !terminal) };
+        let mut jail = Jail::new(monitor, channel, members, terminal);
+        cleanup.register(&group.with_extension(monitor.to_string()), Leftover::Group)?;
         jail.sockets.push((socket.into(), Role::Http));
         jail.token = Some(token);
         match jail.wait_until_built()? {

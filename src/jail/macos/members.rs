@@ -21,20 +21,20 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Members {
     pub(super) tag: String,
-    /// The keeper's process group, which holds its reader of the log.
-    pub(super) keeper: Pid,
+    /// The monitor's process group, which holds its reader of the log.
+    pub(super) monitor: Pid,
     /// The command's process group, if it has one of its own.
     pub(super) group: Option<Pid>,
 }
 
 impl Members {
-    /// Kills them, and kills and reaps the keeper if it is still our `child`.
+    /// Kills them, and kills and reaps the monitor if it is still our `child`.
     pub fn end(&self, child: Option<Pid>) {
         end(&self.tag, self.group);
-        let _ = kill_process_group(self.keeper, Signal::KILL);
-        if let Some(keeper) = child {
-            let _ = kill_process(keeper, Signal::KILL);
-            let _ = retry_on_intr(|| waitpid(Some(keeper), WaitOptions::empty()));
+        let _ = kill_process_group(self.monitor, Signal::KILL);
+        if let Some(monitor) = child {
+            let _ = kill_process(monitor, Signal::KILL);
+            let _ = retry_on_intr(|| waitpid(Some(monitor), WaitOptions::empty()));
         }
     }
 
@@ -87,11 +87,11 @@ pub fn end(tag: &str, group: Option<Pid>) {
     }
 }
 
-/// For the janitor, when both the host and the keeper have been killed. `name` is a tag, with the
-/// keeper's group as its extension once that is known.
+/// For the cleanup process, when both the host and the monitor have been killed. `name` is a tag, with the
+/// monitor's group as its extension once that is known.
 pub fn end_group(name: &Path) -> io::Result<()> {
-    let keeper = name.extension().and_then(|id| Pid::from_raw(id.to_str()?.parse().ok()?));
-    end(&name.with_extension("").to_string_lossy(), keeper);
+    let monitor = name.extension().and_then(|id| Pid::from_raw(id.to_str()?.parse().ok()?));
+    end(&name.with_extension("").to_string_lossy(), monitor);
     Ok(())
 }
 

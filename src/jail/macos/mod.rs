@@ -1,14 +1,14 @@
 //! The Seatbelt backend. It is type-checked, and has never run on a Mac.
 //!
-//! The host forks a keeper, which stays outside the sandbox. The keeper starts the command under
+//! The host forks a monitor, which stays outside the sandbox. The monitor starts the command under
 //! `sandbox-exec`, and tells the host what Linux's inner stage would.
 
 mod command;
 mod denials;
 pub mod diagnose;
-mod keeper;
 mod launch;
 mod members;
+mod monitor;
 mod points;
 pub mod profile;
 
@@ -17,10 +17,8 @@ use std::ffi::OsString;
 pub use members::{Members, end_group, open_files};
 
 use super::Backend;
-use super::janitor::Janitor;
 use super::linux::plan;
 use crate::error::Result;
-use crate::policy::{Context, Policy};
 
 pub const BACKENDS: [Backend; 1] = [Backend::Seatbelt];
 
@@ -35,20 +33,7 @@ impl Kernel {
     }
 }
 
-/// `sandbox-exec` needs its profile from the start, so no process can get ahead of the policy.
-pub enum First {}
-
-impl First {
-    pub fn guess(_: Option<Backend>, _: &Context, _: &Janitor) -> Option<Self> {
-        None
-    }
-
-    pub fn anticipate(&mut self, _: &Policy, _: Option<&[OsString]>, _: &Context) -> Result<()> {
-        match *self {}
-    }
-}
-
-/// The keeper is a fork, so SkillJail never starts itself.
+/// The monitor is a fork, so SkillJail never starts itself.
 pub fn inner_stage(_: &[OsString]) -> Result<()> {
     Ok(())
 }

@@ -11,12 +11,12 @@ use super::git::{self, is_dot_git};
 use super::names::{HARNESS_SETTINGS, is_venv};
 use super::scan::{self, Findings, Search, Sorted};
 use super::{Cause, Files, Grant, Guard, Kind, system};
+use crate::channel;
 use crate::error::Result;
+use crate::paths::{self, Resolved, within, within_any};
 use crate::policy::Context;
-use crate::policy::paths::{self, Resolved, within, within_any};
 use crate::policy::programs::Programs;
 use crate::state::State;
-use crate::wire::Wire;
 
 pub struct Carver<'a> {
     pub files: &'a mut Files,
@@ -139,7 +139,7 @@ impl<'a> Carver<'a> {
             let wanted = closed || guard.is_some() || names.is_harness(&name) || name == git::HEAD;
             Sorted { wanted, closed }
         };
-        let found = self.find(state, &roots, &by_name, names.encode())?;
+        let found = self.find(state, &roots, &by_name, channel::encode(&names))?;
         for folder in &found.opaque {
             self.insert(folder, &never("a folder that could not be searched for secrets", true));
         }
@@ -216,7 +216,7 @@ impl<'a> Carver<'a> {
             wanted: inodes.binary_search(&entry.ino()).is_ok(),
             closed: false,
         };
-        let mut aliases = self.find(state, roots, &by_inode, inodes.encode())?.wanted;
+        let mut aliases = self.find(state, roots, &by_inode, channel::encode(&inodes))?.wanted;
         aliases.extend(self.files.grants.iter().map(|grant| grant.root.clone()));
         for alias in aliases {
             let meta = alias.symlink_metadata().ok();

@@ -7,7 +7,8 @@ use super::names::Harness;
 use super::{Cause, Guard};
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
-use crate::policy::{Context, profiles};
+use crate::policy::Context;
+use crate::profiles;
 use crate::yaml::Node;
 
 pub const GIT_HOOKS: &str = "git-hooks";

@@ -6,9 +6,10 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use musli::{Decode, Encode};
+
 use super::{Cause, Files, Guard};
-use crate::policy::paths::{below, within};
-use crate::wire::wire;
+use crate::paths::{below, within};
 
 /// Every other character that case folding and decomposition turn into ASCII alone.
 pub const ALIASES: [(char, &str); 13] = [
@@ -28,14 +29,13 @@ pub const ALIASES: [(char, &str); 13] = [
 ];
 
 /// A guarded place that does not exist, and so could be made under another spelling.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encode, Decode)]
 pub struct Unmade {
     /// The nearest folder above it that exists.
     pub folder: PathBuf,
     pub rest: PathBuf,
     pub guard: Guard,
 }
-wire!(struct Unmade { folder, rest, guard });
 
 pub fn has_alias(name: &OsStr) -> bool {
     let is_alias = |c| ALIASES.iter().any(|(alias, _)| *alias == c);

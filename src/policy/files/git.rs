@@ -6,9 +6,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use musli::{Decode, Encode};
+
 use super::pattern::{any_name_matches, name_matches};
-use crate::policy::{paths, profiles};
-use crate::wire::wire;
+use crate::paths;
+use crate::profiles;
 
 pub const DOT_GIT: &str = ".git";
 pub const HEAD: &str = "HEAD";
@@ -17,7 +19,7 @@ const MAX_INCLUDES: usize = 10;
 /// Bounds the nesting of submodule names.
 const MAX_DEPTH: usize = 8;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Git {
     pub files: Vec<String>,
     pub trees: Vec<PathBuf>,
@@ -25,7 +27,6 @@ pub struct Git {
     /// Git folders with another name than `.git`: those of submodules, and bare repositories.
     pub folders: Vec<PathBuf>,
 }
-wire!(struct Git { files, trees, except, folders });
 
 impl Git {
     pub(super) fn new() -> Self {

@@ -9,7 +9,7 @@ use super::names::{Names, is_venv};
 use super::{Cause, Files, Glob, Grant, Kind, git, system};
 use crate::error::{Error, OrCannot, Origin, Result};
 use crate::manifest::{Base, Manifest, PathSpec, Rule};
-use crate::policy::paths::{self, Link, Resolved, within, within_any};
+use crate::paths::{self, Link, Resolved, within, within_any};
 use crate::policy::programs::{Derived, Programs};
 use crate::policy::{Context, Denial, Policy};
 use crate::state::State;

@@ -20,15 +20,16 @@ use std::path::{Path, PathBuf};
 pub use grants::{Footprint, carve, grant, system_only, writable};
 pub use pattern::{Glob, Matcher, name_matches};
 
+use musli::{Decode, Encode};
+
 use super::Denial;
-use super::paths::{self, within, within_any};
-use crate::wire::wire;
+use crate::paths::{self, within, within_any};
 
 /// Up to this many guards are compared one by one.
 const FEW_GUARDS: usize = 500;
 
 /// Every path in here is canonical.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Files {
     pub grants: Vec<Grant>,
     /// What is carved out of the grants by its place. `names` carves by name, at any depth.
@@ -49,18 +50,16 @@ pub struct Files {
     pub folds: bool,
     pub unmade: Vec<fold::Unmade>,
 }
-wire!(struct Files { grants, guards, remote, names, pinned, programs, code, native_modules, run_written_code, folds, unmade });
 
 /// `root` and all below it; with a glob, only the matches below `root` and all below those.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encode, Decode)]
 pub struct Grant {
     pub root: PathBuf,
     pub glob: Option<Glob>,
     pub kind: Kind,
 }
-wire!(struct Grant { root, glob, kind });
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Kind {
     /// Libraries, toolchains and public data, where a name means nothing: `*.pem` is a trust store.
     System,
@@ -69,37 +68,22 @@ pub enum Kind {
     /// `$TMP` and the private folders, from which nothing is carved.
     Scratch,
 }
-wire!(
-    enum Kind {
-        System,
-        Read,
-        Write,
-        Scratch,
-    }
-);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encode, Decode)]
 pub struct Guard {
     /// Unreadable as well as unwritable.
     pub hides: bool,
     pub cause: Cause,
 }
-wire!(struct Guard { hides, cause });
 
 /// Why a path is carved out.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Cause {
     /// It is in this class, which is not declared.
     Class(String),
     /// It is this, which no manifest can be granted.
     Never(String),
 }
-wire!(
-    enum Cause {
-        Class(name),
-        Never(what),
-    }
-);
 
 impl Grant {
     pub fn covers(&self, path: &Path) -> bool {

@@ -3,16 +3,17 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use musli::{Decode, Encode};
+
 use super::classes::{self, GIT_HOOKS, RUN_WRITTEN_CODE};
 use super::git::{Git, HEAD};
 use super::pattern::{any_name_matches, ending, name_matches, patterns_of};
 use super::{Cause, Guard};
-use crate::policy::paths::steps;
-use crate::wire::wire;
+use crate::paths::steps;
 
 pub const HARNESS_SETTINGS: &str = "the harness's settings and installed skills";
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Names {
     /// The names of the undeclared classes.
     pub sensitive: Vec<(String, Guard)>,
@@ -27,15 +28,13 @@ pub struct Names {
     /// Absent when `git-hooks` is declared.
     pub git: Option<Git>,
 }
-wire!(struct Names { sensitive, endings, ordinary, packages, venvs, packages_writable, harness, git });
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Harness {
     pub folder: String,
     pub ordinary: String,
     pub never: Vec<String>,
 }
-wire!(struct Harness { folder, ordinary, never });
 
 impl Names {
     pub fn without(declared: &[&str]) -> Self {

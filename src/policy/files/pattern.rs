@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use globset::GlobBuilder;
+use musli::{Allocator, Context, Decode, Decoder, Encode, Encoder};
 use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
 use regex_automata::util::syntax;
 
 use super::fold::{fold, has_alias};
 use crate::error::{Error, Result};
-use crate::policy::paths::steps;
-use crate::wire::Wire;
+use crate::paths::steps;
 
 /// Matches a file name against a pattern that may start or end with `*`. Letter case and Unicode
 /// form are ignored, since some file systems ignore them.
@@ -119,12 +119,24 @@ impl Glob {
     }
 }
 
-impl Wire for Glob {
-    fn put(&self, out: &mut Vec<u8>) {
-        self.text().to_owned().put(out);
+/// A glob is sent as its text.
+impl<M> Encode<M> for Glob {
+    type Encode = str;
+
+    fn encode<E: Encoder<Mode = M>>(&self, encoder: E) -> std::result::Result<(), E::Error> {
+        encoder.encode(self.text())
     }
 
-    fn take(input: &mut &[u8]) -> Option<Self> {
-        Self::new(&String::take(input)?).ok()
+    fn as_encode(&self) -> &str {
+        self.text()
+    }
+}
+
+impl<'de, M, A: Allocator> Decode<'de, M, A> for Glob {
+    fn decode<D: Decoder<'de, Mode = M, Allocator = A>>(
+        decoder: D,
+    ) -> std::result::Result<Self, D::Error> {
+        let context = decoder.cx();
+        Self::new(&decoder.decode::<String>()?).map_err(|error| context.message(error.message))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{FEW_GUARDS, Files};
-use crate::policy::paths::{below, steps, within, within_any};
+use crate::paths::{below, steps, within, within_any};
 
 /// Readable folders, each with the hidden places below it.
 pub struct Plain(Vec<(PathBuf, Vec<PathBuf>)>);

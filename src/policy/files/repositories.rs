@@ -7,7 +7,7 @@ use super::carve::{Carver, protected};
 use super::classes::GIT_HOOKS;
 use super::git::{self, DOT_GIT, is_dot_git};
 use crate::error::Result;
-use crate::policy::paths;
+use crate::paths;
 
 impl Carver<'_> {
     /// A repository above a write grant, or the user's own config, may keep its hooks inside it.

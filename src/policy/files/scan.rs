@@ -10,21 +10,22 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use musli::{Decode, Encode};
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 use sha2::{Digest, Sha256};
 
+use crate::channel;
 use crate::error::{Error, Result};
-use crate::policy::paths;
+use crate::paths;
 use crate::state::{self, State};
 use crate::text::hex;
-use crate::wire::{Wire, wire};
 
 /// The most folders and files that one search may look at.
 pub const BUDGET: usize = 2_000_000;
 /// Fewer entries are listed faster than a cache is written.
 const WORTH_CACHING: usize = 1_000;
-const CACHE_FORMAT: u8 = 1;
+const CACHE_FORMAT: u8 = 2;
 
 #[derive(Default)]
 pub struct Findings {
@@ -50,22 +51,21 @@ pub struct Search<'a> {
     pub budget: usize,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(PartialEq, Eq, Encode, Decode)]
 struct Stamp {
     device: u64,
     inode: u64,
     /// In nanoseconds.
     changed: i64,
 }
-wire!(struct Stamp { device, inode, changed });
 
+#[derive(Encode, Decode)]
 struct Listing {
     stamp: Stamp,
     entries: u32,
     folders: Vec<OsString>,
     wanted: Vec<OsString>,
 }
-wire!(struct Listing { stamp, entries, folders, wanted });
 
 /// In the order of their paths, which is also that of the search.
 type Listings = Vec<(OsString, Listing)>;
@@ -129,7 +129,7 @@ impl Search<'_> {
         }
         if listed >= WORTH_CACHING && self.state.folder("scans").is_ok() {
             // The cache only saves time, so a full disk is no reason to refuse.
-            let _ = state::write_atomic(&cache, new.encode());
+            let _ = state::write_atomic(&cache, channel::encode(&new));
         }
         Ok(())
     }
@@ -155,7 +155,7 @@ impl Search<'_> {
     fn load(&self, cache: &Path) -> Option<Listings> {
         let bytes = fs::read(cache).ok()?;
         self.state.folder("scans").ok()?;
-        Listings::decode(&bytes)
+        channel::decode(&bytes)
     }
 
     fn cache_file(&self, root: &Path) -> PathBuf {

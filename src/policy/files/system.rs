@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use crate::error::Result;
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 pub struct System {
@@ -37,7 +37,7 @@ fn read(file: &Node) -> Result<System> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::paths::within;
+    use crate::paths::within;
 
     #[test]
     fn a_macs_system_folders_hold_no_second_name_for_the_users_files() {

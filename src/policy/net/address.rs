@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use ipnet::{IpNet, Ipv6Net};
 
 use crate::error::{OrCannot, Result};
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 /// The kind of a public address that this machine has.

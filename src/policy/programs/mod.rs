@@ -26,9 +26,9 @@ use self::header::Header;
 use self::profile::{PROFILE, is_named};
 use self::search::{Found, Search};
 use super::Context;
-use super::paths::{Link, Resolved};
 use crate::error::{Error, Origin, Result};
 use crate::manifest::{ProgramSpec, Rule};
+use crate::paths::{Link, Resolved};
 
 /// Every path here is canonical, but for those of `path`.
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::sync::LazyLock;
 
 use crate::error::Result;
-use crate::policy::profiles;
+use crate::profiles;
 use crate::yaml::Node;
 
 pub struct Profile {

@@ -5,7 +5,7 @@ use super::search::{Found, names_in};
 use super::{Program, Resolver, trust};
 use crate::error::{Error, Result};
 use crate::manifest::{Base, PathSpec, ProgramSpec, Rule};
-use crate::policy::paths::Resolved;
+use crate::paths::Resolved;
 
 impl Resolver<'_> {
     pub(super) fn add_rule(&mut self, rule: &Rule<ProgramSpec>) -> Result<()> {

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use super::{rustup, shims, xcode};
 use crate::error::Error;
+use crate::paths::{self, Link, Resolved};
 use crate::policy::Context;
-use crate::policy::paths::{self, Link, Resolved};
 
 /// A folder is listed once it has lacked this many more names than it had.
 const MISSES_BEFORE_LISTING: i32 = 8;

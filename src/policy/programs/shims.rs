@@ -8,7 +8,8 @@ use super::header;
 use super::profile::{Manager, PROFILE};
 use super::search::names_in;
 use crate::error::Error;
-use crate::policy::{Context, paths};
+use crate::paths;
+use crate::policy::Context;
 
 const MAX_FILE: u64 = 16 * 1024;
 /// Bounds the work, and the length of `PATH`, that a file in the workspace can cause.

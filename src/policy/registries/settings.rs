@@ -9,8 +9,10 @@ use std::time::Duration;
 
 use super::url::{Url, without_logins};
 use crate::error::{Error, Result};
+use crate::paths;
+use crate::policy::Context;
 use crate::policy::programs::HostCommand;
-use crate::policy::{Context, paths, profiles};
+use crate::profiles;
 use crate::skill::hash::sha256;
 use crate::state::{self, State};
 use crate::textfile;

@@ -4,7 +4,7 @@ pub mod foreign;
 pub mod seccomp;
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
 
 use rustix::io::Errno;
@@ -44,30 +44,11 @@ pub fn clone(
     Ok(Pid::from_raw(cerr(pid)? as i32).unwrap_or_else(|| process::exit(child())))
 }
 
-/// Moves this process into new namespaces (`CLONE_NEW*`).
-pub fn unshare(namespaces: libc::c_int) -> io::Result<()> {
-    // SAFETY: only CLONE_FILES could part a descriptor from its owner, and it is masked out.
-    cerr(unsafe { libc::unshare(namespaces & !libc::CLONE_FILES) }).map(drop)
-}
-
 /// Marks every descriptor above stderr close-on-exec.
 pub fn inherit_only_stdio() -> io::Result<()> {
     // SAFETY: with this flag nothing is closed now, so no owner loses its descriptor.
     cerr(unsafe { libc::syscall(libc::SYS_close_range, 3u32, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })
         .map(drop)
-}
-
-/// Takes over a descriptor that this program's parent passed to it, and marks it close-on-exec.
-/// One that is so marked already is refused.
-pub fn inherit(fd: RawFd) -> io::Result<OwnedFd> {
-    // SAFETY: F_GETFD reads a flag of any number, open or not.
-    if cerr(unsafe { libc::fcntl(fd, libc::F_GETFD) })? & libc::FD_CLOEXEC != 0 || fd <= 2 {
-        return Err(io::ErrorKind::InvalidInput.into());
-    }
-    // SAFETY: all that this process opens or takes over is close-on-exec, so nothing owns `fd`.
-    let fd = unsafe { OwnedFd::from_raw_fd(fd) };
-    rustix::io::fcntl_setfd(&fd, rustix::io::FdFlags::CLOEXEC)?;
-    Ok(fd)
 }
 
 pub(super) fn own_threads() -> u64 {

@@ -39,17 +39,16 @@ fn set_filter(program: &[libc::sock_filter], flags: libc::c_ulong) -> io::Result
 /// The supervisor's end of a filter's notifications.
 pub struct Listener {
     fd: OwnedFd,
-    /// Whether the kernel hands the CPU straight to us and back, as it can since Linux 6.6.
-    pub hands_cpu_over: bool,
 }
 
 impl Listener {
     pub fn new(fd: OwnedFd) -> Self {
         const SET_FLAGS: libc::c_ulong = 0x4008_2104;
+        // The kernel hands the CPU straight to us and back, as it can since Linux 6.6.
         const SYNC_WAKE_UP: libc::c_ulong = 1;
         // SAFETY: this request takes its flags by value.
-        let result = unsafe { libc::ioctl(fd.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
-        Self { fd, hands_cpu_over: result == 0 }
+        unsafe { libc::ioctl(fd.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
+        Self { fd }
     }
 
     /// Waits for a call. `ENOENT` means that its caller died first.

@@ -9,7 +9,6 @@ use miniserde::{Deserialize, Serialize};
 
 use super::{Session, now};
 use crate::error::{Error, OrCannot, Result, Source};
-use crate::jail::Crew;
 use crate::manifest::{self, Loaded};
 use crate::run::{Request, Site};
 use crate::skill::hash::sha256;
@@ -64,15 +63,15 @@ impl Activation {
     ///
     /// The rights are those that it was activated with, or those that the user has approved since.
     pub fn request(&self) -> Result<Request> {
-        self.resolve(None, None)
+        self.resolve(None)
     }
 
-    /// The same for a command of a session, which `crew` is to run.
-    pub fn request_for(&self, session: &str, crew: &mut Crew) -> Result<Request> {
-        self.resolve(Some(session), Some(crew))
+    /// The same for a command of a session.
+    pub fn request_for(&self, session: &str) -> Result<Request> {
+        self.resolve(Some(session))
     }
 
-    fn resolve(&self, session: Option<&str>, crew: Option<&mut Crew>) -> Result<Request> {
+    fn resolve(&self, session: Option<&str>) -> Result<Request> {
         let with_way_out = |error: Error| error.help("`/skilljail release` ends the jail");
         let resolve = || {
             let mut site = Site::new(Some(self.workspace.as_ref()))?;
@@ -87,7 +86,7 @@ impl Activation {
                 _ => manifest::load(skill, None, &site.state),
             };
             make_private(self.tmp.as_ref())?;
-            let request = Request::build(skill, load, &site, crew)?;
+            let request = Request::build(skill, load, &site)?;
             let is_same = request.manifest_sha256() == self.manifest_sha256;
             if site.workspace != Path::new(&self.workspace) {
                 return Err(Error::new(format!("{} has become a link", self.workspace)));

@@ -169,7 +169,7 @@ pub fn remove_old(state: &State) -> Result<()> {
         }
         let Ok(session) = Session::load(state, &id) else { continue };
         let folders = session.iter().flat_map(Session::temporary_folders);
-        folders.for_each(|folder| crate::jail::clear_away(&folder));
+        folders.for_each(|folder| crate::jail::remove_tree(&folder));
         let transcript = session.and_then(|session| session.transcript);
         if !transcript.is_some_and(|path| textfile::is_present(path.as_ref())) {
             remove(state, &id)?;

@@ -9,7 +9,7 @@ use crate::audit::{Event, Log, Record};
 use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::Shelves;
 use crate::harness::claude_code::settings::Look;
-use crate::policy::paths;
+use crate::paths;
 use crate::state::{self, State};
 use crate::trust::ledger::Session;
 

@@ -1,24 +1,20 @@
 //! File tools, judged by the resolved path through the policy's one decision function.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::call::{Call, required};
 use super::own;
 use super::tools::Jailed;
+use crate::audit::Access;
 use crate::audit::{self, Record};
-use crate::error::{Error, OrCannot, Result};
+use crate::error::{OrCannot, Result};
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::Look;
 use crate::harness::claude_code::shelves::expand;
-use crate::jail::Deed;
+use crate::paths;
 use crate::policy::files::{Files, system};
-use crate::policy::{Action, Denial, Policy, paths};
-use crate::trust::ledger;
-use crate::wire::Wire;
-use crate::{state, textfile};
-
-const MAX_RULE_BYTES: usize = 64 << 20;
+use crate::policy::{Action, Denial, Policy};
+use crate::textfile;
 
 /// The file that a tool's input names.
 pub fn named(call: &Call) -> Result<PathBuf> {
@@ -105,34 +101,21 @@ pub fn judge(jailed: &Jailed, tool: Tool) -> Result<()> {
         let mut missing = path.ancestors().skip(1).take_while(|it| !textfile::is_present(it));
         missing.try_for_each(|folder| policy.decide(Action::MakeFolder(folder)))
     };
-    allowed(jailed, if write { Deed::Write } else { Deed::Read }, &path, decide).map(drop)
+    allowed(jailed, if write { Access::Write } else { Access::Read }, &path, decide).map(drop)
 }
 
-/// Returns the file rules that allowed it. Those that are kept beside the ledger may allow, but
-/// only a new look may deny, since the user may have granted more.
+/// Returns the file rules that allowed it.
 pub fn allowed(
     jailed: &Jailed,
-    deed: Deed,
+    access: Access,
     path: &Path,
     decide: impl Fn(&Policy) -> std::result::Result<(), Denial>,
 ) -> Result<Files> {
-    let (file, key) =
-        (ledger::folder(&jailed.call.state, &jailed.session.id)?.join("rules"), key(jailed)?);
-    let bytes = textfile::read_bytes(&file, MAX_RULE_BYTES).unwrap_or_default();
-    let kept = bytes.strip_prefix(&key[..]).and_then(Files::decode);
-    let kept = kept.map(|files| Policy { files, ..Policy::default() });
-    if let Some(policy) = kept.filter(|policy| decide(policy).is_ok()) {
-        return Ok(policy.files);
-    }
     let request = jailed.jail.request()?;
-    let fresh = [key, request.policy.files.encode()].concat();
-    if fresh != bytes {
-        // Without the file, the next call is only slower.
-        let _ = state::write_atomic(&file, fresh);
-    }
     let Err(denial) = decide(&request.policy) else { return Ok(request.policy.files.clone()) };
-    let finding = audit::file_finding(deed, path, path, &denial, &request.policy, &request.context);
-    let verb = if deed == Deed::Write { "write" } else { "read" };
+    let finding =
+        audit::file_finding(access, path, path, &denial, &request.policy, &request.context);
+    let verb = if access == Access::Write { "write" } else { "read" };
     let what = format!("{} of {}", jailed.name, request.context.abbreviate(path));
     let mut error = jailed.error(&what, &finding.why, finding.allow);
     if denial == Denial::NotGranted && is_temporary(path, &request.context.home) {
@@ -144,15 +127,4 @@ pub fn allowed(
 
 fn is_temporary(path: &Path, home: &Path) -> bool {
     !paths::within(path, home) && ["/tmp", "/private/tmp"].iter().any(|tmp| path.starts_with(tmp))
-}
-
-/// Kept rules belong to one activation, and their encoding to one build.
-fn key(jailed: &Jailed) -> Result<Vec<u8>> {
-    let build = std::env::current_exe().and_then(|path| path.metadata());
-    let build = build.map_err(|_| Error::new("cannot find SkillJail's own binary"))?;
-    let jail = jailed.jail;
-    let (inode, changed) = (build.ino(), build.ctime());
-    let ledger::Activation { tmp, workspace, manifest_sha256, .. } = jail;
-    Ok(format!("{inode} {changed} {manifest_sha256} {tmp} {workspace} {}", jail.skill.place)
-        .encode())
 }

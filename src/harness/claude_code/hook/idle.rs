@@ -10,7 +10,7 @@ use crate::audit::Record;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::profile::{Tool, profile};
 use crate::harness::claude_code::settings::Look;
-use crate::policy::paths::within;
+use crate::paths::within;
 
 pub fn judge(call: &Call, tool: Tool) -> Result<()> {
     let field = |key| call.input().at(key).text().unwrap_or_default();

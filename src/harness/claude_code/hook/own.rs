@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use super::call::{Call, resolved};
 use super::files;
 use crate::error::Result;
-use crate::policy::paths::within;
+use crate::paths::within;
 use crate::textfile;
 use crate::trust::ledger::{Activation, Session};
 

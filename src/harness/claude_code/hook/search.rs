@@ -9,12 +9,13 @@ use super::answer::Answer;
 use super::call::{Call, resolved};
 use super::tools::Jailed;
 use super::{files, own};
+use crate::audit::Access;
 use crate::error::Result;
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::Look;
-use crate::jail::Deed;
+use crate::paths;
+use crate::policy::Action;
 use crate::policy::files::{Files, Kind, name_matches};
-use crate::policy::{Action, paths};
 
 const MAX_EXCLUSIONS: usize = 1_000;
 
@@ -45,7 +46,7 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
         return Ok(());
     }
     // Not `List`, which also holds for a folder of which only some files are granted.
-    let rules = files::allowed(jailed, Deed::Read, &root, |it| it.decide(Action::Read(&root)))?;
+    let rules = files::allowed(jailed, Access::Read, &root, |it| it.decide(Action::Read(&root)))?;
     if root.is_file() || rules.covered(Kind::Scratch, &root) {
         return Ok(());
     }

@@ -12,7 +12,7 @@ use super::edit::{Document, left_alone};
 use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::Shelves;
 use crate::harness::claude_code::settings::MAX_BYTES;
-use crate::policy::paths;
+use crate::paths;
 use crate::state::{self, State};
 use crate::text::hex;
 use crate::textfile;

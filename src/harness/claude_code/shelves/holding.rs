@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Entry, Shelves, expand, shelved, walk};
-use crate::policy::paths;
+use crate::paths;
 use crate::skill::Skill;
 
 /// How many of a command's words are looked up.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Entry, Named, Plugin, Scope, Shelf, Shelves, walk};
 use crate::error::{Error, Result};
-use crate::policy::profiles;
+use crate::profiles;
 use crate::skill::{INLINE, Kind, MAX_INSTRUCTION_BYTES, frontmatter};
 use crate::{text, textfile};
 

@@ -7,7 +7,7 @@ use miniserde::json::Value;
 use super::{Entry, Shelves, is_plugin, shelved, walk};
 use crate::error::Result;
 use crate::harness::claude_code::settings::{self, Look};
-use crate::policy::paths;
+use crate::paths;
 use crate::skill::{INLINE, INSTRUCTIONS, Kind, SKILLS_DIR, Skill};
 
 pub const PLUGIN_MANIFEST: &str = ".claude-plugin/plugin.json";

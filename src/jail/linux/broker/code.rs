@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use super::caller::{Argument, Caller, Spelt};
 use super::locate::{Place, identity};
 use super::{Broker, Outcome, Reply};
-use crate::jail::Deed;
+use crate::audit::Access;
 use crate::policy::files::Kind;
 use crate::policy::{Action, Denial};
 
@@ -28,10 +28,10 @@ impl Broker {
             Ok(()) if is_loader => Err(Errno::PERM),
             Ok(()) => Ok(Reply::Pass),
             Err(_) if written_code && is_memfd => Ok(Reply::Pass),
-            Err((deed, denial)) => {
+            Err((access, denial)) => {
                 self.judge.refused(
                     caller,
-                    if is_loader { deed } else { deed.max(Deed::Map) },
+                    if is_loader { access } else { access.max(Access::Map) },
                     &path,
                     &denial,
                 );
@@ -45,16 +45,16 @@ impl Broker {
         &self,
         path: &'a Path,
         action: fn(&'a Path) -> Action<'a>,
-    ) -> Result<(), (Deed, Denial)> {
+    ) -> Result<(), (Access, Denial)> {
         let files = &self.judge.policy.files;
         if self.judge.is_own(path) || files.covered(Kind::Scratch, path) {
             return if files.run_written_code {
                 Ok(())
             } else {
-                Err((Deed::RunWritten, Denial::NotGranted))
+                Err((Access::RunWritten, Denial::NotGranted))
             };
         }
-        self.judge.policy.decide(action(path)).map_err(|denial| (Deed::Exec, denial))
+        self.judge.policy.decide(action(path)).map_err(|denial| (Access::Exec, denial))
     }
 
     pub(super) fn watch_exec(&mut self, caller: &Caller, path: Argument) -> Outcome {
@@ -63,21 +63,22 @@ impl Broker {
         for _ in 0..2 {
             let place = match caller.locate(&spelt, true) {
                 Ok(place) if place.kind == Some(FileType::RegularFile) => place,
-                _ => return self.pass_missed(caller, Deed::Exec, &spelt),
+                _ => return self.pass_missed(caller, Access::Exec, &spelt),
             };
             match self.judge_code(&place.path, Action::Exec) {
                 // The gate reports what it was asked to run.
                 _ if self.judge.plan.loaders.contains(&place.path) => break,
-                Err((deed, denial)) => {
+                Err((access, denial)) => {
                     // The user knows `dot`, not what it links to, and the host has the same link.
                     let link = caller.locate(&spelt, false).ok().filter(|link| {
-                        deed == Deed::Exec && self.judge.is_system(link.path.as_os_str().as_bytes())
+                        access == Access::Exec
+                            && self.judge.is_system(link.path.as_os_str().as_bytes())
                     });
-                    self.judge.refused(caller, deed, &link.unwrap_or(place).path, &denial);
+                    self.judge.refused(caller, access, &link.unwrap_or(place).path, &denial);
                     break;
                 }
                 Ok(()) if self.judge.plan.learn => {
-                    self.judge.refused(caller, Deed::Exec, &place.path, &Denial::NotGranted)
+                    self.judge.refused(caller, Access::Exec, &place.path, &Denial::NotGranted)
                 }
                 Ok(()) => {}
             }

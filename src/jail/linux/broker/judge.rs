@@ -14,14 +14,16 @@ use rustix::io::Errno;
 
 use super::caller::Caller;
 use super::locate::Place;
-use crate::jail::channel::Channel;
-use crate::jail::janitor::Litter;
+use crate::audit::{Access, Attempt};
+use crate::channel::Channel;
+use crate::jail::Event;
+use crate::jail::cleanup::Leftover;
 use crate::jail::linux::plan::{Mount, Plan, Rights, SHARED_FOLDERS};
-use crate::jail::{Attempt, Deed, Event};
+use crate::paths::{upwards, within, within_any};
 use crate::policy::files::plain::Plain;
-use crate::policy::files::{Files, Kind, name_matches};
-use crate::policy::paths::{upwards, within, within_any};
-use crate::policy::{Action, Denial, Policy, profiles};
+use crate::policy::files::{Kind, name_matches};
+use crate::policy::{Action, Denial, Policy};
+use crate::profiles;
 
 /// How many different attempts of each kind one run reports.
 const MAX_REPORTED: usize = 1_000;
@@ -42,7 +44,7 @@ pub struct Judge {
     plain: OnceCell<Plain>,
     /// Names in the host's folders that were free, and are the jail's until it ends.
     claimed: HashSet<PathBuf>,
-    reported: std::collections::HashMap<(Deed, bool), HashSet<PathBuf>>,
+    reported: std::collections::HashMap<(Access, bool), HashSet<PathBuf>>,
     control: Arc<Channel>,
     pub litter: Arc<Channel>,
 }
@@ -56,8 +58,8 @@ pub enum Leave {
 }
 
 impl Judge {
-    pub fn new(plan: Plan, files: Files, control: Arc<Channel>, litter: Arc<Channel>) -> Self {
-        let policy = Policy { files, ..Policy::default() };
+    pub fn new(plan: Plan, control: Arc<Channel>, litter: Arc<Channel>) -> Self {
+        let policy = Policy { files: plan.files.clone(), ..Policy::default() };
         let system = policy.files.of_kind(Kind::System).map(|grant| grant.root.clone()).collect();
         let mounted = plan.mounts.iter().filter(|(_, mount)| mount.is_mounted());
         Self {
@@ -120,7 +122,7 @@ impl Judge {
         action: fn(&'a Path) -> Action<'a>,
     ) -> bool {
         self.decide(path, action)
-            .inspect_err(|denial| self.refused(caller, Deed::Write, path, denial))
+            .inspect_err(|denial| self.refused(caller, Access::Write, path, denial))
             .is_ok()
     }
 
@@ -142,7 +144,7 @@ impl Judge {
         }
         // `mkdir -p` tries every folder on its way.
         if place.kind != Some(rustix::fs::FileType::Directory) {
-            self.refused(caller, Deed::Write, &place.path, &denial);
+            self.refused(caller, Access::Write, &place.path, &denial);
         }
         None
     }
@@ -183,7 +185,7 @@ impl Judge {
         if leave == Leave::Granted {
             return make();
         }
-        let litter = if self.is_shared(&place.path) { Litter::Tree } else { Litter::Scrap };
+        let litter = if self.is_shared(&place.path) { Leftover::Tree } else { Leftover::TempFile };
         self.litter.send(&(place.path.clone(), litter)).map_err(|_| Errno::IO)?;
         self.claimed.insert(place.path.clone());
         make().inspect_err(|_| self.release(&place.path))
@@ -192,18 +194,18 @@ impl Judge {
     /// For a name that has gone, which another process of the host may take next.
     pub fn release(&mut self, path: &Path) {
         if self.claimed.remove(path) {
-            let _ = self.litter.send(&(path.to_owned(), Litter::Kept));
+            let _ = self.litter.send(&(path.to_owned(), Leftover::Kept));
         }
     }
 
     /// Attempts on what is guarded are counted apart, so that a flood of others cannot hide them.
-    pub fn refused(&mut self, caller: &Caller, deed: Deed, target: &Path, denial: &Denial) {
+    pub fn refused(&mut self, caller: &Caller, access: Access, target: &Path, denial: &Denial) {
         let reported =
-            self.reported.entry((deed, matches!(denial, Denial::Guarded(_)))).or_default();
+            self.reported.entry((access, matches!(denial, Denial::Guarded(_)))).or_default();
         if reported.len() < MAX_REPORTED && !reported.contains(target) {
             reported.insert(target.to_owned());
             let _ = self.control.send(&Event::Observed(Attempt {
-                deed,
+                access,
                 target: target.to_owned(),
                 program: caller.name(),
             }));
@@ -211,18 +213,18 @@ impl Judge {
     }
 
     /// Reports a canonical path that the jail does not have. The host may have it.
-    pub fn missed(&mut self, caller: &Caller, deed: Deed, path: &Path) {
-        let action = match deed {
-            Deed::Write | Deed::Change => Action::Write(path),
-            Deed::Exec => Action::Exec(path),
+    pub fn missed(&mut self, caller: &Caller, access: Access, path: &Path) {
+        let action = match access {
+            Access::Write | Access::Change => Action::Write(path),
+            Access::Exec => Action::Exec(path),
             _ => Action::Read(path),
         };
         let is_kernels = path.starts_with("/proc") || path.starts_with("/dev");
-        if is_kernels || matches!(deed, Deed::Write | Deed::Change) && self.is_own(path) {
+        if is_kernels || matches!(access, Access::Write | Access::Change) && self.is_own(path) {
             return;
         }
         if let Err(denial) = self.policy.decide(action) {
-            self.refused(caller, deed, path, &denial);
+            self.refused(caller, access, path, &denial);
         }
     }
 }

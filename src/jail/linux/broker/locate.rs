@@ -12,7 +12,7 @@ use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 
 use super::caller::{Caller, Spelt, read_link, through};
-use crate::policy::paths::{self, MAX_LINKS};
+use crate::paths::{self, MAX_LINKS};
 
 /// A name in a folder.
 pub struct Place {

@@ -12,14 +12,13 @@ mod caller;
 mod capture;
 mod code;
 mod descriptors;
-mod handover;
 mod judge;
 mod locate;
 mod names;
 mod open;
 mod sockets;
 
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -28,7 +27,6 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use syscalls::Sysno;
 
 use self::caller::{Caller, Proc};
-use self::handover::Handover;
 pub use self::judge::Judge;
 use super::ports::Ports;
 use crate::sys::linux::seccomp::Listener;
@@ -78,22 +76,17 @@ impl Broker {
         // Each socket file that the jail binds is held open here.
         let most = getrlimit(Resource::Nofile).maximum;
         let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-        let (proc, mut handover) = (Proc::open()?, Handover::default());
+        let proc = Proc::open()?;
         loop {
             match self.listener.receive() {
                 Ok(call) => {
                     let outcome = self.dispatch(&Caller::new(&proc, &call), call.data.nr);
-                    reply(&self.listener, call.id, call.pid as i32, outcome, &mut handover);
+                    reply(&self.listener, call.id, outcome);
                 }
-                Err(Errno::NOENT) if self.listener.is_deserted() => break,
+                Err(Errno::NOENT) if self.listener.is_deserted() => return Ok(()),
                 Err(Errno::NOENT | Errno::INTR) => {}
                 Err(errno) => return Err(errno),
             }
-        }
-        // Nothing more will be made. The process is about to end, so the rest need not be freed.
-        drop(self.judge.litter);
-        loop {
-            std::thread::park();
         }
     }
 
@@ -157,24 +150,20 @@ impl Broker {
     }
 }
 
-fn reply(
-    listener: &Arc<Listener>,
-    id: u64,
-    caller: i32,
-    outcome: Outcome,
-    handover: &mut Handover,
-) {
-    handover.note(caller);
+fn reply(listener: &Arc<Listener>, id: u64, outcome: Outcome) {
     match outcome {
         Ok(Reply::Pass) => listener.answer(id, None),
         Ok(Reply::Done) => listener.answer(id, Some(Ok(0))),
         Err(errno) => listener.answer(id, Some(Err(errno))),
-        Ok(Reply::File(fd, close_on_exec)) => handover.give(listener, id, fd, close_on_exec),
+        Ok(Reply::File(fd, close_on_exec)) => {
+            let number = listener.give(id, fd.as_fd(), close_on_exec, false);
+            drop(fd);
+            listener.answer(id, Some(number));
+        }
         Ok(Reply::Blocking(work)) => {
-            handover.let_go();
             let (shared, thread) =
                 (listener.clone(), std::thread::Builder::new().stack_size(64 << 10));
-            let finish = move || reply(&shared, id, caller, work(), &mut Handover::default());
+            let finish = move || reply(&shared, id, work());
             if Arc::strong_count(listener) > MAX_BLOCKED || thread.spawn(finish).is_err() {
                 listener.answer(id, Some(Err(Errno::AGAIN)));
             }

@@ -9,7 +9,7 @@ use super::judge::Leave;
 use super::locate::{Place, kind};
 use super::open::PERMISSIONS;
 use super::{Broker, Outcome, Reply};
-use crate::jail::Deed;
+use crate::audit::Access;
 use crate::policy::{Action, Denial};
 
 impl Broker {
@@ -17,13 +17,13 @@ impl Broker {
     fn name(
         &mut self,
         caller: &Caller,
-        deed: Deed,
+        access: Access,
         path: Argument,
     ) -> Result<Option<Place>, Errno> {
         let Ok(spelt) = path else { return Ok(None) };
         match caller.locate(&spelt, false) {
             Ok(place) => Ok(Some(place).filter(|place| place.name != b".")),
-            Err(errno) => self.unlocated(caller, deed, &spelt, errno).map(|_| None),
+            Err(errno) => self.unlocated(caller, access, &spelt, errno).map(|_| None),
         }
     }
 
@@ -34,7 +34,7 @@ impl Broker {
         kind: FileType,
         make: impl FnOnce(&Place) -> Result<(), Errno>,
     ) -> Outcome {
-        let Some(place) = self.name(caller, Deed::Write, path)? else { return Ok(Reply::Pass) };
+        let Some(place) = self.name(caller, Access::Write, path)? else { return Ok(Reply::Pass) };
         let Some(leave) = self.may_put(caller, &place, kind) else { return Ok(Reply::Pass) };
         self.take_umask(caller)?;
         self.judge.make(&place, leave, || make(&place))?;
@@ -110,16 +110,16 @@ impl Broker {
     }
 
     pub(super) fn remove(&mut self, caller: &Caller, path: Argument, flags: u32) -> Outcome {
-        let Some(place) = self.name(caller, Deed::Change, path)? else { return Ok(Reply::Pass) };
+        let Some(place) = self.name(caller, Access::Change, path)? else { return Ok(Reply::Pass) };
         if place.kind.is_none() {
-            self.judge.missed(caller, Deed::Change, &place.path);
+            self.judge.missed(caller, Access::Change, &place.path);
             return Err(Errno::NOENT);
         }
         if let Err(denial) = self.judge.decide(&place.path, Action::Write) {
             // Programs prune folders upwards until one is not empty, and that is no denial.
             let is_folder = place.kind == Some(FileType::Directory);
-            let deed = if is_folder { Deed::Change } else { Deed::Write };
-            self.judge.refused(caller, deed, &place.path, &denial);
+            let access = if is_folder { Access::Change } else { Access::Write };
+            self.judge.refused(caller, access, &place.path, &denial);
             return Ok(Reply::Pass);
         }
         rustix::fs::unlinkat(&place.folder, place.name(), AtFlags::from_bits_retain(flags))?;
@@ -135,7 +135,8 @@ impl Broker {
         flags: u32,
     ) -> Outcome {
         let mut flags = RenameFlags::from_bits_retain(flags);
-        let (from, to) = (self.name(caller, Deed::Write, from), self.name(caller, Deed::Write, to));
+        let (from, to) =
+            (self.name(caller, Access::Write, from), self.name(caller, Access::Write, to));
         // A fault in the first path is the one that the kernel reports.
         let Some(from) = from? else { return Ok(Reply::Pass) };
         let Some(to) = to? else { return Ok(Reply::Pass) };
@@ -199,7 +200,7 @@ impl Broker {
                     let is_source = self.judge.decide(&from.path, Action::MakeLink).is_err();
                     self.judge.refused(
                         caller,
-                        Deed::Write,
+                        Access::Write,
                         if is_source { &from.path } else { &to.path },
                         &denial,
                     );

@@ -10,10 +10,10 @@ use super::caller::{Argument, Caller, Spelt, through};
 use super::judge::Leave;
 use super::locate::{Place, kind};
 use super::{Broker, Outcome, Reply};
-use crate::jail::Deed;
+use crate::audit::Access;
 use crate::jail::linux::plan::{Mount, Rights};
+use crate::paths::upwards;
 use crate::policy::Action;
-use crate::policy::paths::upwards;
 
 /// What `open` takes. It ignores other bits, where `openat2` would refuse them.
 const KNOWN_FLAGS: u32 = 0o37777703;
@@ -122,10 +122,10 @@ impl Broker {
         {
             return Ok(Reply::File(file, flags.contains(OFlags::CLOEXEC)));
         }
-        let deed = match (creates, changes) {
-            (true, _) => Deed::Write,
-            (false, true) => Deed::Change,
-            (false, false) => Deed::Read,
+        let access = match (creates, changes) {
+            (true, _) => Access::Write,
+            (false, true) => Access::Change,
+            (false, false) => Access::Read,
         };
         let keeps_link =
             flags.contains(OFlags::NOFOLLOW) || flags.contains(OFlags::CREATE | OFlags::EXCL);
@@ -138,7 +138,7 @@ impl Broker {
                     let file = rustix::fs::open(through(&file), again, Mode::empty())?;
                     return Ok(Reply::File(file, flags.contains(OFlags::CLOEXEC)));
                 }
-                return self.unlocated(caller, deed, spelt, errno);
+                return self.unlocated(caller, access, spelt, errno);
             }
         };
         let is_device =
@@ -172,7 +172,7 @@ impl Broker {
             self.filling = place.path.parent().map(Path::to_owned);
             Ok(Reply::File(file, flags.contains(OFlags::CLOEXEC)))
         } else if place.kind.is_none() {
-            self.judge.missed(caller, deed, &place.path);
+            self.judge.missed(caller, access, &place.path);
             Err(Errno::NOENT)
         } else if flags.contains(OFlags::CREATE | OFlags::EXCL) {
             Err(Errno::EXIST)
@@ -205,7 +205,7 @@ impl Broker {
             return passes.then_some(Ok(Reply::Pass));
         }
         if !is_plain {
-            self.judge.missed(caller, Deed::Read, &path);
+            self.judge.missed(caller, Access::Read, &path);
         }
         Some(Err(Errno::NOENT))
     }
@@ -267,7 +267,7 @@ impl Broker {
         };
         let is_guarded = matches!(denial, crate::policy::Denial::Guarded(_));
         if is_guarded || !self.judge.is_direct(&place.path, right) {
-            self.judge.refused(caller, Deed::Read, &place.path, &denial);
+            self.judge.refused(caller, Access::Read, &place.path, &denial);
             // Programs do without a setting that is absent, but not one that is unreadable.
             if !is_folder && place.path.starts_with("/etc") && !self.judge.plan.has_namespaces() {
                 return Err(Errno::NOENT);
@@ -282,11 +282,16 @@ impl Broker {
     }
 
     /// Leaves a path that could not be located to the kernel, which knows the right error.
-    pub(super) fn pass_missed(&mut self, caller: &Caller, deed: Deed, spelt: &Spelt) -> Outcome {
+    pub(super) fn pass_missed(
+        &mut self,
+        caller: &Caller,
+        access: Access,
+        spelt: &Spelt,
+    ) -> Outcome {
         if let Some(path) = caller.absolute(spelt).filter(|_| !is_kernels(spelt)) {
             // A link may lead out of the grants, or into them, as `~/.cache` does.
-            let real = crate::policy::paths::resolve(&path).map_or(path, |real| real.path);
-            self.judge.missed(caller, deed, &real);
+            let real = crate::paths::resolve(&path).map_or(path, |real| real.path);
+            self.judge.missed(caller, access, &real);
         }
         Ok(Reply::Pass)
     }
@@ -296,12 +301,12 @@ impl Broker {
     pub(super) fn unlocated(
         &mut self,
         caller: &Caller,
-        deed: Deed,
+        access: Access,
         spelt: &Spelt,
         errno: Errno,
     ) -> Outcome {
-        let passed = self.pass_missed(caller, deed, spelt);
-        let writes = matches!(deed, Deed::Write | Deed::Change);
+        let passed = self.pass_missed(caller, access, spelt);
+        let writes = matches!(access, Access::Write | Access::Change);
         if writes && errno == Errno::NOENT && !is_kernels(spelt) { Err(errno) } else { passed }
     }
 }

@@ -17,7 +17,7 @@ use super::address::{Address, file_address, is_localhost, read_address, set_addr
 use super::caller::{Caller, Spelt, through};
 use super::locate::identity;
 use super::{Broker, Outcome, Reply};
-use crate::jail::Deed;
+use crate::audit::Access;
 use crate::jail::linux::listening;
 use crate::jail::linux::ports::Ports;
 use crate::policy::Denial;
@@ -89,7 +89,7 @@ impl Broker {
                         let target = to.to_string();
                         self.judge.refused(
                             caller,
-                            Deed::Connect,
+                            Access::Connect,
                             target.as_ref(),
                             &Denial::NotGranted,
                         );
@@ -130,7 +130,7 @@ impl Broker {
             Ok(object) if is_bound(&object.stat) => Ok(object.fd),
             found => {
                 if let Some(path) = caller.absolute(spelt) {
-                    self.judge.refused(caller, Deed::Socket, &path, &Denial::NotGranted);
+                    self.judge.refused(caller, Access::Socket, &path, &Denial::NotGranted);
                 }
                 found.and(Err(Errno::CONNREFUSED))
             }

@@ -8,23 +8,23 @@ use std::collections::BTreeMap;
 use std::ops::BitOr;
 use std::path::{Path, PathBuf};
 
+use musli::{Decode, Encode};
+
 use super::{Mount, Plan};
 use crate::error::{Error, Result};
+use crate::paths::within;
 use crate::policy::Policy;
 use crate::policy::files::Kind;
-use crate::policy::paths::within;
-use crate::wire::wire;
 
 /// The devices that every jail may read and write.
 pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
 /// What libc and most tools look up, where there is no mount to supply a stand-in.
 const HOST_NAME_FILES: [&str; 2] = ["/etc/passwd", "/etc/group"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Rights {
     bits: u8,
 }
-wire!(struct Rights { bits });
 
 impl Rights {
     pub const LIST: Self = Self { bits: 1 };

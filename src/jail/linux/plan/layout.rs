@@ -8,8 +8,8 @@ use sha2::{Digest, Sha256};
 use super::{Mount, Mounts, PRIVATE_FOLDERS, Plan, Rights, holder};
 use crate::error::{Error, Result};
 use crate::manifest::Limit;
+use crate::paths::within;
 use crate::policy::files::{Grant, Kind, system};
-use crate::policy::paths::within;
 use crate::policy::{Action, Context, Policy};
 use crate::text::hex;
 
@@ -143,12 +143,12 @@ fn name_files(context: &Context) -> impl Iterator<Item = (PathBuf, Mount)> {
     let home = context.home.to_str().filter(plain).unwrap_or("/");
     let groups = std::fs::read_to_string("/etc/group").unwrap_or_default();
     let group = group_name(&groups, gid).unwrap_or(name);
+    let root_user = if uid == 0 { "" } else { "root:x:0:0::/root:/bin/sh\n" };
+    let root_group = if gid == 0 { "" } else { "root:x:0:\n" };
+    let users = format!("{name}:x:{uid}:{gid}::{home}:/bin/sh\n{root_user}");
     [
-        (
-            "passwd",
-            format!("{name}:x:{uid}:{gid}::{home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"),
-        ),
-        ("group", format!("{group}:x:{gid}:\nnogroup:x:65534:\n")),
+        ("passwd", users + "nobody:x:65534:65534::/:/bin/false\n"),
+        ("group", format!("{group}:x:{gid}:\n{root_group}nogroup:x:65534:\n")),
     ]
     .into_iter()
     .map(|(name, text)| (Path::new("/etc").join(name), Mount::Text(text)))

@@ -14,13 +14,14 @@ use std::path::{Path, PathBuf};
 pub use access::DEVICES;
 pub use access::Rights;
 
+use musli::{Decode, Encode};
+
 use crate::error::Result;
 use crate::jail::Backend;
+use crate::paths::within;
 use crate::policy::environment::Environment;
 use crate::policy::files::{Files, Kind, name_matches};
-use crate::policy::paths::within;
 use crate::policy::{Context, Limits, Policy};
-use crate::wire::wire;
 
 pub const HOSTNAME: &str = "skilljail";
 
@@ -36,7 +37,7 @@ const PRIVATE_FOLDERS: [(&str, &str, &str); 4] = [
 ];
 
 /// What a kernel offers to an unprivileged process.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Encode, Decode)]
 pub struct Kernel {
     /// The version of Landlock, or 0.
     pub landlock: i32,
@@ -45,14 +46,13 @@ pub struct Kernel {
     /// Whether `pidfd_getfd` works. Container runtimes refuse it.
     pub lends_descriptors: bool,
 }
-wire!(struct Kernel { landlock, listener, lends_descriptors });
 
 impl Kernel {
     /// A kernel with every layer, to print a plan for another host.
     pub const FULL: Self = Self { landlock: 9, listener: true, lends_descriptors: true };
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encode, Decode)]
 pub struct Plan {
     pub backend: Backend,
     pub kernel: Kernel,
@@ -64,7 +64,7 @@ pub struct Plan {
     pub missing: Vec<PathBuf>,
     /// The skill's private folders, which the launch makes too.
     pub private: Vec<PathBuf>,
-    /// What the broker judges by. It reaches the inner stage apart from the rest, and last.
+    /// What the broker judges by.
     pub files: Files,
     pub loaders: Vec<PathBuf>,
     /// The ports of the host's loopback that may be reached.
@@ -83,11 +83,10 @@ pub struct Plan {
     pub limits: Limits,
     pub learn: bool,
 }
-wire!(struct Plan { backend, kernel, mounts, access, missing, private, loaders, ports, addresses, listen, reserved, resolver, env, start, limits, learn } without files);
 
 pub type Mounts = BTreeMap<PathBuf, Mount>;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Mount {
     /// The host's file or folder of the same path; writable if true.
     Host(bool),
@@ -108,21 +107,6 @@ pub enum Mount {
     Copy,
     Text(String),
 }
-wire!(
-    enum Mount {
-        Host(writable),
-        Skeleton,
-        Own(size),
-        Lasting(source),
-        Mask(source),
-        Proc,
-        Dev,
-        Folder,
-        Link(target),
-        Copy,
-        Text(text),
-    }
-);
 
 impl Mount {
     pub fn is_mounted(&self) -> bool {
@@ -132,15 +116,6 @@ impl Mount {
 
 impl Plan {
     pub fn new(
-        backend: Backend,
-        kernel: Kernel,
-        policy: &Policy,
-        context: &Context,
-    ) -> Result<Self> {
-        Ok(Self::as_far_as_mounts(backend, kernel, policy, context)?.complete(context))
-    }
-
-    pub fn as_far_as_mounts(
         backend: Backend,
         kernel: Kernel,
         policy: &Policy,
@@ -167,26 +142,21 @@ impl Plan {
         };
         plan.resolver = resolver::files(&plan, &policy.net);
         plan.missing = access::missing_folders(&plan, policy)?;
-        plan.access = access::direct_grants(&plan);
+        let direct = access::direct_grants(&plan);
         if plan.has_namespaces() {
-            plan.mounts = layout::mounts(&plan, &plan.access, policy, context)?;
+            plan.mounts = layout::mounts(&plan, &direct, policy, context)?;
         }
-        Ok(plan)
-    }
-
-    pub fn complete(mut self, context: &Context) -> Self {
-        let direct = std::mem::take(&mut self.access);
-        self.access = access::rules(&self, direct);
-        self.point_at_private_folders(context);
-        self.env.insert("PWD".into(), context.start().into());
+        plan.access = access::rules(&plan, direct);
+        plan.point_at_private_folders(context);
+        plan.env.insert("PWD".into(), context.start().into());
         if rustix::process::getuid().is_root() {
             // Root has no capability in a jail, so tar must not try to give files to other users.
-            self.env.entry("TAR_OPTIONS".into()).or_insert("--no-same-owner".into());
+            plan.env.entry("TAR_OPTIONS".into()).or_insert("--no-same-owner".into());
         }
-        if self.mounts.values().any(|mount| matches!(mount, Mount::Mask(_))) {
-            self.let_git_trust_masks();
+        if plan.mounts.values().any(|mount| matches!(mount, Mount::Mask(_))) {
+            plan.let_git_trust_masks();
         }
-        self
+        Ok(plan)
     }
 
     pub fn has_namespaces(&self) -> bool {
@@ -257,6 +227,11 @@ impl Plan {
 /// The innermost mount that holds a path.
 pub fn holder<'a>(mounts: &'a Mounts, path: &Path) -> Option<&'a Mount> {
     path.ancestors().find_map(|part| mounts.get(part).filter(|mount| mount.is_mounted()))
+}
+
+/// Whether a mount's place is in a folder of the host, where nothing must be made for it.
+pub fn is_in_host_folder(mounts: &Mounts, path: &Path) -> bool {
+    matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)))
 }
 
 /// The ports of the user's model backend, and of the user's own proxies.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::regex::{exact, folded};
 use super::writer::Writer;
+use crate::paths::within;
 use crate::policy::files::git::{DOT_GIT, HEAD, is_dot_git};
 use crate::policy::files::{Files, Kind};
-use crate::policy::paths::within;
 
 pub fn define(out: &mut Writer, files: &Files) {
     let (names, harness) = (&files.names, &files.names.harness);

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::regex;
 use super::writer::{Filter, Writer};
 use crate::error::Result;
+use crate::paths::{below, within};
 use crate::policy::files::fold::{Unmade, may_overlap};
 use crate::policy::files::{Files, Grant, Kind};
-use crate::policy::paths::{below, within};
 use crate::policy::{Context, Policy};
 
 /// Expressions for what may be made in each folder.

@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use fastrand::Rng;
 
 use super::*;
+use crate::paths::within;
 use crate::policy::files::{Kind, name_matches};
-use crate::policy::paths::within;
 use crate::policy::{Action, Denial};
 
 const POLICIES: usize = 24;

@@ -5,13 +5,23 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
+use musli::alloc::Global;
+use musli::mode::Binary;
+use musli::{Decode, Encode};
 use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::net::{
     RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
     SendAncillaryMessage, SendFlags,
 };
 
-use crate::wire::Wire;
+/// The encoding is private to one build. Unlike JSON, it keeps any file name whole.
+pub fn encode(value: &impl Encode<Binary>) -> Vec<u8> {
+    musli::storage::to_vec(value).expect("writing to memory cannot fail")
+}
+
+pub fn decode<T: for<'a> Decode<'a, Binary, Global>>(bytes: &[u8]) -> Option<T> {
+    musli::storage::from_slice(bytes).ok()
+}
 
 /// Each message is short and leaves in one call, so threads and processes may share a channel.
 pub struct Channel(UnixStream);
@@ -21,11 +31,11 @@ impl Channel {
         UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
     }
 
-    pub fn send(&self, message: &impl Wire) -> io::Result<()> {
+    pub fn send(&self, message: &impl Encode<Binary>) -> io::Result<()> {
         (&self.0).write_all(&frame(message))
     }
 
-    pub fn send_with(&self, message: &impl Wire, fd: BorrowedFd) -> io::Result<()> {
+    pub fn send_with(&self, message: &impl Encode<Binary>, fd: BorrowedFd) -> io::Result<()> {
         let (fds, mut space) = ([fd], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
         let mut extra = SendAncillaryBuffer::new(&mut space);
         extra.push(SendAncillaryMessage::ScmRights(&fds));
@@ -39,7 +49,7 @@ impl Channel {
     }
 
     /// The next message, with the descriptor that came with it. None once the other side has gone.
-    pub fn receive<T: Wire>(&self) -> Option<(T, Option<OwnedFd>)> {
+    pub fn receive<T: for<'a> Decode<'a, Binary, Global>>(&self) -> Option<(T, Option<OwnedFd>)> {
         let (mut length, mut space) =
             ([0; 4], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
         let mut extra = RecvAncillaryBuffer::new(&mut space);
@@ -59,13 +69,13 @@ impl Channel {
         let fd = fd.filter(|fd| fcntl_setfd(fd, FdFlags::CLOEXEC).is_ok());
         let mut body = vec![0; u32::from_le_bytes(length) as usize];
         (&self.0).read_exact(&mut body).ok()?;
-        Some((T::decode(&body)?, fd))
+        Some((decode(&body)?, fd))
     }
 }
 
-fn frame(message: &impl Wire) -> Vec<u8> {
-    let body = message.encode();
-    [(body.len() as u32).encode(), body].concat()
+fn frame(message: &impl Encode<Binary>) -> Vec<u8> {
+    let body = encode(message);
+    [&(body.len() as u32).to_le_bytes(), &body[..]].concat()
 }
 
 impl From<OwnedFd> for Channel {

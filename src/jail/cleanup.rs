@@ -1,6 +1,6 @@
 //! Removes what a run made for itself, however the run ends.
 //!
-//! The janitor is a process of its own, so that it outlives a SIGKILL. It starts work when the last
+//! That is done by a process of its own, which outlives a SIGKILL. It starts work when the last
 //! copy of its channel closes, and the jail's first process holds one.
 
 use std::collections::BTreeMap;
@@ -8,44 +8,35 @@ use std::fs::{self, DirBuilder, File};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use musli::{Decode, Encode};
 use rustix::fs::{AtFlags, CWD, Mode};
 use rustix::process::{Pid, WaitOptions};
 
-use super::channel::Channel;
 use super::os;
+use crate::channel::Channel;
 use crate::error::{Error, OrCannot, Result};
 use crate::sys::{process, signals};
-use crate::wire::wire;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Litter {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub enum Leftover {
     /// A file, or a folder with all that is in it.
     Tree,
     /// A folder, if it is still empty.
-    Folder,
+    EmptyFolder,
     /// A temporary file beside a granted one. The user is told if it is still there.
-    Scrap,
+    TempFile,
     /// A jail's processes: a cgroup, or on macOS the name of a sandbox.
     Group,
-    /// No longer litter.
+    /// No longer to be removed.
     Kept,
 }
-wire!(
-    enum Litter {
-        Tree,
-        Folder,
-        Scrap,
-        Group,
-        Kept,
-    }
-);
 
-pub struct Janitor {
+pub struct Cleanup {
     channel: Option<Channel>,
     pid: Pid,
 }
 
-impl Janitor {
+impl Cleanup {
     pub fn start() -> Result<Self> {
         let (ours, theirs) = Channel::pair().or_cannot("make a socket")?;
         let mut channel = Some(ours);
@@ -53,9 +44,9 @@ impl Janitor {
             channel = None;
             work(&theirs)
         };
-        let pid = process::fork(work).or_cannot("start the janitor")?;
-        // Not left to the janitor, which a kill of our group could reach before it first runs.
-        rustix::process::setpgid(Some(pid), Some(pid)).or_cannot("start the janitor")?;
+        let pid = process::fork(work).or_cannot("start the cleanup process")?;
+        // Not left to the cleanup process, which a kill of our group could reach before it first runs.
+        rustix::process::setpgid(Some(pid), Some(pid)).or_cannot("start the cleanup process")?;
         Ok(Self { channel, pid })
     }
 
@@ -63,14 +54,9 @@ impl Janitor {
         self.channel.as_ref().expect("it is taken only at the end")
     }
 
-    /// Sets it to work, as soon as the jail has gone too.
-    pub fn dismiss(&mut self) {
-        self.channel = None;
-    }
-
-    /// Comes before the making, so that no kill can fall between the two.
-    pub fn note(&self, path: &Path, litter: Litter) -> Result<()> {
-        self.channel().send(&(path.to_owned(), litter)).or_cannot("reach the janitor")
+    /// Call this before making the path, so that no kill can leave it behind.
+    pub fn register(&self, path: &Path, kind: Leftover) -> Result<()> {
+        self.channel().send(&(path.to_owned(), kind)).or_cannot("reach the cleanup process")
     }
 
     /// Makes a folder and those above it, which stay only if they are used. `open` must follow no link.
@@ -82,7 +68,7 @@ impl Janitor {
         let absent: Vec<&Path> = folder.ancestors().take_while(|part| !part.exists()).collect();
         for part in absent.into_iter().rev() {
             let Some((parent, name)) = part.parent().zip(part.file_name()) else { continue };
-            self.note(part, Litter::Folder)?;
+            self.register(part, Leftover::EmptyFolder)?;
             open(parent)
                 .and_then(|parent| Ok(rustix::fs::mkdirat(parent, name, Mode::from(0o777))?))
                 .or_cannot(format_args!("make `{}`", part.display()))?;
@@ -93,10 +79,10 @@ impl Janitor {
     /// Makes a folder for this run alone, in a folder that this user's runs share.
     pub fn make_scratch(&self, folder: &Path) -> Result<()> {
         let shared = folder.parent().unwrap_or(folder);
-        self.note(shared, Litter::Folder)?;
-        self.note(folder, Litter::Tree)?;
+        self.register(shared, Leftover::EmptyFolder)?;
+        self.register(folder, Leftover::Tree)?;
         let make = |path| DirBuilder::new().mode(0o700).create(path);
-        // Another run's janitor may remove the shared folder between the two steps.
+        // Another run's cleanup process may remove the shared folder between the two steps.
         let attempts =
             std::iter::repeat_with(|| make(shared).or(Ok(())).and_then(|()| make(folder)));
         let made = attempts
@@ -110,7 +96,7 @@ impl Janitor {
         if ours && matches!(made, Some(Ok(()))) {
             return Ok(());
         }
-        self.note(folder, Litter::Kept)?;
+        self.register(folder, Leftover::Kept)?;
         let cause = made
             .and_then(std::io::Result::err)
             .map_or("it is not yours alone, or cannot be made".to_owned(), |it| it.to_string());
@@ -122,9 +108,10 @@ impl Janitor {
     }
 }
 
-impl Drop for Janitor {
+impl Drop for Cleanup {
     fn drop(&mut self) {
-        self.dismiss();
+        // It starts work as soon as the jail has gone too.
+        self.channel = None;
         let _ = rustix::io::retry_on_intr(|| {
             rustix::process::waitpid(Some(self.pid), WaitOptions::empty())
         });
@@ -134,25 +121,25 @@ impl Drop for Janitor {
 fn work(channel: &Channel) -> i32 {
     signals::block_all(true);
     let _ = std::env::set_current_dir("/");
-    let mut litter = BTreeMap::new();
-    while let Some(((path, kind), _)) = channel.receive::<(PathBuf, Litter)>() {
-        litter.insert(path, kind);
+    let mut leftovers = BTreeMap::new();
+    while let Some(((path, kind), _)) = channel.receive::<(PathBuf, Leftover)>() {
+        leftovers.insert(path, kind);
     }
     // Any process that could still write goes first.
-    let mut litter: Vec<_> = litter.iter().rev().collect();
-    litter.sort_by_key(|(_, kind)| **kind != Litter::Group);
-    for (path, kind) in litter {
+    let mut leftovers: Vec<_> = leftovers.iter().rev().collect();
+    leftovers.sort_by_key(|(_, kind)| **kind != Leftover::Group);
+    for (path, kind) in leftovers {
         let _ = remove(path, *kind);
     }
     0
 }
 
 /// Removes a tree that no jail is using any more. It changes the current folder.
-pub fn clear_away(path: &Path) {
-    let _ = remove(path, Litter::Tree);
+pub fn remove_tree(path: &Path) {
+    let _ = remove(path, Leftover::Tree);
 }
 
-fn remove(path: &Path, litter: Litter) -> std::io::Result<()> {
+fn remove(path: &Path, kind: Leftover) -> std::io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
     // The jail may have put a link on the way since.
     rustix::process::fchdir(File::open(parent)?)?;
@@ -160,25 +147,25 @@ fn remove(path: &Path, litter: Litter) -> std::io::Result<()> {
         return Ok(());
     }
     let name = Path::new(name);
-    match litter {
-        Litter::Kept => Ok(()),
-        Litter::Group => os::end_group(name),
-        Litter::Folder => fs::remove_dir(name),
-        Litter::Scrap => fs::remove_file(name).inspect(|()| {
+    match kind {
+        Leftover::Kept => Ok(()),
+        Leftover::Group => os::end_group(name),
+        Leftover::EmptyFolder => fs::remove_dir(name),
+        Leftover::TempFile => fs::remove_file(name).inspect(|()| {
             let path = crate::text::escape(path);
             crate::text::warn(&format!(
                 "skilljail: removed the temporary file {path}, which no rule allows\n"
             ));
         }),
-        Litter::Tree => {
-            fs::remove_dir(name).or_else(|_| fs::remove_file(name)).or_else(|_| remove_tree(name))
-        }
+        Leftover::Tree => fs::remove_dir(name)
+            .or_else(|_| fs::remove_file(name))
+            .or_else(|_| empty_and_remove(name)),
     }
 }
 
 /// Removes a tree of any depth and any modes, by moving each folder up to the top before emptying
 /// it. No process of the jail is left to race this.
-fn remove_tree(root: &Path) -> std::io::Result<()> {
+fn empty_and_remove(root: &Path) -> std::io::Result<()> {
     let unlock = |folder: &Path| rustix::fs::chmodat(CWD, folder, Mode::RWXU, AtFlags::empty());
     if !root.symlink_metadata()?.is_dir() {
         return Ok(());

@@ -8,11 +8,7 @@ use crate::yaml::{self, Node, Value};
 /// Gives a profile's root node to a function, and returns what that makes of it.
 macro_rules! load {
     ($name:literal, $read:expr) => {
-        $crate::policy::profiles::read(
-            $name,
-            include_str!(concat!(env!("OUT_DIR"), "/", $name)),
-            $read,
-        )
+        $crate::profiles::read($name, include_str!(concat!(env!("OUT_DIR"), "/", $name)), $read)
     };
 }
 pub(crate) use load;

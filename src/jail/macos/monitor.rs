@@ -1,23 +1,25 @@
-//! The keeper: the command's parent, outside the sandbox. It passes signals on, follows the log, and
+//! The monitor: the command's parent, outside the sandbox. It passes signals on, follows the log, and
 //! ends every process when the command ends or the host's side goes away.
 
 use std::convert::Infallible;
 use std::io::{self, BufRead, BufReader};
+use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use rustix::io::retry_on_intr;
+use rustix::io::{FdFlags, fcntl_setfd, retry_on_intr};
 use rustix::process::{
     Pid, Resource, Rlimit, Signal, WaitId, WaitIdOptions, getrlimit, kill_process, setrlimit,
     waitid,
 };
 
 use super::{denials, members};
+use crate::channel::Channel;
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::{Channel, Event, orders};
+use crate::jail::{Event, control};
 use crate::manifest::Limit;
 use crate::policy::Limits;
 use crate::sys::{self, process, signals};
@@ -30,6 +32,8 @@ const OPEN_MAX: u64 = 10240;
 pub struct Spec<'a> {
     /// `sandbox-exec`, with its arguments, variables and folder.
     pub command: Command,
+    /// What the command inherits besides its standard streams.
+    pub passed: &'a [OwnedFd],
     pub tag: &'a str,
     pub limits: &'a Limits,
     /// The command stays in the caller's process group, to share its terminal.
@@ -45,7 +49,7 @@ pub fn main(spec: &mut Spec, control: Channel) -> i32 {
     let started = start(spec, &control, &mut log);
     let _ = control.send(&started.as_ref().map_or(0, |(command, _)| command.as_raw_pid()));
     let event = started.and_then(|(command, go)| {
-        let status = supervise(spec, command, &go, &control);
+        let status = supervise(spec, command, go, &control);
         // It is not reaped yet, so its id is still its own and its group's.
         let _ = kill_process(command, Signal::KILL);
         members::end(spec.tag, (!spec.terminal).then_some(command));
@@ -63,7 +67,7 @@ pub fn main(spec: &mut Spec, control: Channel) -> i32 {
     0
 }
 
-/// The command waits for a word on the channel that this returns.
+/// The command waits for a message on the channel that this returns.
 fn start(
     spec: &mut Spec,
     control: &Arc<Channel>,
@@ -90,6 +94,9 @@ fn start(
 fn become_command(spec: &mut Spec) -> Result<Infallible> {
     if !spec.terminal {
         rustix::process::setsid().or_cannot("start a session")?;
+    }
+    for fd in spec.passed {
+        fcntl_setfd(fd, FdFlags::empty()).or_cannot("pass a descriptor on")?;
     }
     limit_resources(spec.limits).or_cannot("set the limits")?;
     signals::block_all(false);
@@ -133,13 +140,13 @@ fn follow_log(spec: &Spec, control: Arc<Channel>) -> Option<Child> {
     Some(log)
 }
 
-fn supervise(spec: &Spec, command: Pid, go: &Channel, control: &Arc<Channel>) -> Result<i32> {
-    let deadline = orders::deadline(spec.limits);
+fn supervise(spec: &Spec, command: Pid, go: Channel, control: &Arc<Channel>) -> Result<i32> {
+    let deadline = control::deadline(spec.limits);
     let host = control.clone();
     thread::Builder::new()
-        .spawn(move || orders::pass_signals(&host, command, deadline))
+        .spawn(move || control::serve(&host, command, &go, deadline))
         .or_cannot("start a thread")?;
-    control.send(&Event::Built).and_then(|()| go.send(&true)).or_cannot("start the command")?;
+    control.send(&Event::Built).or_cannot("reach the host")?;
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
     loop {
         let ended = retry_on_intr(|| waitid(WaitId::Pid(command), options));

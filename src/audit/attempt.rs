@@ -1,0 +1,42 @@
+//! What the jail and the proxy tell the report.
+
+use std::path::PathBuf;
+
+use musli::{Decode, Encode};
+
+use crate::policy::Denial;
+
+/// Something that a process in the jail tried, and that may have been refused. It is a hint for the
+/// report, and nothing is ever enforced from it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+pub struct Attempt {
+    pub access: Access,
+    /// A path, or an address and a port.
+    pub target: PathBuf,
+    pub program: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Encode, Decode)]
+pub enum Access {
+    Exec,
+    Map,
+    /// Running or mapping a file of the jail's own, which the host cannot look at.
+    RunWritten,
+    Read,
+    Write,
+    /// Removing or rewriting what the jail does not have, which matters only if the host has it.
+    Change,
+    Connect,
+    /// Connecting to a Unix socket.
+    Socket,
+}
+
+/// One request or connection, allowed unless it has a denial. `method` is `TCP` for raw TCP. Where
+/// a request cannot be parsed, `method` and `host` may be empty, and `port` is 0.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Decision {
+    pub method: String,
+    pub host: String,
+    pub port: u16,
+    pub denial: Option<Denial>,
+}
