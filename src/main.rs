@@ -1,10 +1,12 @@
 //! SkillJail runs an agent skill in a kernel jail compiled from what the skill declares.
 //!
-//! Data flows one way: skill, manifest, policy, plan, process, audit.
+//! Data flows one way: skill, manifest, policy, plan, process, audit. So do the imports, in the
+//! order that `tests/imports.rs` lists.
 
 // Some shared code serves only the Linux jail. What serves neither is found on Linux.
 #![cfg_attr(target_os = "macos", allow(dead_code))]
 
+mod approval;
 mod audit;
 mod authoring;
 mod channel;
@@ -14,7 +16,6 @@ mod harness;
 mod infer;
 mod jail;
 mod manifest;
-mod offer;
 mod paths;
 mod policy;
 mod profiles;
@@ -22,6 +23,7 @@ mod proxy;
 mod run;
 mod skill;
 mod state;
+mod store;
 #[allow(unsafe_code)]
 mod sys;
 mod text;

@@ -1,5 +1,6 @@
 //! Text for people: escaping what a skill wrote, numbers, colour, and spelling suggestions.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fmt::{Display, Write};
 use std::io::IsTerminal;
@@ -29,6 +30,22 @@ pub fn clip(text: &str, most: usize) -> String {
         Some((end, _)) => escape(&text[..end]) + "...",
         None => escape(text),
     }
+}
+
+/// Escaped names on one line, each once, and after `most` of them a count.
+pub fn list<'a>(names: impl IntoIterator<Item = &'a String>, most: usize) -> String {
+    let names = distinct(names);
+    let shown: Vec<String> = names.iter().take(most).map(|name| clip(name, 120)).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Each name once, in the order of its first appearance.
+pub fn distinct<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<&'a str> {
+    let mut seen = HashSet::new();
+    names.into_iter().map(String::as_str).filter(|name| seen.insert(*name)).collect()
 }
 
 /// One word for a shell, for a command that the user is told to type.

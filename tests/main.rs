@@ -11,6 +11,8 @@ mod chain;
 #[cfg(target_os = "linux")]
 mod claude;
 
+mod catalog;
+
 mod cli;
 
 mod common;
@@ -48,6 +50,8 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod llm;
 
+mod imports;
+
 mod infer;
 
 mod install;
@@ -83,8 +87,6 @@ mod review;
 mod route;
 
 mod scan;
-
-mod shelves;
 
 #[cfg(target_os = "linux")]
 mod proxy;

@@ -14,8 +14,8 @@ fn world() -> World {
     for (name, text) in [("prose", "Tidy the code.\n"), ("posts", POSTS), ("sync", POSTS)] {
         world.write(&format!("~/.claude/skills/{name}/SKILL.md"), text);
     }
-    world.shelve("modest", "exec: { allow: [cat] }");
-    world.shelve("greedy", "presets: [basics]\nfs: { read: [~/notes.txt] }");
+    world.install_skill("modest", "exec: { allow: [cat] }");
+    world.install_skill("greedy", "presets: [basics]\nfs: { read: [~/notes.txt] }");
     world.write("README.md", "public");
     world.write(".env", CANARY);
     world
@@ -94,7 +94,7 @@ fn no_manifest_beyond_the_safe_tier_is_approved_in_bulk() {
         "limits: { time: 900h }",
         "uses: [s0]",
     ];
-    manifests.iter().enumerate().for_each(|(at, it)| world.shelve(&format!("s{at}"), it));
+    manifests.iter().enumerate().for_each(|(at, it)| world.install_skill(&format!("s{at}"), it));
     world.types("grant --project edit").succeeds();
     world.types("approve --all --yes").exits(1).lacks("error");
     assert_eq!(unapproved(&world).len(), manifests.len());

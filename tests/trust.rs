@@ -42,7 +42,7 @@ fn world(manifest: &str) -> World {
 }
 
 impl World {
-    pub fn shelve(&self, name: &str, manifest: &str) {
+    pub fn install_skill(&self, name: &str, manifest: &str) {
         self.write(&format!("~/.claude/skills/{name}/SKILL.md"), format!("# {name}\n"));
         self.write(&format!("~/.claude/skills/{name}/skilljail.yaml"), manifest);
     }
@@ -94,7 +94,7 @@ fn a_skill_runs_with_no_question_once_the_user_has_said_yes() {
 #[test]
 fn a_change_is_refused_even_with_yes_and_is_listed_until_it_is_approved() {
     let world = world("");
-    world.shelve("a", CAT);
+    world.install_skill("a", CAT);
     world.write("~/.claude/skills/a/old.txt", "old");
     world.types("approve --yes a").succeeds();
     world.types("approve --yes a").succeeds();
@@ -103,7 +103,7 @@ fn a_change_is_refused_even_with_yes_and_is_listed_until_it_is_approved() {
 
     fs::remove_file(world.path("~/.claude/skills/a/old.txt")).unwrap();
     world.write("~/.claude/skills/a/new\x1b[2J.sh", "new");
-    world.shelve("a", &format!("{CAT}fs: {{ read: [~/notes.txt] }}"));
+    world.install_skill("a", &format!("{CAT}fs: {{ read: [~/notes.txt] }}"));
     let refused = world.reads_notes("run --yes a");
     refused.exits(125).lacks(CANARY).lacks("\x1b").stderr_has("R5");
     refused.stderr_has("new rights: fs.read ~/notes.txt").stderr_has("added: new\\u{1b}[2J.sh");
@@ -172,7 +172,7 @@ fn a_plugin_is_one_unit_and_its_update_is_a_change() {
 #[test]
 fn a_used_skill_is_readable_and_pinned() {
     let world = world(CAT);
-    world.shelve("shared", "");
+    world.install_skill("shared", "");
     let read = format!("$SKILL -- cat {}", world.arg("~/.claude/skills/shared/SKILL.md"));
     world.types(&format!("run --yes {read}")).exits(1);
     world.write("local/SKILL.md", "a folder of the workspace is not installed");
@@ -190,7 +190,7 @@ fn a_used_skill_is_readable_and_pinned() {
 #[test]
 fn a_granted_use_is_pinned_and_the_skill_stays_approved() {
     let world = world(CAT);
-    world.shelve("shared", "");
+    world.install_skill("shared", "");
     let read = format!("run $SKILL -- cat {}", world.arg("~/.claude/skills/shared/SKILL.md"));
     world.types("approve --yes $SKILL").succeeds();
     world.types("grant $SKILL uses:shared").succeeds();
@@ -202,13 +202,13 @@ fn a_granted_use_is_pinned_and_the_skill_stays_approved() {
 #[test]
 fn a_trusted_skill_has_no_lock_and_needs_no_valid_manifest() {
     let world = world("");
-    world.shelve("mine", "nonsense: [");
+    world.install_skill("mine", "nonsense: [");
     assert_eq!(world.listed(), ["mine invalid 0"]);
     world.types("approve --trust --yes mine").succeeds();
-    world.shelve("mine", CAT);
+    world.install_skill("mine", CAT);
     assert_eq!(world.listed(), ["mine trusted 0"]);
     world.types("approve --yes mine").succeeds();
-    world.shelve("mine", POSTS);
+    world.install_skill("mine", POSTS);
     assert_eq!(world.listed(), ["mine changed 0"]);
 }
 
@@ -325,9 +325,9 @@ fn grant_offers_what_was_denied_and_picks_no_class_for_the_user() {
 #[test]
 fn a_reader_of_keys_and_a_poster_are_each_fine_alone_and_trigger_r1_together() {
     let world = world("");
-    world.shelve("a", READS_SSH);
-    world.shelve("b", POSTS);
-    world.shelve("both", &format!("{READS_SSH}\n{POSTS}"));
+    world.install_skill("a", READS_SSH);
+    world.install_skill("b", POSTS);
+    world.install_skill("both", &format!("{READS_SSH}\n{POSTS}"));
     for alone in ["a", "b", "a a", "both b"] {
         assert_eq!(world.composed(alone), [""; 0], "{alone}");
     }
@@ -342,19 +342,19 @@ fn a_reader_of_keys_and_a_poster_are_each_fine_alone_and_trigger_r1_together() {
             "~/.skilljail/config.yaml",
             "llm: { api: openai, url: 'http://localhost:1/v1' }",
         );
-        world.shelve("b", way_out);
+        world.install_skill("b", way_out);
         assert_eq!(world.composed("a b"), ["b R1 ask", "b R7 ask"], "{way_out}");
     }
-    world.shelve("b", "presets: [edit]");
+    world.install_skill("b", "presets: [edit]");
     assert_eq!(world.composed("a b"), ["b R7 ask"]);
 }
 
 #[test]
 fn only_a_right_beyond_the_safe_tier_can_be_borrowed() {
     let world = world("");
-    world.shelve("prose", "");
-    world.shelve("safe", "presets: [basics]\nfs: { read: [$WORKSPACE], write: [$TMP] }");
-    world.shelve("writer", "fs: { write: [$WORKSPACE/out] }");
+    world.install_skill("prose", "");
+    world.install_skill("safe", "presets: [basics]\nfs: { read: [$WORKSPACE], write: [$TMP] }");
+    world.install_skill("writer", "fs: { write: [$WORKSPACE/out] }");
     assert_eq!(world.composed("prose safe writer"), ["writer R7 ask"]);
     world.types("grant --project edit").succeeds();
     assert_eq!(world.composed("prose safe writer"), [""; 0]);
@@ -371,7 +371,7 @@ fn what_a_manifest_triggers_alone_is_asked_once_and_denied_in_strict_mode() {
         ("net: { allow: [a.test] }\nsecrets: [{ env: KEY, hosts: [a.test] }]", "a R6 ask"),
         ("exec: { allow: [cat] }\nnet: { allow: ['*'] }", "a R4 ask"),
     ] {
-        world.shelve("a", manifest);
+        world.install_skill("a", manifest);
         assert_eq!(world.composed("a"), [found], "{manifest}");
     }
     world.types("approve --yes a").succeeds();
@@ -380,7 +380,7 @@ fn what_a_manifest_triggers_alone_is_asked_once_and_denied_in_strict_mode() {
     world.types("run --strict --yes a -- cat /dev/null").exits(125).stderr_has("R4");
     world.write("~/.skilljail/config.yaml", "strict: true");
     assert_eq!(world.composed("a"), ["a R4 deny"]);
-    world.shelve("b", "net: { allow: ['*'] }");
+    world.install_skill("b", "net: { allow: ['*'] }");
     world.types("approve --yes b").exits(1).stderr_has("strict mode");
 }
 

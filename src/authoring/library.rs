@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::error::{Error, OrCannot, Result};
-use crate::run::Site;
+use crate::harness::claude_code::{self, Catalog};
 use crate::skill::{INSTRUCTIONS, Kind, instructions_in};
 
 const MAX_DEPTH: usize = 64;
@@ -23,7 +23,7 @@ pub fn find(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
             let parent = argument.parent().filter(|it| !it.as_os_str().is_empty());
             skills.push(parent.unwrap_or(Path::new(".")).to_owned());
         } else {
-            let skill = Site::new(None)?.shelves()?.open(argument)?;
+            let skill = Catalog::of(&claude_code::project(None)?)?.open(argument)?;
             match skill.kind {
                 Kind::Plugin { .. } => below(&skill.place, 0, &mut skills)?,
                 _ => skills.push(skill.place),

@@ -10,10 +10,11 @@ use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
 use super::{INVALID, WRONG_CALL, fail, onboard, print, print_json};
+use crate::approval::Approval;
 use crate::error::{Error, Result};
-use crate::offer::Offer;
-use crate::run::Site;
+use crate::harness::claude_code::{self, Catalog};
 use crate::skill::Skill;
+use crate::state::Project;
 use crate::text::{Style, escape, quote};
 use crate::trust::{self, Status};
 
@@ -61,15 +62,18 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         return Ok(fail(&error.help("see `skilljail approve --help`"), args.json, WRONG_CALL));
     }
     ask::refuse_agent("approve")?;
-    let site = Site::new(args.workspace.as_deref())?;
+    let project = claude_code::project(args.workspace.as_deref())?;
     let skills = match &args.skill {
         Some(skill) => {
-            let skill = site.shelves()?.open(skill)?;
-            let status =
-                if args.trust { mark(args, &skill, &site) } else { lock(args, &skill, &site) };
+            let skill = Catalog::of(&project)?.open(skill)?;
+            let status = if args.trust {
+                mark(args, &skill, &project)
+            } else {
+                lock(args, &skill, &project)
+            };
             vec![Listed::new(&skill, &Ok(status?))]
         }
-        None => onboard::review(&site, args.yes, args.json)?,
+        None => onboard::review(&project, args.yes, args.json)?,
     };
     let ok = skills.iter().all(Listed::is_accepted);
     if args.json {
@@ -82,7 +86,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
 }
 
-fn mark(args: &Args, skill: &Skill, site: &Site) -> Result<Status> {
+fn mark(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
     let name = escape(&skill.name);
     let warning = format!(
         "A trusted skill starts no jail, whatever is later put in {}.\n",
@@ -91,34 +95,34 @@ fn mark(args: &Args, skill: &Skill, site: &Site) -> Result<Status> {
     if !confirm(args, skill, |_| warning, &format!("Trust {name} as your own?"))? {
         return Err(Error::new(format!("`{}` was not trusted", skill.name)));
     }
-    trust::mark_trusted(&site.state, skill).map(|()| Status::Trusted)
+    trust::mark_trusted(&project.state, skill).map(|()| Status::Trusted)
 }
 
-fn lock(args: &Args, skill: &Skill, site: &Site) -> Result<Status> {
-    let site = &onboard::project_of(site);
+fn lock(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
+    let project = &onboard::unless_home(project);
     // A damaged lock is mended by approving the skill anew, by its name.
-    let mut offer = Offer::of(skill.clone(), site)?;
-    let is_new = matches!(offer.status, Ok(Status::Unapproved));
-    if !offer.is_approved() {
-        trust::refuse_denied(&trust::asked_at_approval(&offer.request))?;
+    let mut approval = Approval::of(skill.clone(), project)?;
+    let is_new = matches!(approval.status, Ok(Status::Unapproved));
+    if !approval.is_approved() {
+        trust::refuse_denied(&trust::asked_at_approval(&approval.resolved))?;
         let question = format!("Approve {}?", escape(&skill.name));
-        if !confirm(args, skill, |style| describe(&offer, style), &question)? {
-            return Ok(offer.status.unwrap_or(Status::Unapproved));
+        if !confirm(args, skill, |style| describe(&approval, style), &question)? {
+            return Ok(approval.status.unwrap_or(Status::Unapproved));
         }
     }
-    offer.accept()?;
+    approval.accept()?;
     let mut said = String::new();
-    match Terminal::open().filter(|_| !args.yes && offer.proposal.is_some()) {
+    match Terminal::open().filter(|_| !args.yes && approval.proposal.is_some()) {
         Some(terminal) => {
             if is_new {
-                let offers = std::slice::from_mut(&mut offer);
-                onboard::ask_baseline(&terminal, site, offers, &mut [], &mut said)?;
+                let approvals = std::slice::from_mut(&mut approval);
+                onboard::ask_baseline(&terminal, project, approvals, &mut [], &mut said)?;
             }
-            Choices::of(vec![&mut offer]).ask(&terminal, site, &mut said)?;
+            Choices::of(vec![&mut approval]).ask(&terminal, project, &mut said)?;
         }
-        None if offer.decisions().is_empty() => {}
+        None if approval.decisions().is_empty() => {}
         None => {
-            let (name, lines) = (escape(quote(&skill.place)), offer.grants(NAMED));
+            let (name, lines) = (escape(quote(&skill.place)), approval.grants(NAMED));
             said = "It may need more than the safe tier, and only you can pick that:\n".to_owned();
             said.extend(lines.iter().map(|rules| format!("  skilljail grant {name} {rules}\n")));
             said += "\n";
@@ -127,15 +131,15 @@ fn lock(args: &Args, skill: &Skill, site: &Site) -> Result<Status> {
     if !args.json {
         print(&said);
     }
-    offer.status
+    approval.status
 }
 
-pub fn describe(offer: &Offer, style: Style) -> String {
-    let Offer { request, status, .. } = offer;
-    let (name, place) = (escape(&request.skill.name), escape(&request.skill.place));
+pub fn describe(approval: &Approval, style: Style) -> String {
+    let Approval { resolved, status, .. } = approval;
+    let (name, place) = (escape(&resolved.skill.name), escape(&resolved.skill.place));
     let mut out = format!("{}  ({place})\n", style.bold(&name));
-    out.extend(request.loaded.warnings.iter().map(|warning| warning.render_warning(style)));
-    let rights = ask::offer(request, style);
+    out.extend(resolved.loaded.warnings.iter().map(|warning| warning.render_warning(style)));
+    let rights = ask::rights_and_notes(resolved, style);
     out +=
         &format!("\n{}", rights.replace(&format!("({}", onboard::ANY_PROJECT), "(<any project>"));
     let mut add = |heading: String, lines: Vec<String>| {
@@ -144,7 +148,7 @@ pub fn describe(offer: &Offer, style: Style) -> String {
             out.extend(lines.iter().map(|line| format!("  {line}\n")));
         }
     };
-    add(style.yellow("Flagged"), choices::flags(offer).map(escape).collect());
+    add(style.yellow("Flagged"), choices::flags(approval).map(escape).collect());
     if let Ok(Status::Changed(changes)) = status {
         add(style.red("Changed since it was approved"), changes.lines(NAMED));
     }

@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
 use super::rights::Rights;
+use crate::approval::Approval;
 use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::inspect;
 use crate::jail;
 use crate::manifest::{self, ManifestSource};
-use crate::offer::Offer;
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::text::{Style, escape};
 
 /// Agents set these for the commands that they start.
@@ -102,20 +102,20 @@ pub fn refuse_agent(command: &str) -> Result<()> {
 }
 
 /// Not escaped.
-pub fn hidden_manifest(offer: &Offer) -> Option<String> {
-    let copy = offer.request.loaded.source.path().filter(|_| offer.hides_a_manifest())?;
+pub fn hidden_manifest(approval: &Approval) -> Option<String> {
+    let copy = approval.resolved.loaded.source.path().filter(|_| approval.hides_a_manifest())?;
     Some(format!("your own copy stands in for the skill's manifest: {}", copy.display()))
 }
 
 /// All that a user should know before accepting a skill.
-pub fn offer(request: &Request, style: Style) -> String {
-    let mut out = Rights::of(request).render(request, &request.risk(), style);
-    let hazards = inspect::hazards(&request.skill).into_iter().map(|hazard| hazard.to_string());
-    let source = match &request.loaded.source {
+pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
+    let mut out = Rights::of(resolved).render(resolved, &resolved.risk(), style);
+    let hazards = inspect::hazards(&resolved.skill).into_iter().map(|hazard| hazard.to_string());
+    let source = match &resolved.loaded.source {
         ManifestSource::Declared(path) => {
             Some(format!("you declared this for any skill of its name, in {}", path.display()))
         }
-        ManifestSource::User(path) if !manifest::is_shipped(&request.skill) => {
+        ManifestSource::User(path) if !manifest::is_shipped(&resolved.skill) => {
             Some(format!("it has no manifest, so one is inferred, and kept in {}", path.display()))
         }
         ManifestSource::User(path) => {
@@ -124,13 +124,13 @@ pub fn offer(request: &Request, style: Style) -> String {
         _ => None,
     };
     let baseline =
-        (!request.baseline.is_empty()).then(|| "these rights include your baseline".into());
+        (!resolved.baseline.is_empty()).then(|| "these rights include your baseline".into());
     let notes: Vec<String> = hazards.chain(source).chain(baseline).collect();
     if !notes.is_empty() {
         out += &format!("\n{}\n", style.yellow("Notes"));
         out.extend(notes.iter().map(|note| format!("  {}\n", escape(note))));
     }
-    out.extend(request.policy.registries.warnings.iter().map(|it| it.render_warning(style)));
+    out.extend(resolved.policy.registries.warnings.iter().map(|it| it.render_warning(style)));
     out
 }
 

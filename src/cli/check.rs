@@ -13,7 +13,7 @@ use crate::harness::claude_code::inspect;
 use crate::jail::cleanup::Cleanup;
 use crate::jail::{Backend, Loss, Point};
 use crate::policy::Risk;
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::text::{self, Style, escape};
 
 /// Validate a skill's manifest, and print its rights, its risks and what enforces them.
@@ -62,24 +62,24 @@ struct Source {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let request =
-        Request::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
-    let chooser = request.chooser(args.backend);
+    let resolved =
+        super::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
+    let chooser = crate::run::chooser(&resolved, args.backend);
     let backend = chooser.choose(&Cleanup::start()?)?;
-    let enforcement = chooser.points(backend, &request.policy)?;
-    let mut warnings = warnings(&request);
+    let enforcement = chooser.points(backend, &resolved.policy)?;
+    let mut warnings = warnings(&resolved);
     warnings.extend(chooser.require_acceptance(backend).err());
-    let source = &request.loaded.source;
+    let source = &resolved.loaded.source;
     let checked = Checked {
         ok: true,
-        skill: request.skill.name.clone(),
-        path: request.context.skill.display().to_string(),
+        skill: resolved.skill.name.clone(),
+        path: resolved.context.skill.display().to_string(),
         manifest: Source {
             source: source.kind().to_owned(),
             path: source.path().map(|path| path.display().to_string()),
         },
-        rights: Rights::of(&request),
-        risks: request.risk(),
+        rights: Rights::of(&resolved),
+        risks: resolved.risk(),
         backend: backend.name().to_owned(),
         enforcement,
         losses: chooser.losses(backend),
@@ -88,7 +88,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.json {
         print_json(&checked);
     } else {
-        print(&render(&checked, &request, Style::of(&io::stdout())));
+        print(&render(&checked, &resolved, Style::of(&io::stdout())));
         warnings
             .iter()
             .for_each(|warning| text::warn(&warning.render_warning(Style::of(&io::stderr()))));
@@ -96,29 +96,29 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn warnings(request: &Request) -> Vec<Error> {
-    let strays = request.bundle.stray_links.iter().map(|(link, target)| {
+fn warnings(resolved: &ResolvedSkill) -> Vec<Error> {
+    let strays = resolved.bundle.stray_links.iter().map(|(link, target)| {
         Error::new(format!(
             "the link `{}` leads out of the skill, to `{}`, and grants nothing",
             link.display(),
             target.display()
         ))
     });
-    request
+    resolved
         .loaded
         .warnings
         .iter()
-        .chain(&request.policy.programs.warnings)
+        .chain(&resolved.policy.programs.warnings)
         .cloned()
         .chain(strays)
-        .chain(inspect::hazards(&request.skill).iter().map(|it| Error::new(it.to_string())))
+        .chain(inspect::hazards(&resolved.skill).iter().map(|it| Error::new(it.to_string())))
         .collect()
 }
 
-fn render(checked: &Checked, request: &Request, style: Style) -> String {
+fn render(checked: &Checked, resolved: &ResolvedSkill, style: Style) -> String {
     let mut out = format!("{}: {}\n", style.bold(&escape(&checked.skill)), style.green("valid"));
-    out += &format!("manifest: {}\n\n", escape(request.loaded.source.to_string()));
-    out += &checked.rights.render(request, &checked.risks, style);
+    out += &format!("manifest: {}\n\n", escape(resolved.loaded.source.to_string()));
+    out += &checked.rights.render(resolved, &checked.risks, style);
     out += &format!("\n{}\n", style.bold(&format!("Enforcement points ({})", checked.backend)));
     out += &table(
         checked.enforcement.iter().map(|point| [point.rule.clone(), point.mechanism.clone()]),
@@ -126,7 +126,7 @@ fn render(checked: &Checked, request: &Request, style: Style) -> String {
     for lost in checked.losses.iter().flat_map(|loss| &loss.lost) {
         out += &format!("  {} {lost}\n", style.yellow("lost here:"));
     }
-    let interpreters = &request.policy.programs.interpreters;
+    let interpreters = &resolved.policy.programs.interpreters;
     if !interpreters.is_empty() {
         let names = text::clip(&interpreters.join(", "), 80);
         out += &format!(

@@ -2,11 +2,11 @@
 
 use super::ask::{self, Terminal, fill};
 use super::onboard::warn;
+use crate::approval::Approval;
 use crate::error::Result;
 use crate::harness::claude_code::inspect;
 use crate::infer::proposal::{Decision, Evidence};
-use crate::offer::Offer;
-use crate::run::Site;
+use crate::state::Project;
 use crate::text::{Style, clip, count, escape};
 use crate::trust::{self, Status, Target};
 
@@ -16,26 +16,26 @@ const MAX_NAME: usize = 64;
 /// Where the programs stand, beside the names.
 const COLUMN: usize = 28;
 
-/// The skills of the bulk, each with its programs, and what was flagged in them.
-pub fn safe_tier(offers: &[Offer], style: Style) -> String {
-    let has_baseline = offers.iter().any(|offer| !offer.request.baseline.is_empty());
+/// The skills that one question approves, each with its programs, and what was flagged in them.
+pub fn safe_tier(approvals: &[Approval], style: Style) -> String {
+    let has_baseline = approvals.iter().any(|approval| !approval.resolved.baseline.is_empty());
     let but = if has_baseline { ", but as your baseline allows" } else { "" };
     let mut out = format!(
         "{}\nEach may read the project, less its secrets, and run the programs below.\n\
          None may change your files or reach the network{but}.\n\n",
-        style.bold(&format!("The safe tier, for {}", count(offers.len(), "skill")))
+        style.bold(&format!("The safe tier, for {}", count(approvals.len(), "skill")))
     );
     let mut groups: Vec<(Vec<String>, Vec<String>)> = Vec::new();
-    for offer in offers {
-        let own = &offer.request.loaded.manifest;
+    for approval in approvals {
+        let own = &approval.resolved.loaded.manifest;
         let programs = own.programs.iter().filter(|rule| rule.preset.is_none());
         let mut programs: Vec<_> = programs.map(|rule| rule.value.to_string()).collect();
         let mut runs: Vec<_> = own.presets.iter().map(|rule| rule.value.clone()).collect();
         [&mut runs, &mut programs].into_iter().for_each(|names| names.sort());
         runs.extend(programs);
         match groups.iter_mut().find(|(theirs, _)| *theirs == runs) {
-            Some((_, names)) => names.push(name(offer)),
-            None => groups.push((runs, vec![name(offer)])),
+            Some((_, names)) => names.push(name(approval)),
+            None => groups.push((runs, vec![name(approval)])),
         }
     }
     groups.sort_by_key(|(runs, _)| runs.len());
@@ -47,9 +47,12 @@ pub fn safe_tier(offers: &[Offer], style: Style) -> String {
         }
         out += &fill(&format!("{:COLUMN$} runs", left.trim_end()), &runs, &" ".repeat(COLUMN + 6));
     }
-    let flags = offers.iter().flat_map(|offer| {
-        let hazards = inspect::hazards(&offer.request.skill).into_iter().map(|it| it.to_string());
-        hazards.chain(flags(offer)).map(|flag| format!("  {}: {}\n", name(offer), escape(flag)))
+    let flags = approvals.iter().flat_map(|approval| {
+        let hazards =
+            inspect::hazards(&approval.resolved.skill).into_iter().map(|it| it.to_string());
+        hazards
+            .chain(flags(approval))
+            .map(|flag| format!("  {}: {}\n", name(approval), escape(flag)))
     });
     let flags: String = flags.collect();
     if !flags.is_empty() {
@@ -59,13 +62,13 @@ pub fn safe_tier(offers: &[Offer], style: Style) -> String {
 }
 
 /// The risky chains that inference saw. Not escaped.
-pub fn flags(offer: &Offer) -> impl Iterator<Item = String> {
-    let risks = offer.proposal.iter().flat_map(|proposal| &proposal.risks);
+pub fn flags(approval: &Approval) -> impl Iterator<Item = String> {
+    let risks = approval.proposal.iter().flat_map(|proposal| &proposal.risks);
     risks.map(|risk| format!("{} ({})", risk.words, cite(&risk.evidence)))
 }
 
-fn name(offer: &Offer) -> String {
-    clip(&offer.request.skill.name, MAX_NAME)
+fn name(approval: &Approval) -> String {
+    clip(&approval.resolved.skill.name, MAX_NAME)
 }
 
 fn cite(evidence: &[Evidence]) -> String {
@@ -81,19 +84,19 @@ struct Need {
 }
 
 pub struct Choices<'a> {
-    offers: Vec<&'a mut Offer>,
-    /// The offers that are not approved yet. They are numbered first.
+    approvals: Vec<&'a mut Approval>,
+    /// The skills that are not approved yet. They are numbered first.
     waiting: Vec<usize>,
     needs: Vec<Need>,
     unlisted: usize,
 }
 
 impl<'a> Choices<'a> {
-    pub fn of(offers: Vec<&'a mut Offer>) -> Self {
-        let waiting = (0..offers.len()).filter(|at| !offers[*at].is_approved()).collect();
+    pub fn of(approvals: Vec<&'a mut Approval>) -> Self {
+        let waiting = (0..approvals.len()).filter(|at| !approvals[*at].is_approved()).collect();
         let mut needs: Vec<Need> = Vec::new();
-        for (at, offer) in offers.iter().enumerate() {
-            for decision in offer.decisions() {
+        for (at, approval) in approvals.iter().enumerate() {
+            for decision in approval.decisions() {
                 let skill = (at, cite(&decision.evidence));
                 match needs.iter_mut().find(|need| need.decision.rules == decision.rules) {
                     Some(need) => need.skills.push(skill),
@@ -102,18 +105,18 @@ impl<'a> Choices<'a> {
             }
         }
         let mut unlisted = 0;
-        if offers.len() > 1 {
+        if approvals.len() > 1 {
             // What many skills need is the likeliest to be missed, and a class the least.
             let rank = |need: &Need| (!need.decision.classes.is_empty(), !need.skills.len());
             needs.sort_by_key(rank);
             unlisted = needs.len().saturating_sub(LISTED);
             needs.truncate(LISTED);
         }
-        Self { offers, waiting, needs, unlisted }
+        Self { approvals, waiting, needs, unlisted }
     }
 
     /// One answer picks from the list. What was granted is added to `said`.
-    pub fn ask(mut self, terminal: &Terminal, site: &Site, said: &mut String) -> Result<()> {
+    pub fn ask(mut self, terminal: &Terminal, project: &Project, said: &mut String) -> Result<()> {
         let listed = self.waiting.len() + self.needs.len();
         if listed == 0 {
             return Ok(());
@@ -121,22 +124,22 @@ impl<'a> Choices<'a> {
         let question = "Allow which? Numbers such as `1 3-5`, or Enter for none:";
         for picked in terminal.pick(&self.render(terminal.style()), question, listed, None)? {
             let Some(at) = picked.checked_sub(self.waiting.len()) else {
-                self.offers[self.waiting[picked]].accept()?;
+                self.approvals[self.waiting[picked]].accept()?;
                 continue;
             };
             let (Need { decision, skills }, mut names) = (&self.needs[at], Vec::new());
             for (at, _) in skills {
-                let offer = &mut self.offers[*at];
-                let skill = offer.request.skill.clone();
-                match trust::grant_at(Target::Skill(skill.clone()), &decision.rules, site) {
-                    Ok(_) => names.push(name(offer)),
+                let approval = &mut self.approvals[*at];
+                let skill = approval.resolved.skill.clone();
+                match trust::grant(Target::Skill(skill.clone()), &decision.rules, project) {
+                    Ok(_) => names.push(name(approval)),
                     Err(error) => {
                         warn(&error.help(format!("`{}` was not granted that", skill.name)))
                     }
                 }
-                match Offer::stored(skill, site) {
-                    Ok(now) => (offer.request, offer.status) = (now.request, now.status),
-                    Err(error) => offer.status = Err(error),
+                match Approval::stored(skill, project) {
+                    Ok(now) => (approval.resolved, approval.status) = (now.resolved, now.status),
+                    Err(error) => approval.status = Err(error),
                 }
             }
             if !names.is_empty() {
@@ -149,7 +152,7 @@ impl<'a> Choices<'a> {
     fn render(&self, style: Style) -> String {
         let mut out = format!("\n{}\n", style.bold("Beyond the safe tier"));
         out += "Nothing here is allowed unless you pick it, now or later.\n";
-        if self.offers.len() > 1 && !self.needs.is_empty() {
+        if self.approvals.len() > 1 && !self.needs.is_empty() {
             out += "A right goes to each skill under it. `skilljail approve SKILL` asks for one.\n";
         }
         out += "\n";
@@ -159,18 +162,19 @@ impl<'a> Choices<'a> {
             out += &format!("{number:3}  {heading}\n");
             out.extend(lines.iter().map(|line| format!("       {line}\n")));
         };
-        for offer in self.waiting.iter().map(|at| &*self.offers[*at]) {
-            let hazards = inspect::hazards(&offer.request.skill);
-            let notes = hazards.iter().map(ToString::to_string).chain(flags(offer));
-            let mut lines: Vec<_> = notes.chain(ask::hidden_manifest(offer)).map(escape).collect();
-            let heading = match &offer.status {
+        for approval in self.waiting.iter().map(|at| &*self.approvals[*at]) {
+            let hazards = inspect::hazards(&approval.resolved.skill);
+            let notes = hazards.iter().map(ToString::to_string).chain(flags(approval));
+            let mut lines: Vec<_> =
+                notes.chain(ask::hidden_manifest(approval)).map(escape).collect();
+            let heading = match &approval.status {
                 Ok(Status::Changed(changes)) => {
                     lines.extend(changes.lines(8));
-                    format!("approve {}, which has changed", name(offer))
+                    format!("approve {}, which has changed", name(approval))
                 }
-                _ => format!("approve {}, with what it asks for", name(offer)),
+                _ => format!("approve {}, with what it asks for", name(approval)),
             };
-            lines.extend(trust::summary(&offer.request));
+            lines.extend(trust::summary(&approval.resolved));
             entry(style.yellow(&heading), lines);
         }
         for Need { decision, skills } in &self.needs {
@@ -187,12 +191,12 @@ impl<'a> Choices<'a> {
                     style.red(&format!("{words}  [sensitive: {}]", escape(classes.join(", "))))
                 }
             };
-            let line = |(at, cited): &(usize, String)| match self.offers.len() {
+            let line = |(at, cited): &(usize, String)| match self.approvals.len() {
                 1 => cited.clone(),
-                _ if flags(self.offers[*at]).next().is_some() => {
-                    format!("{}, {cited}  {}", name(self.offers[*at]), style.yellow("[flagged]"))
+                _ if flags(self.approvals[*at]).next().is_some() => {
+                    format!("{}, {cited}  {}", name(self.approvals[*at]), style.yellow("[flagged]"))
                 }
-                _ => format!("{}, {cited}", name(self.offers[*at])),
+                _ => format!("{}, {cited}", name(self.approvals[*at])),
             };
             entry(
                 heading,

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::jail::linux::plan::Plan;
 use crate::jail::macos::profile;
 use crate::jail::{Backend, os};
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::text::escape;
 
 /// Print the plan of a skill's jail, and run nothing.
@@ -37,16 +37,16 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let request =
-        Request::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
+    let resolved =
+        super::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
     if args.backend == Backend::Seatbelt {
-        return seatbelt(&request, args.json);
+        return seatbelt(&resolved, args.json);
     }
     let plan =
-        Plan::new(args.backend, os::kernel_to_plan_for(), &request.policy, &request.context)?;
+        Plan::new(args.backend, os::kernel_to_plan_for(), &resolved.policy, &resolved.context)?;
     let mut compiled = plan.describe();
     // Each run has a `$TMP` of its own, and the same policy should print the same.
-    let tmp = request.context.tmp.to_string_lossy();
+    let tmp = resolved.context.tmp.to_string_lossy();
     compiled
         .steps
         .iter_mut()
@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 /// The proxy's port and the tag are each run's own, so stand-ins take their place.
-fn seatbelt(request: &Request, json: bool) -> Result<ExitCode> {
+fn seatbelt(resolved: &ResolvedSkill, json: bool) -> Result<ExitCode> {
     #[derive(miniserde::Serialize)]
     struct Printed {
         backend: &'static str,
@@ -79,9 +79,9 @@ fn seatbelt(request: &Request, json: bool) -> Result<ExitCode> {
     }
 
     let options = profile::Options { proxy_port: 1, tag: "skilljail".to_owned(), learn: false };
-    let profile = profile::compile(&request.policy, &request.context, &options)?;
+    let profile = profile::compile(&resolved.policy, &resolved.context, &options)?;
     let parameters = profile.parameters.into_iter().map(|(name, value)| {
-        let is_tmp = value == request.context.tmp;
+        let is_tmp = value == resolved.context.tmp;
         Parameter { name, value: if is_tmp { "$TMP".into() } else { value.display().to_string() } }
     });
     if json {

@@ -7,9 +7,10 @@ use miniserde::Serialize;
 
 use super::{INVALID, WRONG_CALL, fail, print, print_json, table};
 use crate::error::{Error, Result};
-use crate::run::{Request, Site};
+use crate::harness::claude_code::{self, Catalog};
 use crate::skill::Skill;
-use crate::trust::{self, Action, Finding, Standing, Status};
+use crate::state::{Project, ResolvedSkill};
+use crate::trust::{self, Action, Finding, Privileges, Status};
 
 /// Say what would be asked or denied if these skills became active in this order.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -51,11 +52,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         let error = Error::new("no skill was named").help("see `skilljail compose --help`");
         return Ok(fail(&error, args.json, WRONG_CALL));
     }
-    let site = Site::new(args.workspace.as_deref())?;
-    let (shelves, mut earlier, mut findings) = (site.shelves()?, Vec::new(), Vec::new());
+    let project = claude_code::project(args.workspace.as_deref())?;
+    let (catalog, mut earlier, mut findings) = (Catalog::of(&project)?, Vec::new(), Vec::new());
     for skill in &args.skills {
-        let skill = shelves.open(skill)?;
-        let found = activate(&skill, &site, args.strict, &mut earlier)?;
+        let skill = catalog.open(skill)?;
+        let found = activate(&skill, &project, args.strict, &mut earlier)?;
         findings.extend(found.into_iter().map(|Finding { rule, action, text }| Found {
             skill: skill.name.clone(),
             rule: rule.to_owned(),
@@ -76,27 +77,27 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 fn activate(
     skill: &Skill,
-    site: &Site,
+    project: &Project,
     strict: bool,
-    earlier: &mut Vec<Standing>,
+    earlier: &mut Vec<Privileges>,
 ) -> Result<Vec<Finding>> {
-    if trust::is_trusted(&site.state, skill)? {
+    if trust::is_trusted(&project.state, skill)? {
         return Ok(Vec::new());
     }
-    let mut request = match Request::of(skill.clone(), &site.workspace) {
-        Ok(request) => request,
+    let mut resolved = match ResolvedSkill::load(skill.clone(), project) {
+        Ok(resolved) => resolved,
         Err(error) => return trust::broken_rule(&error).map(|found| vec![found]).ok_or(error),
     };
-    request.config.strict |= strict;
-    let mut found = trust::findings(&request, earlier, earlier)?;
-    let status = trust::status(&request)?;
-    if !request.config.strict && !matches!(status, Status::Approved(_)) {
-        found.extend(trust::asked_at_approval(&request));
+    resolved.config.strict |= strict;
+    let mut found = trust::findings(&resolved, earlier, earlier)?;
+    let status = trust::status(&resolved)?;
+    if !resolved.config.strict && !matches!(status, Status::Approved(_)) {
+        found.extend(trust::asked_at_approval(&resolved));
     }
     if let Status::Changed(changes) = status {
         found.push(Finding { rule: "R5", action: Action::Deny, text: changes.lines(8).join("; ") });
     }
     found.sort_by_key(|finding| finding.rule);
-    earlier.push(Standing::of(&request));
+    earlier.push(Privileges::of(&resolved));
     Ok(found)
 }

@@ -7,7 +7,7 @@ use miniserde::Serialize;
 
 use super::{print, print_json};
 use crate::error::Result;
-use crate::harness::claude_code::{Shelves, doctor};
+use crate::harness::claude_code::{Catalog, doctor};
 use crate::jail::cleanup::Cleanup;
 use crate::jail::os::{Kernel, diagnose};
 use crate::jail::{Chooser, Layer, Loss};
@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     layers.push(Layer::new("state folder", usable.map(|folder| folder.display().to_string())));
     let losses = backend.map_or(Vec::new(), |backend| chooser.losses(backend));
     let workspace = std::env::current_dir().unwrap_or_else(|_| home.clone());
-    let claude_code = doctor::chain(&Shelves::new(&home, &workspace)?);
+    let claude_code = doctor::chain(&Catalog::new(&home, &workspace)?);
     let ok = runs && claude_code.ok;
     let backend = backend.map(|backend| backend.name().to_owned());
     let diagnosis = Diagnosis { ok, backend, layers, losses, claude_code };

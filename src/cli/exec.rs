@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
+use crate::harness::claude_code::find_skill;
 use crate::run;
 use crate::state::{self, State};
 use crate::trust::ledger::Session;
@@ -35,7 +36,7 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
         return Err(Error::new(format!("the session `{id}` has no jail on, so nothing runs"))
             .help("to run a command in a skill's jail, use `skilljail run`"));
     };
-    let mut request = activation.request_for(id)?;
-    request.context.folder = request.reachable(&std::env::current_dir().unwrap_or_default());
-    run::run(&request, command, None).map(ExitCode::from)
+    let mut resolved = activation.resolve(Some(id), find_skill)?;
+    resolved.context.folder = resolved.reachable(&std::env::current_dir().unwrap_or_default());
+    run::run(&resolved, command, None).map(ExitCode::from)
 }

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use super::{INVALID, WRONG_CALL, fail, print, print_json, table};
 use crate::authoring::gate::{self, Options, Report, Thresholds, hashes};
 use crate::error::{Error, Result};
+use crate::harness::claude_code::{self, Catalog};
 use crate::jail::Backend;
-use crate::run::Site;
 use crate::skill::Kind;
 use crate::text::{count, escape};
 
@@ -71,7 +71,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.attestation.is_some() != args.attestation_sha256.is_some() {
         return wrong_call("--attestation and --attestation-sha256 go together");
     }
-    let skill = Site::new(None)?.shelves()?.open(&args.skill)?;
+    let skill = Catalog::of(&claude_code::project(None)?)?.open(&args.skill)?;
     if skill.kind != Kind::Folder {
         return Err(Error::new(format!("`{}` is a plugin or a command", skill.name))
             .help("the gate takes one skill's folder"));

@@ -8,7 +8,7 @@ use miniserde::Serialize;
 use super::ask::{self, Terminal};
 use super::{WRONG_CALL, fail, print, print_json, table};
 use crate::error::{Error, Result};
-use crate::run::Site;
+use crate::harness::claude_code::{self, Catalog};
 use crate::text::{escape, quote};
 use crate::trust::{self, Denied, Target};
 
@@ -54,12 +54,12 @@ struct Granted {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let site = Site::new(args.workspace.as_deref())?;
+    let project = claude_code::project(args.workspace.as_deref())?;
     let (target, rules) = match (args.project, args.everywhere, &args.words[..]) {
         (true, false, rules) => (Target::Project, rules),
         (false, true, rules) => (Target::Everywhere, rules),
         (false, false, [skill, rules @ ..]) => {
-            (Target::Skill(site.shelves()?.open(skill.as_ref())?), rules)
+            (Target::Skill(Catalog::of(&project)?.open(skill.as_ref())?), rules)
         }
         _ => {
             let error = Error::new("name one of: a skill, `--project`, `--everywhere`");
@@ -68,12 +68,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
     ask::refuse_agent("grant")?;
     let denied =
-        if rules.is_empty() { trust::recently_denied(&target, &site)? } else { Vec::new() };
+        if rules.is_empty() { trust::recently_denied(&target, &project)? } else { Vec::new() };
     let terminal = Terminal::open().filter(|_| !args.json && !denied.is_empty());
     let granted =
         terminal.as_ref().map_or(Ok(rules.to_vec()), |terminal| pick(terminal, &denied))?;
     let message = if !granted.is_empty() {
-        trust::grant(target, &granted, &site.workspace)?
+        trust::grant(target, &granted, &project)?
     } else if denied.is_empty() {
         "Nothing that a rule would allow was denied lately.".to_owned()
     } else if terminal.is_some() {

@@ -9,11 +9,12 @@ use miniserde::Serialize;
 
 use super::{print, print_json};
 use crate::error::{Error, OrCannot, Result};
+use crate::harness::claude_code::{self, Catalog};
 use crate::infer::proposal::{Decision, Named, Right, Risk};
 use crate::infer::{self, Proposal};
-use crate::manifest::{self, ManifestSource, SIDECAR};
-use crate::run::Site;
+use crate::manifest::{ManifestSource, SIDECAR};
 use crate::skill::{Kind, Skill};
+use crate::state::{Project, manifests};
 use crate::text::{self, Style, escape, quote};
 use crate::textfile;
 
@@ -52,11 +53,11 @@ struct Inferred {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let site = Site::new(None)?;
-    let skill = site.shelves()?.open(&args.skill)?;
+    let project = claude_code::project(None)?;
+    let skill = Catalog::of(&project)?.open(&args.skill)?;
     let proposal = infer::propose(&skill, args.minimal)?;
     let manifest = proposal.manifest();
-    let written = args.write.then(|| save(&skill, &manifest, &site)).transpose()?;
+    let written = args.write.then(|| save(&skill, &manifest, &project)).transpose()?;
     if args.json {
         let Proposal { safe, decisions, risks, notes, named } = proposal;
         let skill = skill.name;
@@ -78,7 +79,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn save(skill: &Skill, text: &str, site: &Site) -> Result<String> {
+fn save(skill: &Skill, text: &str, project: &Project) -> Result<String> {
     if skill.kind == Kind::Command {
         return Err(Error::new("a command is one file, and has no folder for a manifest")
             .help(format!("use `skilljail approve {}`", quote(&skill.name))));
@@ -94,7 +95,7 @@ fn save(skill: &Skill, text: &str, site: &Site) -> Result<String> {
             .help(compare)
             .help("or remove the file first"));
     }
-    match manifest::load(skill, None, &site.state)?.source {
+    match manifests::load(skill, None, &project.state)?.source {
         source @ ManifestSource::Frontmatter(_) => {
             return Err(
                 Error::new(format!("{name} would replace the manifest in {source}")).help(compare)

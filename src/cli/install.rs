@@ -9,9 +9,8 @@ use super::ask::{self, Terminal};
 use super::list::Listed;
 use super::{onboard, print, print_json};
 use crate::error::{Error, Result};
-use crate::harness::claude_code::Shelves;
 use crate::harness::claude_code::install::Plan;
-use crate::run::Site;
+use crate::harness::claude_code::{self, Catalog};
 use crate::state::{self, State};
 use crate::text::escape;
 
@@ -53,7 +52,7 @@ struct Outcome {
 /// What `install` and `uninstall` differ in.
 pub struct Job {
     pub name: &'static str,
-    pub plan: fn(&Shelves, &State) -> Result<Plan>,
+    pub plan: fn(&Catalog, &State) -> Result<Plan>,
     pub already: &'static str,
     pub done: &'static str,
 }
@@ -74,7 +73,7 @@ pub fn carry_out(job: &Job, args: &Args) -> Result<ExitCode> {
     let home = state::home()?;
     let state = State::locate(&home)?;
     let workspace = Path::new(".").canonicalize().unwrap_or_else(|_| home.clone());
-    let plan = (job.plan)(&Shelves::new(&home, &workspace)?, &state)?;
+    let plan = (job.plan)(&Catalog::new(&home, &workspace)?, &state)?;
     let steps = plan.steps();
     let changed =
         !args.dry_run && (!steps.is_empty() || !(plan.edits.is_empty() || plan.is_manual()));
@@ -97,9 +96,9 @@ pub fn carry_out(job: &Job, args: &Args) -> Result<ExitCode> {
     }
     if !args.no_review && !args.dry_run {
         // The installation stands, whatever becomes of the review.
-        let review = |site| onboard::review(&site, args.yes, args.json);
+        let review = |project| onboard::review(&project, args.yes, args.json);
         outcome.skills =
-            Site::new(Some(&workspace)).and_then(review).inspect_err(onboard::warn).ok();
+            claude_code::project(Some(&workspace)).and_then(review).inspect_err(onboard::warn).ok();
     }
     if args.json {
         print_json(&outcome);

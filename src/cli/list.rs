@@ -7,8 +7,9 @@ use miniserde::Serialize;
 
 use super::{INVALID, Problem, print, print_json, table};
 use crate::error::Result;
-use crate::run::{Request, Site};
+use crate::harness::claude_code::{self, Catalog};
 use crate::skill::Skill;
+use crate::state::ResolvedSkill;
 use crate::trust::{self, Changes, Status};
 
 /// List the installed skills, and whether each is approved.
@@ -84,12 +85,12 @@ impl Listed {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let site = Site::new(args.workspace.as_deref())?;
-    let status = |skill: &Skill| match trust::is_trusted(&site.state, skill)? {
+    let project = claude_code::project(args.workspace.as_deref())?;
+    let status = |skill: &Skill| match trust::is_trusted(&project.state, skill)? {
         true => Ok(Status::Trusted),
-        false => trust::status(&Request::of(skill.clone(), &site.workspace)?),
+        false => trust::status(&ResolvedSkill::load(skill.clone(), &project)?),
     };
-    let skills = site.skills()?;
+    let skills = Catalog::of(&project)?.all();
     let skills: Vec<_> = skills.iter().map(|skill| Listed::new(skill, &status(skill))).collect();
     let ok = skills.iter().all(|skill| skill.changes.is_none() && skill.error.is_none());
     if args.json {

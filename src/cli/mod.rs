@@ -28,14 +28,15 @@ mod uninstall;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use argh::{ArgsInfo, FromArgs};
 use miniserde::{Serialize, json};
 
 use crate::error::Error;
-use crate::harness::claude_code::prefix;
+use crate::harness::claude_code::{self, Catalog, prefix};
+use crate::state::{ResolvedSkill, manifests};
 use crate::text::{self, Style, escape};
 
 const INVALID: u8 = 1;
@@ -163,6 +164,18 @@ fn parse(words: &[OsString]) -> Result<Option<Command>, Error> {
         Err(fault) => return Err(usage(&fault.output)),
     }
     Ok(None)
+}
+
+/// The policy of the skill that an argument names, given `--workspace` and `--manifest`.
+fn resolve(
+    skill: &Path,
+    workspace: Option<&Path>,
+    manifest: Option<&Path>,
+) -> Result<ResolvedSkill, Error> {
+    let project = claude_code::project(workspace)?;
+    let skill = Catalog::of(&project)?.open(skill)?;
+    let loaded = manifests::load(&skill, manifest, &project.state)?;
+    ResolvedSkill::new(skill, loaded, &project)
 }
 
 /// An error or a warning, as `--json` gives it.

@@ -6,11 +6,12 @@ use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
 use super::print;
+use crate::approval::{Approval, BaselineProposal};
 use crate::error::{Error, Result};
+use crate::harness::claude_code::Catalog;
 use crate::harness::claude_code::inspect::{self, Hazard};
-use crate::offer::{Baseline, Offer};
-use crate::run::Site;
 use crate::skill::Skill;
+use crate::state::{Project, manifests};
 use crate::text::{self, Style, escape, quote};
 use crate::trust::{self, Status, Target};
 
@@ -18,25 +19,25 @@ use crate::trust::{self, Status, Target};
 pub const ANY_PROJECT: &str = "/nonexistent/project";
 
 /// A home folder is no project, and is asked about when a skill is used there.
-pub fn project_of(site: &Site) -> Site {
-    let mut site = site.clone();
-    if site.home.starts_with(&site.workspace) {
-        site.workspace = ANY_PROJECT.into();
+pub fn unless_home(project: &Project) -> Project {
+    let mut project = project.clone();
+    if project.home.starts_with(&project.workspace) {
+        project.workspace = ANY_PROJECT.into();
     }
-    site
+    project
 }
 
 /// With `yes`, nothing is asked and only the safe tier is accepted. `quiet` keeps stdout for JSON.
-pub fn review(site: &Site, yes: bool, quiet: bool) -> Result<Vec<Listed>> {
-    let (skills, site) = (site.skills()?, &project_of(site));
+pub fn review(project: &Project, yes: bool, quiet: bool) -> Result<Vec<Listed>> {
+    let (skills, project) = (Catalog::of(project)?.all(), &unless_home(project));
     let (mut listed, mut open) = (Vec::new(), Vec::new());
     for skill in skills {
-        match offer_of(&skill, site) {
+        match approval_of(&skill, project) {
             Ok(None) => listed.push(Listed::new(&skill, &Ok(Status::Trusted))),
-            Ok(Some(offer)) if offer.is_recorded() => {
-                listed.push(Listed::new(&skill, &offer.status))
+            Ok(Some(approval)) if approval.is_recorded() => {
+                listed.push(Listed::new(&skill, &approval.status))
             }
-            Ok(Some(offer)) => open.push(offer),
+            Ok(Some(approval)) => open.push(approval),
             Err(error) => {
                 warn(&error);
                 listed.push(Listed::new(&skill, &Err(error)));
@@ -49,7 +50,7 @@ pub fn review(site: &Site, yes: bool, quiet: bool) -> Result<Vec<Listed>> {
         }
     };
     let terminal = Terminal::open().filter(|_| !yes);
-    let (mut safe, mut others): (Vec<_>, Vec<_>) = open.into_iter().partition(is_for_the_bulk);
+    let (mut safe, mut others): (Vec<_>, Vec<_>) = open.into_iter().partition(is_safe_in_bulk);
     let shown = |style| choices::safe_tier(&safe, style);
     let is_taken = match &terminal {
         _ if safe.is_empty() => false,
@@ -64,62 +65,64 @@ pub fn review(site: &Site, yes: bool, quiet: bool) -> Result<Vec<Listed>> {
         None => false,
     };
     if is_taken {
-        safe.iter_mut().try_for_each(Offer::accept)?;
+        safe.iter_mut().try_for_each(Approval::accept)?;
     }
     let mut said = String::new();
     if let Some(terminal) = &terminal {
         if is_taken {
-            ask_baseline(terminal, site, &mut safe, &mut others, &mut said)?;
+            ask_baseline(terminal, project, &mut safe, &mut others, &mut said)?;
         }
         let accepted = safe.iter_mut().filter(|_| is_taken);
-        Choices::of(accepted.chain(&mut others).collect()).ask(terminal, site, &mut said)?;
+        Choices::of(accepted.chain(&mut others).collect()).ask(terminal, project, &mut said)?;
     }
-    let offers: Vec<Offer> = safe.into_iter().chain(others).collect();
-    if !offers.is_empty() {
-        say(&format!("\n{}", outcome(&offers, &said, terminal.is_some())));
+    let approvals: Vec<Approval> = safe.into_iter().chain(others).collect();
+    if !approvals.is_empty() {
+        say(&format!("\n{}", outcome(&approvals, &said, terminal.is_some())));
     }
-    listed.extend(offers.iter().map(|offer| Listed::new(&offer.request.skill, &offer.status)));
+    listed.extend(
+        approvals.iter().map(|approval| Listed::new(&approval.resolved.skill, &approval.status)),
+    );
     Ok(listed)
 }
 
 /// None for a trusted skill. What is approved already is not inferred again.
-fn offer_of(skill: &Skill, site: &Site) -> Result<Option<Offer>> {
-    if trust::is_trusted(&site.state, skill)? {
+fn approval_of(skill: &Skill, project: &Project) -> Result<Option<Approval>> {
+    if trust::is_trusted(&project.state, skill)? {
         return Ok(None);
     }
-    let mut offer = Offer::stored(skill.clone(), site)?;
-    offer.status.clone()?;
-    if !offer.is_recorded() {
-        offer = offer.with_inferred(site)?;
-        trust::refuse_denied(&trust::asked_at_approval(&offer.request))?;
+    let mut approval = Approval::stored(skill.clone(), project)?;
+    approval.status.clone()?;
+    if !approval.is_recorded() {
+        approval = approval.with_inferred(project)?;
+        trust::refuse_denied(&trust::asked_at_approval(&approval.resolved))?;
     }
-    if offer.is_approved() {
-        offer.accept()?;
+    if approval.is_approved() {
+        approval.accept()?;
     }
-    Ok(Some(offer))
+    Ok(Some(approval))
 }
 
 /// An update, or hooks that a yes would let run unjailed, need a look of their own.
-fn is_for_the_bulk(offer: &Offer) -> bool {
+fn is_safe_in_bulk(approval: &Approval) -> bool {
     let has_hooks = |it: &Hazard| matches!(it, Hazard::FrontmatterHooks(_));
-    matches!(offer.status, Ok(Status::Unapproved))
-        && offer.is_safe()
-        && !inspect::hazards(&offer.request.skill).iter().any(has_hooks)
+    matches!(approval.status, Ok(Status::Unapproved))
+        && approval.is_safe()
+        && !inspect::hazards(&approval.resolved.skill).iter().any(has_hooks)
 }
 
-/// Asks unless the baseline has `edit`, and gives the offers the baseline that results.
+/// Asks unless the baseline has `edit`, and updates each skill with the new baseline.
 pub fn ask_baseline(
     terminal: &Terminal,
-    site: &Site,
-    offers: &mut [Offer],
-    others: &mut [Offer],
+    project: &Project,
+    approvals: &mut [Approval],
+    others: &mut [Approval],
     said: &mut String,
 ) -> Result<()> {
-    let Some(baseline) = Baseline::of(site)? else { return Ok(()) };
+    let Some(baseline) = BaselineProposal::of(project)? else { return Ok(()) };
     let rows = baseline.presets.iter().map(|(preset, words)| [preset.clone(), words.clone()]);
-    let is_project = site.workspace.as_os_str() != ANY_PROJECT;
+    let is_project = project.workspace.as_os_str() != ANY_PROJECT;
     let question = match is_project {
-        true => format!("Allow that to every skill in {}?", escape(&site.workspace)),
+        true => format!("Allow that to every skill in {}?", escape(&project.workspace)),
         false => "Allow that to every skill, in whichever project it is used?".to_owned(),
     };
     let heading = terminal.style().bold("The baseline");
@@ -131,20 +134,24 @@ pub fn ask_baseline(
         return Ok(());
     }
     let target = if is_project { Target::Project } else { Target::Everywhere };
-    match trust::grant_at(target, &baseline.rules(), site) {
+    match trust::grant(target, &baseline.rules(), project) {
         Ok(_) if is_project => {
             *said += &format!("Granted {} to every skill here.\n", baseline.rules().join(", "));
         }
         Ok(_) => *said += "Granted edit to every skill, in every project.\n",
         Err(error) => warn(&error),
     }
-    let now = crate::manifest::baseline::load(&site.state, &site.workspace)?;
-    offers.iter_mut().chain(others).for_each(|offer| offer.request.baseline.clone_from(&now));
+    let now = manifests::baselines(&project.state, &project.workspace)?;
+    approvals
+        .iter_mut()
+        .chain(others)
+        .for_each(|approval| approval.resolved.baseline.clone_from(&now));
     Ok(())
 }
 
-fn outcome(offers: &[Offer], said: &str, was_asked: bool) -> String {
-    let (done, left): (Vec<_>, Vec<_>) = offers.iter().partition(|offer| offer.is_approved());
+fn outcome(approvals: &[Approval], said: &str, was_asked: bool) -> String {
+    let (done, left): (Vec<_>, Vec<_>) =
+        approvals.iter().partition(|approval| approval.is_approved());
     let mut out = String::new();
     if !done.is_empty() {
         out += &format!("Approved {}.\n", text::count(done.len(), "skill"));
@@ -152,14 +159,14 @@ fn outcome(offers: &[Offer], said: &str, was_asked: bool) -> String {
     out += said;
     for (status, words) in [("unapproved", "Not approved"), ("changed", "Changed since approval")] {
         let left = left.iter().filter(|it| it.status.as_ref().is_ok_and(|it| it.name() == status));
-        let names: Vec<_> = left.map(|offer| quote(&offer.request.skill.name)).collect();
+        let names: Vec<_> = left.map(|approval| quote(&approval.resolved.skill.name)).collect();
         if !names.is_empty() {
             out += &ask::fill(&format!("{words}:"), &names, "  ");
         }
     }
     if !left.is_empty() && !was_asked {
         out += "To review them, type this in a terminal: skilljail approve --all\n";
-    } else if !left.is_empty() || done.iter().any(|offer| !offer.decisions().is_empty()) {
+    } else if !left.is_empty() || done.iter().any(|approval| !approval.decisions().is_empty()) {
         out += "`skilljail approve SKILL` offers the rest, whenever you need it.\n";
     }
     out

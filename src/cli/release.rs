@@ -50,7 +50,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             return Err(Error::new(format!("there is no session `{id}`")));
         }
         Some(id) => vec![id.clone()],
-        None if args.all => ledger::mend(&state).and_then(|()| ledger::ids(&state))?,
+        None if args.all => ledger::repair(&state).and_then(|()| ledger::ids(&state))?,
         None => working_here(&state)?,
     };
     let mut released = Vec::new();

@@ -7,8 +7,9 @@ use std::process::ExitCode;
 use super::{INVALID, print_json};
 use crate::authoring::review::Proposal;
 use crate::error::{Error, Result};
-use crate::manifest::{self, ManifestSource};
-use crate::run::{Request, Site};
+use crate::harness::claude_code::{self, Catalog};
+use crate::manifest::ManifestSource;
+use crate::state::{ResolvedSkill, manifests};
 use crate::text::quote;
 use crate::trust::{self, Status};
 
@@ -40,14 +41,14 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let proposal = Proposal::read(io::stdin())?;
-    let site = Site::new(args.workspace.as_deref())?;
-    let skill = site.shelves()?.open(&args.skill)?;
-    let loaded = manifest::load(&skill, args.manifest.as_deref(), &site.state)?;
+    let project = claude_code::project(args.workspace.as_deref())?;
+    let skill = Catalog::of(&project)?.open(&args.skill)?;
+    let loaded = manifests::load(&skill, args.manifest.as_deref(), &project.state)?;
     let if_invalid = proposal.judge_invalid(&loaded.manifest);
-    let decision = match Request::new(skill, loaded, &site) {
-        Ok(request) => {
-            let mut decision = proposal.judge(&request);
-            decision.reason += caveat(&request)?;
+    let decision = match ResolvedSkill::new(skill, loaded, &project) {
+        Ok(resolved) => {
+            let mut decision = proposal.judge(&resolved);
+            decision.reason += caveat(&resolved)?;
             decision
         }
         Err(error) => if_invalid.ok_or(error)?,
@@ -57,11 +58,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 /// What was judged, if the user has not accepted it. What `run` never starts is refused.
-fn caveat(request: &Request) -> Result<&'static str> {
-    let Request { skill, loaded, .. } = request;
-    trust::refuse_denied(&trust::findings(request, &[], &[])?)?;
+fn caveat(resolved: &ResolvedSkill) -> Result<&'static str> {
+    let ResolvedSkill { skill, loaded, .. } = resolved;
+    trust::refuse_denied(&trust::findings(resolved, &[], &[])?)?;
     let is_flag = matches!(loaded.source, ManifestSource::Flag(_));
-    Ok(match trust::status(request)? {
+    Ok(match trust::status(resolved)? {
         Status::Changed(changes) if changes.touch_content() || !is_flag => {
             let error =
                 Error::new(format!("R5: `{}` has changed since it was approved", skill.name));

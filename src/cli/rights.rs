@@ -9,7 +9,7 @@ use crate::manifest::{Limit, ProgramSpec};
 use crate::policy::Risk;
 use crate::policy::files::Kind;
 use crate::policy::secrets::Secret;
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::text::{Style, escape};
 
 #[derive(Serialize)]
@@ -64,8 +64,8 @@ impl SecretRight {
 }
 
 impl Rights {
-    pub fn of(request: &Request) -> Self {
-        let (policy, manifest) = (&request.policy, &request.manifest);
+    pub fn of(resolved: &ResolvedSkill) -> Self {
+        let (policy, manifest) = (&resolved.policy, &resolved.manifest);
         let paths = |kind| {
             let rules = policy.footprint.rules.iter().filter(move |(_, grant)| grant.kind == kind);
             rules.map(|(rule, grant)| PathRight {
@@ -75,7 +75,7 @@ impl Rights {
         };
         let skill = PathRight {
             rule: "$SKILL".to_owned(),
-            path: request.context.skill.display().to_string(),
+            path: resolved.context.skill.display().to_string(),
         };
         let mut read: Vec<_> = paths(Kind::Read).filter(|right| right.rule != skill.rule).collect();
         read.insert(0, skill);
@@ -90,7 +90,7 @@ impl Rights {
             write: paths(Kind::Write).collect(),
             programs: programs.collect(),
             tools: policy.tools.allow.clone(),
-            uses: request.used.iter().map(|(name, _)| name.clone()).collect(),
+            uses: resolved.used.iter().map(|(name, _)| name.clone()).collect(),
             hosts: policy.net.rules().collect(),
             private: policy.net.private().collect(),
             listen: policy.net.listen().to_vec(),
@@ -103,7 +103,7 @@ impl Rights {
         }
     }
 
-    pub fn render(&self, request: &Request, risk: &Risk, style: Style) -> String {
+    pub fn render(&self, resolved: &ResolvedSkill, risk: &Risk, style: Style) -> String {
         let paths = |rights: &[PathRight]| {
             let line = |PathRight { rule, path }: &PathRight| {
                 if rule == path { rule.clone() } else { format!("{rule}  ({path})") }
@@ -111,7 +111,7 @@ impl Rights {
             rights.iter().map(line).collect()
         };
         let limits = Limit::ALL.map(|limit| {
-            format!("{} {}", limit.name(), limit.format(request.policy.limits.get(limit)))
+            format!("{} {}", limit.name(), limit.format(resolved.policy.limits.get(limit)))
         });
         let published = |port| format!("localhost:{port}, open to every program on this machine");
         let sections = [
@@ -119,7 +119,7 @@ impl Rights {
             ("write", paths(&self.write)),
             ("uses", wrap(&self.uses)),
             ("tools", wrap(&self.tools)),
-            ("run", self.program_lines(request)),
+            ("run", self.program_lines(resolved)),
             ("reach", self.hosts.clone()),
             ("private", self.private.clone()),
             ("listen", self.listen.iter().map(published).collect()),
@@ -146,8 +146,8 @@ impl Rights {
     }
 
     /// The manifest's own programs, then what each preset expands to.
-    fn program_lines(&self, request: &Request) -> Vec<String> {
-        if request.manifest.programs.iter().any(|rule| rule.value == ProgramSpec::Any) {
+    fn program_lines(&self, resolved: &ResolvedSkill) -> Vec<String> {
+        if resolved.manifest.programs.iter().any(|rule| rule.value == ProgramSpec::Any) {
             return vec![format!("any of the {} installed programs", self.programs.len())];
         }
         let mut groups: BTreeMap<Option<&String>, Vec<String>> = BTreeMap::new();

@@ -10,7 +10,7 @@ use super::{INVALID, print, print_json, table};
 use crate::authoring::route::{self, Audit, Gate, MIN_GAIN, Rule, Rules, Score, Split};
 use crate::error::{Error, Result};
 use crate::text::escape;
-use crate::trust::list;
+use crate::text::list;
 
 /// Improve the rules that route a request to a skill, and prove it on held-out cases.
 #[derive(ArgsInfo, FromArgs)]

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 
 use super::approve;
 use super::ask::{self, Terminal};
+use crate::approval::Approval;
 use crate::error::{Error, Result};
+use crate::harness::claude_code::{self, Catalog};
 use crate::jail::Backend;
 use crate::manifest::{self, ManifestSource};
-use crate::offer::Offer;
-use crate::run::{Request, Site};
+use crate::state::ResolvedSkill;
 use crate::text::{self, Style, escape, quote};
-use crate::trust::{self, Standing, Status};
+use crate::trust::{self, Privileges, Status};
 
 /// Run a command in a skill's jail.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -66,19 +67,19 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
         && args.manifest.is_none()
         && let Some(terminal) = Terminal::open()
     {
-        offer_safe_tier(args, &terminal)?;
+        ask_safe_tier(args, &terminal)?;
     }
-    let mut request =
-        Request::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
+    let mut resolved =
+        super::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
     let style = Style::of(&io::stderr());
-    request.loaded.warnings.iter().for_each(|warning| text::warn(&warning.render_warning(style)));
-    request.config.strict |= args.strict;
-    accept(&request, args.yes)?;
+    resolved.loaded.warnings.iter().for_each(|warning| text::warn(&warning.render_warning(style)));
+    resolved.config.strict |= args.strict;
+    accept(&resolved, args.yes)?;
     if args.learn {
-        request.learn()?;
+        resolved.learn()?;
     }
-    let status = crate::run::run(&request, command, args.backend);
-    if request.loaded.source != ManifestSource::None || matches!(status, Ok(0)) {
+    let status = crate::run::run(&resolved, command, args.backend);
+    if resolved.loaded.source != ManifestSource::None || matches!(status, Ok(0)) {
         return status.map(ExitCode::from);
     }
     let place = quote(&args.skill);
@@ -91,37 +92,37 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
 }
 
 /// Asks about a skill that has neither a manifest nor a lock. The run then reads what a yes stored.
-fn offer_safe_tier(args: &Args, terminal: &Terminal) -> Result<()> {
-    let site = Site::new(args.workspace.as_deref())?;
-    let skill = site.shelves()?.open(&args.skill)?;
-    if trust::is_locked(&site.state, &skill)
-        || trust::is_trusted(&site.state, &skill)?
+fn ask_safe_tier(args: &Args, terminal: &Terminal) -> Result<()> {
+    let project = claude_code::project(args.workspace.as_deref())?;
+    let skill = Catalog::of(&project)?.open(&args.skill)?;
+    if trust::is_locked(&project.state, &skill)
+        || trust::is_trusted(&project.state, &skill)?
         || manifest::is_shipped(&skill)
     {
         return Ok(());
     }
-    let mut offer = Offer::of(skill, &site)?;
-    if !offer.is_approved() {
-        offer.request.config.strict |= args.strict;
-        trust::refuse_denied(&trust::asked_at_approval(&offer.request))?;
+    let mut approval = Approval::of(skill, &project)?;
+    if !approval.is_approved() {
+        approval.resolved.config.strict |= args.strict;
+        trust::refuse_denied(&trust::asked_at_approval(&approval.resolved))?;
         let (shown, name) =
-            (approve::describe(&offer, terminal.style()), &offer.request.skill.name);
-        let more = offer.more().map(|more| format!("\n{more}\n")).unwrap_or_default();
+            (approve::describe(&approval, terminal.style()), &approval.resolved.skill.name);
+        let more = approval.more().map(|more| format!("\n{more}\n")).unwrap_or_default();
         if !terminal.confirm(&format!("{shown}{more}\nApprove {}, and run it?", escape(name)))? {
             return Err(Error::new(format!("`{name}` was not approved")));
         }
     }
-    offer.accept()
+    approval.accept()
 }
 
 /// Refuses what the locks and the rules deny, and asks about what they leave open.
-fn accept(request: &Request, yes: bool) -> Result<()> {
-    let Request { skill, state, loaded, .. } = request;
+fn accept(resolved: &ResolvedSkill, yes: bool) -> Result<()> {
+    let ResolvedSkill { skill, state, loaded, .. } = resolved;
     let is_flag = matches!(loaded.source, ManifestSource::Flag(_));
     let asks_nothing = loaded.source == ManifestSource::None;
     // With no lock and no question to come, there is no need to hash the skill.
     let is_settled = (yes || asks_nothing) && !trust::is_locked(state, skill);
-    let is_accepted = match if is_settled { Status::Unapproved } else { trust::status(request)? } {
+    let is_accepted = match if is_settled { Status::Unapproved } else { trust::status(resolved)? } {
         Status::Changed(changes) if changes.touch_content() || !is_flag => {
             let error =
                 Error::new(format!("R5: `{}` has changed since it was approved", skill.name));
@@ -134,10 +135,10 @@ fn accept(request: &Request, yes: bool) -> Result<()> {
         Status::Trusted => !is_flag,
         Status::Unapproved | Status::Changed(_) => asks_nothing,
     };
-    if yes && !request.config.strict {
+    if yes && !resolved.config.strict {
         return Ok(());
     }
-    let findings = trust::findings(request, &[], &[])?;
+    let findings = trust::findings(resolved, &[], &[])?;
     trust::refuse_denied(&findings)?;
     if yes || is_accepted && findings.is_empty() {
         return Ok(());
@@ -151,12 +152,12 @@ fn accept(request: &Request, yes: bool) -> Result<()> {
         Error::new(format!("{open}, and there is no terminal to ask on"))
             .help("accept it with `skilljail approve`, or pass `--yes` to accept it for this run")
     })?;
-    let offer = ask::offer(request, terminal.style());
-    if !terminal.confirm(&format!("{offer}\nRun {} with these rights?", escape(name)))? {
+    let rights = ask::rights_and_notes(resolved, terminal.style());
+    if !terminal.confirm(&format!("{rights}\nRun {} with these rights?", escape(name)))? {
         return Err(Error::new(format!("the manifest of `{name}` was not accepted")));
     }
     if is_accepted {
-        trust::remember(state, &request.context.workspace, &Standing::of(request), &[])?;
+        trust::remember(state, &resolved.context.workspace, &Privileges::of(resolved), &[])?;
     }
     Ok(())
 }

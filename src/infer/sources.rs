@@ -122,7 +122,7 @@ impl Sources {
             }
         }
         if !binary.is_empty() {
-            sources.skip(&crate::trust::list(&binary, 5), "binary, so not read");
+            sources.skip(&crate::text::list(&binary, 5), "binary, so not read");
         }
         Ok(sources)
     }

@@ -17,7 +17,7 @@ use std::fmt::{self, Display};
 
 pub use presets::{preset_names, preset_with_program};
 pub use secrets::SecretSpec;
-pub use source::{Loaded, ManifestSource, SIDECAR, is_shipped, load, own_copy, shipped};
+pub use source::{Loaded, ManifestSource, SIDECAR, from_file, is_shipped, shipped};
 pub use written::add_item;
 
 use crate::error::{Origin, Result};

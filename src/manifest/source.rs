@@ -1,13 +1,12 @@
-//! Where a skill's manifest comes from. The first source that exists wins, whole.
+//! Where a manifest came from, and the one that a skill ships.
 
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Manifest, baseline, embedded, read};
+use super::{Manifest, embedded, read};
 use crate::error::{Error, Result, Source};
 use crate::skill::{Kind, Skill};
-use crate::state::State;
 use crate::{textfile, yaml};
 
 pub const SIDECAR: &str = "skilljail.yaml";
@@ -77,36 +76,6 @@ impl Display for ManifestSource {
     }
 }
 
-/// Where the user's own copy is, inside the state folder.
-pub fn own_copy(skill: &Skill) -> String {
-    format!("manifests/{}.yaml", skill.id())
-}
-
-/// Where a declared manifest would be, inside the state folder. A plugin chooses its own name, which
-/// need not be a file's.
-fn declared(skill: &Skill) -> Option<String> {
-    let is_file_name = skill.name.len() <= 250 && !skill.name.contains(['/', '\0']);
-    is_file_name.then(|| format!("declared/skills/{}.yaml", skill.name))
-}
-
-/// A source that exists and is faulty is an error: the next one may ask for more.
-pub fn load(skill: &Skill, explicit: Option<&Path>, state: &State) -> Result<Loaded> {
-    if let Some(path) = explicit {
-        let file = textfile::read(path, yaml::MAX_BYTES)?;
-        return from_file(&file, ManifestSource::Flag(path.to_owned()));
-    }
-    if let Some(file) = declared(skill).map_or(Ok(None), |relative| state.read(relative))? {
-        return from_file(&file, ManifestSource::Declared((&file.name).into()));
-    }
-    let copy = own_copy(skill);
-    if let Some(file) = state.read(&copy)? {
-        let path = state.root().join(copy);
-        let loaded = from_file(&file, ManifestSource::User(path.clone()));
-        return loaded.map_err(|error| baseline::with_mend(error, &path));
-    }
-    shipped(skill)
-}
-
 /// Whether the skill brings a manifest, valid or not.
 pub fn is_shipped(skill: &Skill) -> bool {
     !shipped(skill).is_ok_and(|loaded| loaded.source == ManifestSource::None)
@@ -148,6 +117,6 @@ pub fn shipped(skill: &Skill) -> Result<Loaded> {
     Ok(Loaded { manifest, source, warnings })
 }
 
-fn from_file(file: &Arc<Source>, source: ManifestSource) -> Result<Loaded> {
+pub fn from_file(file: &Arc<Source>, source: ManifestSource) -> Result<Loaded> {
     Ok(Loaded { manifest: read::file(&yaml::parse_source(file)?)?, source, warnings: Vec::new() })
 }

@@ -9,7 +9,7 @@ use crate::error::{OrCannot, Result};
 use crate::manifest::{Base, PathSpec};
 use crate::paths::{self, Link, Resolved, steps, within};
 use crate::skill::Skill;
-use crate::state::State;
+use crate::store::Store;
 
 /// Every path here is canonical, but for `spellings`.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +39,7 @@ pub struct Context {
 
 impl Context {
     /// The context of this process, with a new name for `$TMP`. Nothing is created.
-    pub fn new(skill: &Skill, workspace: &Path, home: &Path, state: &State) -> Result<Self> {
+    pub fn new(skill: &Skill, workspace: &Path, home: &Path, state: &Store) -> Result<Self> {
         let mut random = [0; 4];
         crate::sys::random::fill(&mut random).or_cannot("get random bytes")?;
         let temporary = std::env::temp_dir().canonicalize().unwrap_or_else(|_| "/tmp".into());
@@ -66,7 +66,7 @@ impl Context {
     }
 
     /// The part that does not depend on a skill.
-    pub fn of_host(home: &Path, state: &State) -> Self {
+    pub fn of_host(home: &Path, state: &Store) -> Self {
         let (home, state) = (home.to_owned(), state.root().to_owned());
         Self { home, state, env: std::env::vars_os().collect(), ..Self::default() }
     }

@@ -8,8 +8,8 @@ use super::secrets::{self, Source};
 use super::{Context, Denial};
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
+use crate::policy::config::{Config, Key, ModelBackend};
 use crate::profiles;
-use crate::state::{Config, Key, ModelBackend};
 use crate::yaml::Node;
 
 /// The shape of a backend's requests. `profiles/models.yaml` explains the fields.

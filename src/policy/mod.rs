@@ -1,5 +1,6 @@
 //! A manifest resolved against this host, and the one function that decides what is allowed.
 
+pub mod config;
 mod context;
 mod decide;
 pub mod environment;
@@ -21,7 +22,7 @@ pub use risk::Risk;
 use crate::error::Result;
 use crate::manifest::Manifest;
 use crate::skill::Bundle;
-use crate::state::State;
+use crate::store::Store;
 
 /// The default policy allows nothing.
 #[derive(Clone, Debug, Default)]
@@ -49,7 +50,8 @@ impl Policy {
         manifest: &Manifest,
         bundle: &Bundle,
         context: &Context,
-        state: &State,
+        config: &config::Config,
+        state: &Store,
     ) -> Result<Self> {
         let writable = files::writable(manifest, context);
         let context = &Context { writable, ..context.clone() };
@@ -57,9 +59,8 @@ impl Policy {
         let mut net = net::Net::resolve(manifest)?;
         let mut programs = programs::resolve(&manifest.programs, &bundle.files, context)?;
         let mut env = environment::resolve(manifest, &programs, context)?;
-        let config = state.config()?;
-        let models = llm::Models::resolve(manifest, &config, context, &mut env)?;
-        let mut secrets = secrets::resolve(manifest, &net, &config, context, &mut env)?;
+        let models = llm::Models::resolve(manifest, config, context, &mut env)?;
+        let mut secrets = secrets::resolve(manifest, &net, config, context, &mut env)?;
         let registries = registries::Registries::resolve(manifest, &mut net, context, state);
         programs.warnings.extend_from_slice(&registries.warnings);
         env.vars.extend(registries.env.iter().map(|(name, value)| (name.into(), value.into())));

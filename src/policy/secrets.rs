@@ -9,7 +9,7 @@ use super::programs::HostCommand;
 use super::{Context, Denial};
 use crate::error::{Error, OrCannot, Result};
 use crate::manifest::{Manifest, SecretSpec};
-use crate::state::Config;
+use crate::policy::config::Config;
 
 /// A shorter value could not be told from the ordinary text of a reply.
 pub const MIN_LENGTH: usize = 8;

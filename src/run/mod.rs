@@ -1,7 +1,6 @@
 //! One run: joins the jail, the proxy and the audit log.
 
 mod relay;
-mod request;
 mod watch;
 
 use std::ffi::OsString;
@@ -10,17 +9,18 @@ use std::sync::Arc;
 use rustix::process::Signal;
 
 pub use relay::Relay;
-pub use request::{Request, Site};
 use watch::End;
 
 use crate::audit::{self, Log, Record, Report};
 use crate::audit::{Access, Attempt};
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::Backend;
 use crate::jail::cleanup::Cleanup;
+use crate::jail::os::Kernel;
+use crate::jail::{Backend, Chooser};
 use crate::manifest::Limit;
 use crate::policy::Action;
 use crate::proxy::{self, Listener};
+use crate::state::ResolvedSkill;
 use crate::sys::signals::Signals;
 use crate::text::Style;
 
@@ -43,8 +43,8 @@ const CAUGHT: [Signal; 9] = [
 ];
 
 /// Runs a command in the skill's jail, and returns the status to exit with.
-pub fn run(request: &Request, command: &[OsString], backend: Option<Backend>) -> Result<u8> {
-    let Request { skill, context, state, policy, .. } = request;
+pub fn run(request: &ResolvedSkill, command: &[OsString], backend: Option<Backend>) -> Result<u8> {
+    let ResolvedSkill { skill, context, state, policy, .. } = request;
     policy.registries.write_settings(context, state)?;
     let identity = Record {
         skill: skill.name.clone(),
@@ -89,12 +89,12 @@ pub fn run(request: &Request, command: &[OsString], backend: Option<Backend>) ->
 }
 
 fn supervise(
-    request: &Request,
+    request: &ResolvedSkill,
     command: &[OsString],
     backend: Option<Backend>,
     report: &Arc<Report>,
 ) -> Result<End> {
-    let Request { context, state, policy, .. } = request;
+    let ResolvedSkill { context, state, policy, .. } = request;
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
     let cleanup = Cleanup::start()?;
     // A session has made its own.
@@ -104,7 +104,7 @@ fn supervise(
     let signals = Signals::catch(&CAUGHT).or_cannot("catch signals")?;
     let _foreground = watch::Foreground::remember();
     let tls = proxy::Tls::prepare(policy, context)?;
-    let mut jail = request.chooser(backend).start(policy, command, &cleanup)?;
+    let mut jail = chooser(request, backend).start(policy, command, &cleanup)?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();
@@ -118,7 +118,17 @@ fn supervise(
     watch::watch(jail, &signals, request, report)
 }
 
-fn outcome(end: End, program: &OsString, request: &Request) -> (u8, Option<Error>) {
+pub fn chooser(resolved: &ResolvedSkill, asked: Option<Backend>) -> Chooser<'_> {
+    Chooser {
+        kernel: Kernel::probe(),
+        asked,
+        accepted: &resolved.config.accept,
+        context: &resolved.context,
+        learn: resolved.before_learning.is_some(),
+    }
+}
+
+fn outcome(end: End, program: &OsString, request: &ResolvedSkill) -> (u8, Option<Error>) {
     let program = program.to_string_lossy();
     match end {
         End::Exited(status) => (status as u8, None),

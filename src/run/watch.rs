@@ -12,12 +12,12 @@ use std::time::{Duration, Instant, SystemTime};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal};
 
-use super::Request;
 use crate::audit::{Access, Attempt, Report};
 use crate::error::{Error, Result};
 use crate::jail::{self, Event, Jail};
 use crate::manifest::Limit;
 use crate::policy::Context;
+use crate::state::ResolvedSkill;
 use crate::sys::signals::{self, Signals};
 
 /// The least time between two looks at the limits.
@@ -35,7 +35,12 @@ pub enum End {
     Exceeded(Limit),
 }
 
-pub fn watch(mut jail: Jail, signals: &Signals, request: &Request, report: &Report) -> Result<End> {
+pub fn watch(
+    mut jail: Jail,
+    signals: &Signals,
+    request: &ResolvedSkill,
+    report: &Report,
+) -> Result<End> {
     let limits = &request.policy.limits;
     let space = Space::from_now(&request.context);
     let mut deadline = Instant::now() + Duration::from_secs(limits.get(Limit::Time));

@@ -9,7 +9,7 @@ use crate::audit::{self, Entry};
 use crate::error::{OrCannot, Result};
 use crate::manifest::{self, Rule};
 use crate::policy::{Context, programs};
-use crate::run::Site;
+use crate::state::Project;
 use crate::text::escape;
 
 const MOST: usize = 20;
@@ -30,11 +30,14 @@ pub fn presets_for(denied: &[Denied]) -> Vec<(&str, Vec<usize>)> {
         let is_covered = |at: &usize| denied[*at].preset.as_deref() == Some(preset);
         (preset, (0..denied.len()).filter(is_covered).collect())
     };
-    super::distinct(denied.iter().flat_map(|it| &it.preset)).into_iter().map(covered).collect()
+    crate::text::distinct(denied.iter().flat_map(|it| &it.preset))
+        .into_iter()
+        .map(covered)
+        .collect()
 }
 
 /// The newest first. For a baseline, the denials of every skill count.
-pub fn recently_denied(target: &Target, site: &Site) -> Result<Vec<Denied>> {
+pub fn recently_denied(target: &Target, project: &Project) -> Result<Vec<Denied>> {
     let nowhere = Path::new("/nonexistent");
     let (name, skill) = match target {
         Target::Skill(skill) => (Some(escape(&skill.name)), skill.root.as_path()),
@@ -42,9 +45,10 @@ pub fn recently_denied(target: &Target, site: &Site) -> Result<Vec<Denied>> {
     };
     let context = Context {
         skill: skill.to_owned(),
-        workspace: if site.workspace == site.home { nowhere } else { &site.workspace }.to_owned(),
+        workspace: if project.workspace == project.home { nowhere } else { &project.workspace }
+            .to_owned(),
         tmp: nowhere.to_owned(),
-        ..Context::of_host(&site.home, &site.state)
+        ..Context::of_host(&project.home, &project.state)
     };
     let mut found = Vec::new();
     let visit = |entry: &Entry, _: &str| {
@@ -56,7 +60,7 @@ pub fn recently_denied(target: &Target, site: &Site) -> Result<Vec<Denied>> {
         }
         Ok(())
     };
-    audit::read(&site.state.root().join("audit"), visit).or_cannot("read the audit log")?;
+    audit::read(&project.state.root().join("audit"), visit).or_cannot("read the audit log")?;
     for denied in found.iter_mut().filter(|denied| !denied.sensitive) {
         denied.preset = preset_with(&denied.rule).map(str::to_owned);
     }

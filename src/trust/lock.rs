@@ -7,11 +7,11 @@ use std::time::SystemTime;
 
 use miniserde::{Deserialize, Serialize, json};
 
-use super::list;
 use crate::error::{Error, OrCannot, Result};
-use crate::run::Request;
 use crate::skill::{Skill, hash};
-use crate::state::{self, State};
+use crate::state::{ResolvedSkill, State};
+use crate::store::write_atomic;
+use crate::text::list;
 use crate::{audit, text, textfile};
 
 pub(super) const FORMAT: u32 = 1;
@@ -36,9 +36,9 @@ pub struct Lock {
     files: hash::Files,
 }
 
-/// What stands in place of a lock for a skill of the user's own.
+/// A skill that the user trusts as their own has this in place of a lock.
 #[derive(Serialize, Deserialize)]
-struct Mark {
+struct TrustMark {
     format: u32,
     place: String,
 }
@@ -124,12 +124,12 @@ impl Display for Changes {
 
 impl Lock {
     /// The skill as it is now. Take it before the user is asked, so that a yes is to what they saw.
-    pub fn draft(request: &Request) -> Result<Self> {
-        let files = hash::files(&request.skill)?;
+    pub fn draft(resolved: &ResolvedSkill) -> Result<Self> {
+        let files = hash::files(&resolved.skill)?;
         let pin = |(name, skill): &(String, Skill)| Ok((name.clone(), tree_sha256(skill)?));
         let blank = Self {
             format: FORMAT,
-            name: request.skill.name.clone(),
+            name: resolved.skill.name.clone(),
             place: String::new(),
             version: 1,
             approved_at: String::new(),
@@ -137,22 +137,22 @@ impl Lock {
             manifest_sha256: String::new(),
             risk_summary: Vec::new(),
             rights: Vec::new(),
-            uses: request.used.iter().map(pin).collect::<Result<_>>()?,
+            uses: resolved.used.iter().map(pin).collect::<Result<_>>()?,
             files,
         };
-        Ok(blank.with_rights_of(request))
+        Ok(blank.with_rights_of(resolved))
     }
 
-    pub fn with_rights_of(self, request: &Request) -> Self {
-        let own = &request.loaded.manifest;
-        let rights = [own.lines(), request.policy.registries.lines(own)].concat();
-        let (manifest_sha256, risk_summary) = (hash::sha256(&rights), request.risk().lines());
+    pub fn with_rights_of(self, resolved: &ResolvedSkill) -> Self {
+        let own = &resolved.loaded.manifest;
+        let rights = [own.lines(), resolved.policy.registries.lines(own)].concat();
+        let (manifest_sha256, risk_summary) = (hash::sha256(&rights), resolved.risk().lines());
         Self { manifest_sha256, risk_summary, rights, ..self }
     }
 
     /// Pins the skills that a grant has added to `uses`.
-    pub(super) fn with_new_uses_of(mut self, request: &Request) -> Result<Self> {
-        for (name, skill) in &request.used {
+    pub(super) fn with_new_uses_of(mut self, resolved: &ResolvedSkill) -> Result<Self> {
+        for (name, skill) in &resolved.used {
             if !self.uses.contains_key(name) {
                 self.uses.insert(name.clone(), tree_sha256(skill)?);
             }
@@ -179,7 +179,7 @@ impl Lock {
     }
 
     fn of(state: &State, skill: &Skill) -> Result<Option<Self>> {
-        Self::read(state, &skill.id()).map_err(|error| mend(error, "approve", skill))
+        Self::read(state, &skill.id()).map_err(|error| with_repair_hint(error, "approve", skill))
     }
 
     fn has_content_of(&self, other: &Self) -> bool {
@@ -190,9 +190,9 @@ impl Lock {
         self.has_content_of(other) && self.manifest_sha256 == other.manifest_sha256
     }
 
-    /// What this draft is, going by the locks.
-    pub fn status(&self, request: &Request) -> Result<Status> {
-        let Request { state, skill, .. } = request;
+    /// Compares this draft with the stored locks.
+    pub fn status(&self, resolved: &ResolvedSkill) -> Result<Status> {
+        let ResolvedSkill { state, skill, .. } = resolved;
         Ok(match Lock::of(state, skill)? {
             Some(lock) if lock.is_of(self) => Status::Approved(lock),
             Some(lock) => Status::Changed(Changes::between(&lock, self)),
@@ -216,11 +216,11 @@ impl Lock {
     }
 }
 
-pub fn status(request: &Request) -> Result<Status> {
-    if is_trusted(&request.state, &request.skill)? {
+pub fn status(resolved: &ResolvedSkill) -> Result<Status> {
+    if is_trusted(&resolved.state, &resolved.skill)? {
         return Ok(Status::Trusted);
     }
-    Lock::draft(request)?.status(request)
+    Lock::draft(resolved)?.status(resolved)
 }
 
 fn tree_sha256(skill: &Skill) -> Result<String> {
@@ -233,15 +233,15 @@ pub fn is_locked(state: &State, skill: &Skill) -> bool {
 }
 
 pub fn is_trusted(state: &State, skill: &Skill) -> Result<bool> {
-    let mark = read(state, &format!("{}.trusted", skill.id()), |_: &Mark| true);
-    let mark = mark.map_err(|error| mend(error, "approve --trust", skill))?;
+    let mark = read(state, &format!("{}.trusted", skill.id()), |_: &TrustMark| true);
+    let mark = mark.map_err(|error| with_repair_hint(error, "approve --trust", skill))?;
     // Both are there only if a change from one to the other was cut short.
     Ok(mark.is_some() && !is_locked(state, skill))
 }
 
 /// Marks a skill as the user's own.
 pub fn mark_trusted(state: &State, skill: &Skill) -> Result<()> {
-    let mark = Mark { format: FORMAT, place: skill.place.to_string_lossy().into_owned() };
+    let mark = TrustMark { format: FORMAT, place: skill.place.to_string_lossy().into_owned() };
     replace(state, skill, "trusted", &mark, "json")
 }
 
@@ -255,7 +255,7 @@ fn replace(
 ) -> Result<()> {
     let folder = state.folder("locks")?;
     let [new, old] = [new, old].map(|ending| folder.join(format!("{}.{ending}", skill.id())));
-    state::write_atomic(&new, json::to_string(value) + "\n")?;
+    write_atomic(&new, json::to_string(value) + "\n")?;
     match std::fs::remove_file(&old) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed.or_cannot(format_args!("remove {}", old.display())),
@@ -281,6 +281,6 @@ pub(super) fn read<T: Deserialize>(
     value.map(Some).ok_or_else(|| Error::new(format!("{} {fault}", file.name)))
 }
 
-fn mend(error: Error, command: &str, skill: &Skill) -> Error {
+fn with_repair_hint(error: Error, command: &str, skill: &Skill) -> Error {
     error.help(format!("write it anew with `skilljail {command} {}`", text::quote(&skill.place)))
 }

@@ -4,17 +4,16 @@ use std::path::Path;
 
 use miniserde::{Deserialize, Serialize, json};
 
-use super::list;
 use super::lock::{self, FORMAT, Lock};
 use crate::error::{Error, Result};
 use crate::manifest::Base;
 use crate::paths::{within, within_any};
 use crate::policy::Risk;
 use crate::policy::files::{Kind, classes};
-use crate::run::Request;
 use crate::skill::hash::sha256;
-use crate::state::{self, State};
-use crate::text::clip;
+use crate::state::{ResolvedSkill, State};
+use crate::store::write_atomic;
+use crate::text::{clip, list};
 
 /// How many skills or rights a finding names.
 const NAMED: usize = 4;
@@ -34,15 +33,15 @@ pub struct Finding {
     pub text: String,
 }
 
-/// What the rules need to know of a skill that was in context.
+/// What a skill can reach, as the rules compare it with the other skills of a session.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Standing {
+pub struct Privileges {
     pub id: String,
     pub name: String,
     manifest_sha256: String,
     /// The sensitive classes that it can read.
     classes: Vec<String>,
-    /// Its ways out.
+    /// The ways in which it can send data out.
     egress: Vec<String>,
     /// All of its rights beyond the safe tier, the gravest first.
     rights: Vec<String>,
@@ -56,9 +55,9 @@ struct Answer {
     workspace: String,
 }
 
-impl Standing {
-    pub fn of(request: &Request) -> Self {
-        let Request { skill, manifest, policy, context, .. } = request;
+impl Privileges {
+    pub fn of(resolved: &ResolvedSkill) -> Self {
+        let ResolvedSkill { skill, manifest, policy, context, .. } = resolved;
         let declared = manifest.declared.iter().map(|rule| rule.value.class.clone());
         let mut egress: Vec<String> = policy.net.rules().map(|it| format!("host {it}")).collect();
         egress.extend(policy.net.private().map(|range| format!("range {range}")));
@@ -66,11 +65,11 @@ impl Standing {
         egress.extend(policy.tools.outward().map(|tool| format!("tool {tool}")));
         egress.extend(manifest.llm.iter().map(|_| "model calls".to_owned()));
         let mut rights: Vec<String> = declared.clone().map(|it| format!("class {it}")).collect();
-        let secrets = request.risk().secrets.into_iter();
+        let secrets = resolved.risk().secrets.into_iter();
         rights.extend(secrets.map(|pair| format!("secret {} for {}", pair.env, pair.host)));
         rights.extend(egress.iter().cloned());
         rights.extend(manifest.variables.iter().map(|rule| format!("variable {}", rule.value)));
-        let used = request.used.iter().map(|(_, skill)| &skill.root);
+        let used = resolved.used.iter().map(|(_, skill)| &skill.root);
         let safe: Vec<_> = used.chain([&context.workspace, &context.skill]).collect();
         for (kind, verb) in [(Kind::Write, "write"), (Kind::Read, "read")] {
             let grants = policy.footprint.rules.iter().map(|(_, grant)| grant);
@@ -84,7 +83,7 @@ impl Standing {
         Self {
             id: skill.id(),
             name: skill.name.clone(),
-            manifest_sha256: request.manifest_sha256(),
+            manifest_sha256: resolved.manifest_sha256(),
             classes: declared.filter(|class| classes::is_secret(class)).collect(),
             egress,
             rights,
@@ -108,26 +107,26 @@ fn covers(own: &str, right: &str) -> bool {
 /// What must be asked before a skill becomes active. `earlier` holds every skill of the session so
 /// far. In strict mode no answer counts, not even the approval.
 pub fn findings(
-    request: &Request,
-    earlier: &[Standing],
-    in_context: &[Standing],
+    resolved: &ResolvedSkill,
+    earlier: &[Privileges],
+    in_context: &[Privileges],
 ) -> Result<Vec<Finding>> {
-    let Request { state, context, config, .. } = request;
-    let this = Standing::of(request);
-    let is_open = |other: &Standing| {
+    let ResolvedSkill { state, context, config, .. } = resolved;
+    let this = Privileges::of(resolved);
+    let is_open = |other: &Privileges| {
         let name = answer_file(state, &context.workspace, &this, other);
         config.strict || !matches!(lock::read(state, &name, |_: &Answer| true), Ok(Some(_)))
     };
     // The skills that lack one of `rights`, and the rights that they lack.
-    let lacking = |others: &mut dyn Iterator<Item = &Standing>, rights: &[String]| {
-        let lacks = |other: &&Standing| rights.iter().any(|right| !other.has(right));
+    let lacking = |others: &mut dyn Iterator<Item = &Privileges>, rights: &[String]| {
+        let lacks = |other: &&Privileges| rights.iter().any(|right| !other.has(right));
         let others = others.filter(|other| other.id != this.id).filter(lacks);
-        let others: Vec<Standing> = others.filter(|other| is_open(other)).cloned().collect();
+        let others: Vec<Privileges> = others.filter(|other| is_open(other)).cloned().collect();
         let new = rights.iter().filter(|right| others.iter().any(|other| !other.has(right)));
         let new = list(new, NAMED);
         (!others.is_empty()).then_some((others, new))
     };
-    let names = |others: &[Standing]| list(others.iter().map(|other| &other.name), NAMED);
+    let names = |others: &[Privileges]| list(others.iter().map(|other| &other.name), NAMED);
     let name = clip(&this.name, 64);
 
     let mut found = Vec::new();
@@ -139,8 +138,8 @@ pub fn findings(
         found.push(("R1", text));
     }
     if config.strict {
-        found.extend(asked_at_approval(request).into_iter().map(|it| (it.rule, it.text)));
-    } else if opens_home(request) && is_open(&this) {
+        found.extend(asked_at_approval(resolved).into_iter().map(|it| (it.rule, it.text)));
+    } else if opens_home(resolved) && is_open(&this) {
         found
             .push(("R4", format!("{name} gets the workspace, which holds your whole home folder")));
     }
@@ -150,18 +149,21 @@ pub fn findings(
             format!("{}, still in context, could borrow from {name}: {new}", names(&others)),
         ));
     }
-    Ok(found.into_iter().map(|(rule, text)| Finding { rule, action: ask(request), text }).collect())
+    Ok(found
+        .into_iter()
+        .map(|(rule, text)| Finding { rule, action: ask(resolved), text })
+        .collect())
 }
 
 /// What a manifest triggers alone: R4 and R6. R2 and R3 make it invalid.
-pub fn asked_at_approval(request: &Request) -> Vec<Finding> {
-    let mut risk = request.risk();
+pub fn asked_at_approval(resolved: &ResolvedSkill) -> Vec<Finding> {
+    let mut risk = resolved.risk();
     let broad = Risk { over_broad: std::mem::take(&mut risk.over_broad), ..Risk::default() };
     let exposed = Risk { exposed: risk.exposed, secrets: risk.secrets, ..Risk::default() };
     let lines = |rule, risk: Risk| risk.lines().into_iter().map(move |line| (rule, line));
     let found = lines("R6", exposed).chain(lines("R4", broad));
     found
-        .map(|(rule, line)| Finding { rule, action: ask(request), text: clip(&line, 300) })
+        .map(|(rule, line)| Finding { rule, action: ask(resolved), text: clip(&line, 300) })
         .collect()
 }
 
@@ -180,15 +182,15 @@ pub fn broken_rule(error: &Error) -> Option<Finding> {
     Some(Finding { rule, action: Action::Deny, text: clip(&error.message, 300) })
 }
 
-fn ask(request: &Request) -> Action {
-    if request.config.strict { Action::Deny } else { Action::Ask }
+fn ask(resolved: &ResolvedSkill) -> Action {
+    if resolved.config.strict { Action::Deny } else { Action::Ask }
 }
 
 /// The part of R4 that no approval can have covered, as it depends on the workspace.
-fn opens_home(request: &Request) -> bool {
-    let mut rules = request.policy.footprint.rules.iter();
+fn opens_home(resolved: &ResolvedSkill) -> bool {
+    let mut rules = resolved.policy.footprint.rules.iter();
     rules.any(|(rule, grant)| {
-        rule.value.base == Base::Workspace && within(&request.context.home, &grant.root)
+        rule.value.base == Base::Workspace && within(&resolved.context.home, &grant.root)
     })
 }
 
@@ -196,8 +198,8 @@ fn opens_home(request: &Request) -> bool {
 pub fn remember(
     state: &State,
     workspace: &Path,
-    this: &Standing,
-    earlier: &[Standing],
+    this: &Privileges,
+    earlier: &[Privileges],
 ) -> Result<()> {
     let workspace = &workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned());
     state.folder("locks/answers")?;
@@ -209,14 +211,14 @@ pub fn remember(
             workspace: workspace.to_string_lossy().into_owned(),
         };
         let path = state.root().join("locks").join(answer_file(state, workspace, this, other));
-        state::write_atomic(&path, json::to_string(&answer) + "\n")?;
+        write_atomic(&path, json::to_string(&answer) + "\n")?;
     }
     Ok(())
 }
 
 /// Each answer is a file of its own, so that sessions which answer at once lose nothing.
-fn answer_file(state: &State, workspace: &Path, this: &Standing, other: &Standing) -> String {
-    let [this, other] = [this, other].map(|Standing { id, manifest_sha256, .. }| {
+fn answer_file(state: &State, workspace: &Path, this: &Privileges, other: &Privileges) -> String {
+    let [this, other] = [this, other].map(|Privileges { id, manifest_sha256, .. }| {
         let lock = Lock::read(state, id).ok().flatten();
         sha256([id, manifest_sha256, &lock.map(|lock| lock.tree_sha256).unwrap_or_default()])
     });

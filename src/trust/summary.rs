@@ -1,7 +1,7 @@
 //! What approval asks about, in as few lines as will hold all of it.
 
 use crate::manifest::Rule;
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::text::{clip, escape};
 
 const WIDTH: usize = 110;
@@ -9,9 +9,9 @@ const WIDTH: usize = 110;
 const MAX_REASON: usize = 50;
 
 /// Escaped lines, the gravest first. No right is left out, so a long manifest gives many lines.
-pub fn summary(request: &Request) -> Vec<String> {
-    let own = &request.loaded.manifest;
-    let mut risk = request.risk();
+pub fn summary(resolved: &ResolvedSkill) -> Vec<String> {
+    let own = &resolved.loaded.manifest;
+    let mut risk = resolved.risk();
     risk.classes.iter_mut().for_each(|declared| declared.why = clip(&declared.why, MAX_REASON));
     let mut lines = risk.lines();
 
@@ -20,7 +20,7 @@ pub fn summary(request: &Request) -> Vec<String> {
         None => rule.value.to_string(),
     });
     let read = ["$SKILL".to_owned()].into_iter().chain(texts(&own.read)).collect();
-    let registries = request.policy.registries.of(own).map(|(_, place)| place.clone());
+    let registries = resolved.policy.registries.of(own).map(|(_, place)| place.clone());
     let groups = [
         vec![
             ("reaches", texts(&own.hosts)),
@@ -33,11 +33,11 @@ pub fn summary(request: &Request) -> Vec<String> {
     ];
     for group in groups {
         let parts = group.into_iter().filter(|(_, items)| !items.is_empty());
-        let parts =
-            parts.map(|(verb, items)| format!("{verb} {}", super::distinct(&items).join(", ")));
+        let parts = parts
+            .map(|(verb, items)| format!("{verb} {}", crate::text::distinct(&items).join(", ")));
         lines.extend(Some(parts.collect::<Vec<_>>().join("; ")).filter(|line| !line.is_empty()));
     }
-    if let Some(last) = lines.last_mut().filter(|_| !request.baseline.is_empty()) {
+    if let Some(last) = lines.last_mut().filter(|_| !resolved.baseline.is_empty()) {
         *last += "; has your baseline";
     }
     lines.iter().flat_map(|line| wrap(&escape(line))).collect()

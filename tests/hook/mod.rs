@@ -1,9 +1,9 @@
 //! `skilljail hook` and `release`, fed payloads of the shape that Claude Code sends.
 
 mod activation;
+mod approval;
 mod faults;
 mod lifetime;
-mod offer;
 mod tools;
 
 use miniserde::json::{self, Value};

@@ -187,7 +187,7 @@ impl Room<'_> {
             target == name || self.path(name) == Path::new(target) || is_program
         };
         denials.iter().find(is_named).map(|it| it.reason.clone()).ok_or_else(|| {
-            let others = crate::trust::list(denials.iter().map(|it| &it.target), 4);
+            let others = crate::text::list(denials.iter().map(|it| &it.target), 4);
             let others = if others.is_empty() { others } else { format!(", only {others}") };
             format!("the jail did not deny `{name}`{others}")
         })

@@ -7,26 +7,26 @@ use crate::error::{Error, OrCannot, Origin, Result};
 use crate::manifest::{Base, Loaded, Manifest, PathSpec, ProgramSpec, Rule};
 use crate::paths;
 use crate::policy::Limits;
-use crate::run::{Request, Site};
 use crate::skill::Skill;
+use crate::state::{Project, ResolvedSkill};
 use crate::text::quote;
 use crate::trust::{self, Status};
 
 /// Returns the `PATH` for the cases. `loaded` is the manifest that they run under.
-pub fn require(skill: &Skill, loaded: Loaded, site: &Site, yes: bool) -> Result<OsString> {
+pub fn require(skill: &Skill, loaded: Loaded, project: &Project, yes: bool) -> Result<OsString> {
     for (path, origin) in absolute_paths(&loaded.manifest) {
-        refuse_real_home(&path, origin, site)?;
+        refuse_real_home(&path, origin, project)?;
     }
-    let request = Request::new(skill.clone(), loaded, site)?;
-    let mut path = request.context.search_path();
-    if yes || matches!(trust::status(&request)?, Status::Approved(_) | Status::Trusted) {
-        trust::refuse_denied(&trust::findings(&request, &[], &[])?)?;
+    let resolved = ResolvedSkill::new(skill.clone(), loaded, project)?;
+    let mut path = resolved.context.search_path();
+    if yes || matches!(trust::status(&resolved)?, Status::Approved(_) | Status::Trusted) {
+        trust::refuse_denied(&trust::findings(&resolved, &[], &[])?)?;
         return std::env::join_paths(path).or_cannot("build a PATH");
     }
-    let Some((right, origin)) = real_right(&request.loaded.manifest) else {
+    let Some((right, origin)) = real_right(&resolved.loaded.manifest) else {
         // A program brings its tree along, and one in the home folder is among the user's files.
         path = path.iter().flat_map(|folder| folder.canonicalize()).collect();
-        path.retain(|folder| !paths::within(folder, &site.home));
+        path.retain(|folder| !paths::within(folder, &project.home));
         return std::env::join_paths(path).or_cannot("build a PATH");
     };
     let message = format!("the manifest of `{}` asks for {right}, and is not approved", skill.name);
@@ -93,10 +93,10 @@ fn absolute_paths(manifest: &Manifest) -> impl Iterator<Item = (PathBuf, &Origin
 
 /// A case's jail guards the secrets of its scratch HOME. It does not know the real one, so even an
 /// approved rule would give more there than was approved.
-fn refuse_real_home(path: &Path, origin: &Origin, site: &Site) -> Result<()> {
+fn refuse_real_home(path: &Path, origin: &Origin, project: &Project) -> Result<()> {
     let real = paths::resolve(path).or_cannot(format_args!("resolve {}", path.display()))?.path;
     let overlaps = |it: &Path| paths::within(&real, it) || paths::within(it, &real);
-    if !overlaps(&site.home) && !overlaps(site.state.root()) {
+    if !overlaps(&project.home) && !overlaps(project.state.root()) {
         return Ok(());
     }
     let message = format!("the gate gives no case {}: it overlaps your own files", path.display());

@@ -13,7 +13,8 @@ use crate::authoring::strict_json::{Json, MAX_BYTES};
 use crate::error::{Error, OrCannot, Result, Source};
 use crate::skill::Skill;
 use crate::skill::hash::{self, Files};
-use crate::{state, textfile};
+use crate::store::write_atomic;
+use crate::textfile;
 
 pub const MANIFEST: &str = "assets/manifest.json";
 
@@ -42,7 +43,7 @@ impl Differences {
         let Self { missing, unexpected, mismatched } = self;
         let kinds = [("missing", missing), ("unexpected", unexpected), ("mismatched", mismatched)];
         let kinds = kinds.into_iter().filter(|(_, names)| !names.is_empty());
-        kinds.map(|(kind, names)| format!("{kind}: {}", crate::trust::list(names, 8))).collect()
+        kinds.map(|(kind, names)| format!("{kind}: {}", crate::text::list(names, 8))).collect()
     }
 }
 
@@ -78,15 +79,15 @@ pub fn write(skill: &Skill) -> Result<usize> {
 }
 
 fn publish(path: &Path, text: &str) -> Result<()> {
-    state::write_atomic(path, text)?;
+    write_atomic(path, text)?;
     let readable = fs::set_permissions(path, fs::Permissions::from_mode(0o644));
     readable.or_cannot(format_args!("write {}", path.display()))
 }
 
 /// Copies the skill into an empty folder. What has no hash stays behind, and so does a link that
 /// leaves the skill.
-pub fn install(skill: &Skill, shelf: &Path) -> Result<Skill> {
-    let root = shelf.join(&skill.name);
+pub fn install(skill: &Skill, parent: &Path) -> Result<Skill> {
+    let root = parent.join(&skill.name);
     for file in skill.bundle()?.files.iter().filter(|file| !hash::is_bookkeeping(file)) {
         let (from, to) = (skill.root.join(file), root.join(file));
         let copy = || {

@@ -18,9 +18,9 @@ use self::hashes::Differences;
 use self::observed::{Host, Routing};
 use super::{lint, scan};
 use crate::error::{OrCannot, Result};
+use crate::harness::claude_code;
 use crate::jail::Backend;
 use crate::jail::cleanup::Cleanup;
-use crate::run::Site;
 use crate::skill::{Skill, hash};
 use crate::{manifest, sys};
 
@@ -148,9 +148,9 @@ fn try_cases(
             return Ok(cases.into_iter().map(unrun).collect());
         }
     };
-    let site = Site::new(Some(scratch))?;
-    let path = consent::require(skill, loaded, &site, options.yes)?;
-    let (accept, canary) = (site.state.config()?.accept, format!("canary-{}", random()?));
+    let project = claude_code::project(Some(scratch))?;
+    let path = consent::require(skill, loaded, &project, options.yes)?;
+    let (accept, canary) = (project.state.config()?.accept, format!("canary-{}", random()?));
     let bench = Bench { skill: installed, backend: options.backend, accept: &accept, path, canary };
     let numbered = cases.into_iter().enumerate();
     numbered.map(|(at, case)| bench.try_case(case, &scratch.join(at.to_string()))).collect()

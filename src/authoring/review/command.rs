@@ -3,12 +3,12 @@
 use super::Check;
 use super::profile::{Options, PROFILE};
 use crate::policy::Action;
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 
 /// Programs that start one another, as in `env nice git`.
 const MAX_CHAIN: usize = 16;
 
-pub fn check(argv: &[String], skill: &Request) -> Check {
+pub fn check(argv: &[String], skill: &ResolvedSkill) -> Check {
     if argv.iter().any(|word| word.contains('\0')) {
         return Err("an argument holds a NUL".into());
     }

@@ -13,7 +13,7 @@ use miniserde::Serialize;
 use super::strict_json::Json;
 use crate::error::{Error, OrCannot, Result, Source};
 use crate::manifest::Manifest;
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::textfile;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -94,7 +94,7 @@ impl Proposal {
         })
     }
 
-    pub fn judge(&self, skill: &Request) -> Decision {
+    pub fn judge(&self, skill: &ResolvedSkill) -> Decision {
         let allow = || Decision::new("allow", "policy-allow", "the skill's policy allows it");
         let mut decision = self.steps(skill).err().unwrap_or_else(allow);
         if secrets::find(&decision.reason).is_some() {
@@ -116,7 +116,7 @@ impl Proposal {
     }
 
     /// The first step that fails decides.
-    fn steps(&self, skill: &Request) -> std::result::Result<(), Decision> {
+    fn steps(&self, skill: &ResolvedSkill) -> std::result::Result<(), Decision> {
         let (kind, config) = (self.kind.as_str(), &skill.config.review);
         match kind {
             "policy-change" => {

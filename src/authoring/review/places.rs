@@ -7,7 +7,7 @@ use crate::paths;
 use crate::policy::files::system;
 use crate::policy::net::Host;
 use crate::policy::{Action, Context};
-use crate::run::Request;
+use crate::state::ResolvedSkill;
 use crate::sys::resolver;
 use crate::textfile;
 
@@ -15,7 +15,7 @@ use crate::textfile;
 const MAX_NAMES: usize = 100_000;
 const MAX_PATH: usize = 4096;
 
-pub fn check_path(kind: &str, target: &str, skill: &Request) -> Check {
+pub fn check_path(kind: &str, target: &str, skill: &ResolvedSkill) -> Check {
     let path = &resolve(target, &skill.context)?;
     let decide = |action: Action, path: &Path| {
         let refused =
@@ -111,7 +111,7 @@ impl<'a> Url<'a> {
     }
 
     /// No name is looked up, so only a literal address meets the address guard.
-    pub fn check(&self, method: &str, skill: &Request) -> Check {
+    pub fn check(&self, method: &str, skill: &ResolvedSkill) -> Check {
         let (host, port, path) = (&self.host, self.port, self.path);
         let own = host.address().map(|_| resolver::own_addresses()).transpose();
         let own = own.map_err(|cause| format!("cannot list this machine's addresses: {cause}"))?;

@@ -8,7 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::authoring::strict_json::{Json, MAX_BYTES};
 use crate::error::{Error, OrCannot, Result};
-use crate::{state, textfile};
+use crate::store::write_atomic;
+use crate::textfile;
 
 /// `what` names the kind of file, which has these keys beside its version.
 pub fn read(path: &Path, what: &str, keys: &[&str]) -> Result<Json> {
@@ -46,7 +47,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     match path.metadata() {
         Ok(found) if found.is_file() => {
             let path = path.canonicalize().or_cannot(&what)?;
-            state::write_atomic(&path, bytes)?;
+            write_atomic(&path, bytes)?;
             fs::set_permissions(path, found.permissions()).or_cannot(what)
         }
         _ => fs::write(path, bytes).or_cannot(what),

@@ -9,7 +9,8 @@ use rustix::fs::{FlockOperation, flock};
 use super::{Rules, Split};
 use crate::authoring::strict_json::MAX_BYTES;
 use crate::error::{Error, OrCannot, Result};
-use crate::{state, textfile};
+use crate::store::write_atomic;
+use crate::textfile;
 
 pub const MIN_GAIN: f64 = 0.05;
 
@@ -40,7 +41,7 @@ impl Gate {
             reasons.push(format!("the gain of {gain:.3} is below {min_gain}"));
         }
         if !regressions.is_empty() {
-            reasons.push(format!("it breaks {}", crate::trust::list(&regressions, 10)));
+            reasons.push(format!("it breaks {}", crate::text::list(&regressions, 10)));
         }
         Self {
             passed: reasons.is_empty(),
@@ -88,7 +89,7 @@ pub fn promote(
     }
     let old = textfile::read_bytes(destination, MAX_BYTES);
     let previous = destination.with_added_extension("previous");
-    state::write_atomic(&previous, old.or_cannot(format_args!("read {name}"))?)?;
+    write_atomic(&previous, old.or_cannot(format_args!("read {name}"))?)?;
     let kept = real.metadata().and_then(|it| std::fs::set_permissions(&previous, it.permissions()));
     kept.or_cannot(format_args!("write {}", previous.display()))?;
     candidate.write(destination)?;

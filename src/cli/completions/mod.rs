@@ -7,9 +7,9 @@ use argh::{ArgsInfo, CommandInfoWithArgs, FlagInfo, FlagInfoKind};
 
 use super::print;
 use crate::error::Result;
+use crate::harness::claude_code::{self, Catalog};
 use crate::jail::Backend;
 use crate::manifest;
-use crate::run::Site;
 
 /// Print a script that completes commands in bash, zsh or fish.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -120,6 +120,9 @@ fn skills() -> Vec<String> {
         name.starts_with(|it: char| it.is_ascii_alphanumeric())
             && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_.".contains(it))
     };
-    let skills = Site::new(None).and_then(|site| site.skills()).unwrap_or_default();
+    let skills = claude_code::project(None)
+        .and_then(|project| Catalog::of(&project))
+        .map(|it| it.all())
+        .unwrap_or_default();
     skills.into_iter().map(|skill| skill.name).filter(is_plain).collect()
 }

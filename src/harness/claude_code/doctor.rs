@@ -8,8 +8,8 @@ use rustix::fs::Access;
 
 use super::install::{self, PREFIX};
 use super::profile::profile;
-use super::settings::{self, Look};
-use super::{Shelves, inspect};
+use super::settings::{self, JsonExt};
+use super::{Catalog, inspect};
 use crate::error::{Error, Result};
 use crate::jail::Layer;
 use crate::paths;
@@ -37,32 +37,32 @@ pub struct Chain {
     pub layers: Vec<Layer>,
 }
 
-pub fn chain(shelves: &Shelves) -> Chain {
-    let user = &shelves.settings()[0];
+pub fn chain(catalog: &Catalog) -> Chain {
+    let user = &catalog.settings()[0];
     let groups = user.at("hooks").entries().flat_map(|(_, groups)| groups.items());
     let is_installed = groups.flat_map(|it| it.at("hooks").items()).any(install::is_our_hook)
         || user.at("env").at(PREFIX).text().is_some_and(install::is_our_prefix)
-        || install::prefix_link(shelves).is_symlink();
+        || install::prefix_link(catalog).is_symlink();
     let mut layers = if is_installed {
         vec![
-            Layer::new("hooks", hooks(shelves)),
-            Layer::new("shell prefix", prefix(shelves)),
-            Layer::new("/skilljail", command(shelves)),
-            Layer::new("other settings", other_settings(shelves)),
+            Layer::new("hooks", hooks(catalog)),
+            Layer::new("shell prefix", prefix(catalog)),
+            Layer::new("/skilljail", command(catalog)),
+            Layer::new("other settings", other_settings(catalog)),
         ]
     } else {
         let advice = format!("to jail the skills that Claude Code uses, {REINSTALL}");
         vec![Layer::new("hooks", Err(Error::new("not installed").help(advice)))]
     };
     let ok = !is_installed || layers.iter().all(|layer| layer.present);
-    layers.push(Layer::new("version", version(shelves)));
-    layers.push(Layer::new("its own sandbox", sandbox(shelves)));
-    layers.push(Layer::new("skill folders", folders(shelves)));
+    layers.push(Layer::new("version", version(catalog)));
+    layers.push(Layer::new("its own sandbox", sandbox(catalog)));
+    layers.push(Layer::new("skill folders", folders(catalog)));
     Chain { installed: is_installed, ok, layers }
 }
 
 /// What the user should hear at the start of a session. Not escaped.
-pub fn session_warnings(shelves: &Shelves) -> Vec<String> {
+pub fn session_warnings(catalog: &Catalog) -> Vec<String> {
     let mut warnings = Vec::new();
     if !std::env::var(PREFIX).is_ok_and(|prefix| install::is_our_prefix(&prefix)) {
         warnings.push(
@@ -70,7 +70,7 @@ pub fn session_warnings(shelves: &Shelves) -> Vec<String> {
                 .into(),
         );
     }
-    let faults = [command(shelves), folders(shelves)].into_iter().filter_map(Result::err);
+    let faults = [command(catalog), folders(catalog)].into_iter().filter_map(Result::err);
     warnings.extend(faults.map(|fault| format!("{fault}: {}", fault.help.join(", "))));
     warnings
 }
@@ -78,15 +78,15 @@ pub fn session_warnings(shelves: &Shelves) -> Vec<String> {
 /// How a settings file, as it is now, would switch SkillJail off. Not escaped.
 pub fn switches_off(settings_file: &Path) -> Option<String> {
     let value = settings::read(settings_file);
-    let shelves = state::home().and_then(|home| Shelves::new(&home, &home));
-    let shelves = match shelves {
-        Ok(shelves) => shelves,
+    let catalog = state::home().and_then(|home| Catalog::new(&home, &home));
+    let catalog = match catalog {
+        Ok(catalog) => catalog,
         Err(error) => return Some(error.message),
     };
     let real = |file: &Path| paths::resolve(file).map(|it| it.path).ok();
-    let is_users = real(settings_file) == real(&shelves.config.join("settings.json"));
+    let is_users = real(settings_file) == real(&catalog.config.join("settings.json"));
     // `uninstall` removes the link too, and is obeyed.
-    let link = Some(install::prefix_link(&shelves)).filter(|link| !is_users || link.is_symlink());
+    let link = Some(install::prefix_link(&catalog)).filter(|link| !is_users || link.is_symlink());
     if is_users && link.is_some() {
         if let Some(event) =
             profile().events.iter().find(|it| install::registered(&value, it).is_none())
@@ -115,8 +115,8 @@ fn overrides(settings: &Value, link: Option<&Path>) -> Option<String> {
     settings.at("env").entries().find(changes).map(|(name, _)| format!("it changes {name}"))
 }
 
-fn hooks(shelves: &Shelves) -> Result<String> {
-    let file = shelves.config.join("settings.json");
+fn hooks(catalog: &Catalog) -> Result<String> {
+    let file = catalog.config.join("settings.json");
     let source = textfile::read(&file, settings::MAX_BYTES).map_err(|it| it.help(REINSTALL))?;
     let Ok(user) = json::from_str::<Value>(&source.text) else {
         return Err(Error::new(format!(
@@ -134,9 +134,9 @@ fn hooks(shelves: &Shelves) -> Result<String> {
     Ok(format!("{binary}, for {} events", profile().events.len()))
 }
 
-fn prefix(shelves: &Shelves) -> Result<String> {
-    let link = install::prefix_link(shelves);
-    if shelves.settings()[0].at("env").at(PREFIX).text().map(Path::new) != Some(&link) {
+fn prefix(catalog: &Catalog) -> Result<String> {
+    let link = install::prefix_link(catalog);
+    if catalog.settings()[0].at("env").at(PREFIX).text().map(Path::new) != Some(&link) {
         return Err(Error::new(format!("{PREFIX} is not SkillJail's")).help(REINSTALL));
     }
     is_this_binary(&link).map(|()| link.display().to_string())
@@ -154,17 +154,17 @@ fn is_this_binary(path: &Path) -> Result<()> {
     Err(Error::new(format!("{} {fault}", path.display())).help(REINSTALL))
 }
 
-fn command(shelves: &Shelves) -> Result<String> {
-    if !install::is_our_command_skill(shelves) {
+fn command(catalog: &Catalog) -> Result<String> {
+    if !install::is_our_command_skill(catalog) {
         return Err(Error::new("the `/skilljail` command is absent or changed").help(REINSTALL));
     }
-    Ok(install::command_folder(shelves).display().to_string())
+    Ok(install::command_folder(catalog).display().to_string())
 }
 
-fn other_settings(shelves: &Shelves) -> Result<String> {
-    let files = settings::files(&shelves.config, &shelves.workspace);
-    for (file, settings) in files.iter().zip(shelves.settings()) {
-        if let Some(cause) = overrides(settings, Some(&install::prefix_link(shelves))) {
+fn other_settings(catalog: &Catalog) -> Result<String> {
+    let files = settings::files(&catalog.config, &catalog.workspace);
+    for (file, settings) in files.iter().zip(catalog.settings()) {
+        if let Some(cause) = overrides(settings, Some(&install::prefix_link(catalog))) {
             return Err(Error::new(format!("{} switches SkillJail off: {cause}", file.display()))
                 .help("remove that setting"));
         }
@@ -173,15 +173,15 @@ fn other_settings(shelves: &Shelves) -> Result<String> {
 }
 
 /// Read from where `claude` is installed. It is never run, as a skill may have planted it.
-fn version(shelves: &Shelves) -> Result<String> {
+fn version(catalog: &Catalog) -> Result<String> {
     let measured = profiles::load!("claude-code-bundled.yaml", |root| {
         root.require("version")?.text().map(str::to_owned)
     });
     let advice =
         format!("SkillJail is tested with {measured}; an older one may lack hooks that it needs");
-    let is_project = !shelves.home.starts_with(&shelves.workspace);
+    let is_project = !catalog.home.starts_with(&catalog.workspace);
     let mut found = install::on_path("claude").into_iter().flat_map(|it| it.canonicalize());
-    let Some(program) = found.find(|it| !(is_project && it.starts_with(&shelves.workspace))) else {
+    let Some(program) = found.find(|it| !(is_project && it.starts_with(&catalog.workspace))) else {
         return Err(Error::new("`claude` is not on PATH").help(advice));
     };
     let version = program.ancestors().take(3).find_map(|path| {
@@ -205,12 +205,12 @@ fn numbers(version: &str) -> Option<[u32; 3]> {
     parts?.try_into().ok()
 }
 
-fn sandbox(shelves: &Shelves) -> Result<String> {
-    let mut settings = shelves.settings().iter().rev();
+fn sandbox(catalog: &Catalog) -> Result<String> {
+    let mut settings = catalog.settings().iter().rev();
     if settings.find_map(|it| it.at("sandbox").at("enabled").flag()) != Some(true) {
         return Ok("off".into());
     }
-    let config = State::locate(&shelves.home).and_then(|state| state.config());
+    let config = State::locate(&catalog.home).and_then(|state| state.config());
     if config.is_ok_and(|config| config.leave_claude_sandbox) {
         return Ok("on, and a skill's jail takes its place".into());
     }
@@ -219,11 +219,11 @@ fn sandbox(shelves: &Shelves) -> Result<String> {
         .help("or put `leave_claude_sandbox: true` in SkillJail's config.yaml"))
 }
 
-fn folders(shelves: &Shelves) -> Result<String> {
-    let mut ids = inspect::starting_plugins(shelves);
+fn folders(catalog: &Catalog) -> Result<String> {
+    let mut ids = inspect::starting_plugins(catalog);
     // A project's own settings cannot vouch for its skills.
-    let user = shelves.settings()[0].at("enabledPlugins");
-    ids.retain(|id| shelves.is_enabled(id) != Some(false) && user.at(id).flag() != Some(true));
+    let user = catalog.settings()[0].at("enabledPlugins");
+    ids.retain(|id| catalog.is_enabled(id) != Some(false) && user.at(id).flag() != Some(true));
     if ids.is_empty() {
         return Ok("none starts a program unasked".into());
     }

@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 
 use miniserde::json::Value;
 
-use super::settings::Look;
-use super::shelves::{Plugin, Shelves, expand, is_plugin};
+use super::catalog::{Catalog, Plugin, expand, is_plugin};
+use super::settings::JsonExt;
 use crate::error::{Error, Result};
 use crate::skill::{self, Kind, MAX_INSTRUCTION_BYTES, Skill};
 use crate::{text, textfile, yaml};
@@ -76,13 +76,13 @@ pub fn hazards(skill: &Skill) -> Vec<Hazard> {
 }
 
 /// The `enabledPlugins` keys of the skill folders that put programs to work with no activation.
-pub fn starting_plugins(shelves: &Shelves) -> Vec<String> {
+pub fn starting_plugins(catalog: &Catalog) -> Vec<String> {
     let starts = |skill: &Skill| {
         let is_program = |it: &Hazard| matches!(it, Hazard::PluginHooks | Hazard::PluginServers);
         // A plugin's `bin` joins the PATH of every command.
         hazards(skill).iter().any(is_program) || textfile::is_present(&skill.place.join("bin"))
     };
-    let plugins = shelves.folder_plugins().into_iter().filter(|plugin| starts(&plugin.skill));
+    let plugins = catalog.folder_plugins().into_iter().filter(|plugin| starts(&plugin.skill));
     let mut ids: Vec<String> = plugins.map(|plugin| plugin.folder_id()).collect();
     ids.sort();
     ids.dedup();

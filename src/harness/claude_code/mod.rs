@@ -1,5 +1,6 @@
 //! Claude Code: skill names, payloads in, decisions out, the shell prefix and the installer.
 
+pub mod catalog;
 pub mod doctor;
 pub mod hook;
 pub mod inspect;
@@ -8,6 +9,26 @@ pub mod prefix;
 pub mod profile;
 mod script;
 pub mod settings;
-pub mod shelves;
 
-pub use shelves::{Named, Shelves};
+use std::path::Path;
+
+pub use catalog::{Catalog, Named};
+
+use crate::error::{Error, Result};
+use crate::skill::Skill;
+use crate::state::Project;
+
+/// A project whose installed skills are Claude Code's. With no workspace, it is the current folder.
+pub fn project(workspace: Option<&Path>) -> Result<Project> {
+    Project::open(workspace, find_skill)
+}
+
+/// Goes by the name alone: a folder of that name in the workspace is not an installed skill.
+pub fn find_skill(project: &Project, name: &str) -> Result<Skill> {
+    match Catalog::of(project)?.named(name, None)? {
+        Named::Installed { skill, .. } => Ok(skill),
+        Named::Bundled => {
+            Err(Error::new(format!("`{name}` is built into Claude Code, and has no files")))
+        }
+    }
+}

@@ -18,8 +18,8 @@ use super::install::CHAINED_PREFIX;
 use super::script::{Script, quote};
 use crate::error::{Error, OrCannot, Result};
 use crate::policy::Action;
-use crate::run::{self, Relay, Request};
-use crate::state::{self, State};
+use crate::run::{self, Relay};
+use crate::state::{self, ResolvedSkill, State};
 use crate::text::{self, escape};
 use crate::trust::ledger::{self, Activation, Session};
 
@@ -89,7 +89,7 @@ fn refuse_if_any_jail_is_on(state: &State) -> Result<()> {
                 "{SESSION} is not set, so this command may belong to a session whose jail is on"
             ))
             .help("run `skilljail doctor`")
-            .help(format!("to end every jail, {}", ledger::MEND)));
+            .help(format!("to end every jail, {}", ledger::REPAIR_HINT)));
         }
     }
     Ok(())
@@ -105,16 +105,16 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
         .help("or put `leave_claude_sandbox: true` in SkillJail's config.yaml, to use the jail in its place while a skill is active"));
     }
     let _relay = Relay::start().or_cannot("relay the command's output")?;
-    let mut request = activation.request_for(id)?;
-    let shell = allowed_shell(&request).ok_or_else(|| {
+    let mut resolved = activation.resolve(Some(id), super::find_skill)?;
+    let shell = allowed_shell(&resolved).ok_or_else(|| {
         Error::new(format!("the skill `{name}` may run no program, so this command did not run"))
             .help(format!("the user can type `/skilljail grant {name} basics`"))
             .help("or `/skilljail release`, to end its jail")
     })?;
     let here = env::current_dir().unwrap_or_default();
     // Run in another folder, a command could do harm that nobody meant.
-    let Some(here) = request.reachable(&here) else {
-        let workspace = &request.context.workspace;
+    let Some(here) = resolved.reachable(&here) else {
+        let workspace = &resolved.context.workspace;
         script.cwd_file.iter().try_for_each(|file| tell_folder(file, workspace))?;
         return Err(Error::new(format!(
             "{} is outside the jail of `{name}`, so this command did not run",
@@ -122,9 +122,9 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
         ))
         .help(format!("the next command starts in {}", workspace.display())));
     };
-    request.context.folder = Some(here.clone());
+    resolved.context.folder = Some(here.clone());
 
-    let note = request.context.tmp.join(format!(".cwd-{}", request.context.run));
+    let note = resolved.context.tmp.join(format!(".cwd-{}", resolved.context.run));
     let mut line = script.command.to_vec();
     match script.cwd_file {
         // Not `pwd -P`, for which zsh lists every folder above, and is denied.
@@ -137,9 +137,9 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
     // Both shells would otherwise try the user's start-up files: bash does if stdin is a socket.
     let bare = if is_named(&shell, "zsh") { "--no-rcs" } else { "--norc" };
     let command = [shell, bare.into(), "-c".into(), OsString::from_vec(line)];
-    let status = run::run(&request, &command, None)?;
+    let status = run::run(&resolved, &command, None)?;
     if let (Some(file), Some(told)) = (&script.cwd_file, take_note(&note)) {
-        match request.reachable(&told) {
+        match resolved.reachable(&told) {
             Some(folder) => tell_folder(file, &folder)?,
             None => text::warn(&format!(
                 "skilljail: `cd` lasts only inside the workspace; the next command starts in {}\n",
@@ -151,7 +151,7 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
 }
 
 /// The user's shell if the skill may run it, or else bash.
-fn allowed_shell(Request { policy, context, .. }: &Request) -> Option<OsString> {
+fn allowed_shell(ResolvedSkill { policy, context, .. }: &ResolvedSkill) -> Option<OsString> {
     [users_shell(), "bash".into()].into_iter().find(|shell| {
         let program = policy.programs.find(shell, context);
         program.is_some_and(|program| policy.decide(Action::Exec(&program)).is_ok())

@@ -32,7 +32,7 @@ pub fn files(config: &Path, project: &Path) -> [PathBuf; 4] {
 }
 
 /// Looks into a value of unknown shape.
-pub trait Look {
+pub trait JsonExt {
     /// Null if there is no such key.
     fn at(&self, key: &str) -> &Value;
     fn text(&self) -> Option<&str>;
@@ -42,7 +42,7 @@ pub trait Look {
     fn entries(&self) -> impl Iterator<Item = (&String, &Value)>;
 }
 
-impl Look for Value {
+impl JsonExt for Value {
     fn at(&self, key: &str) -> &Value {
         static NULL: Value = Value::Null;
         if let Value::Object(object) = self { object.get(key).unwrap_or(&NULL) } else { &NULL }

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::paths::{self, Resolved, within, within_any};
 use crate::policy::Context;
 use crate::policy::programs::Programs;
-use crate::state::State;
+use crate::store::Store;
 
 pub struct Carver<'a> {
     pub files: &'a mut Files,
@@ -129,7 +129,7 @@ impl<'a> Carver<'a> {
     }
 
     /// Guards what the granted trees hold.
-    pub fn search(&mut self, state: &State) -> Result<()> {
+    pub fn search(&mut self, state: &Store) -> Result<()> {
         let (roots, names) = (self.searched_roots(), &self.files.names);
         let by_name = |entry: &DirEntry| {
             let name = entry.file_name();
@@ -164,7 +164,7 @@ impl<'a> Carver<'a> {
     /// Passes over what is hidden whole, what is the system's, and what a glob cannot reach.
     fn find(
         &self,
-        state: &State,
+        state: &Store,
         roots: &[PathBuf],
         sort: &dyn Fn(&DirEntry) -> Sorted,
         key: Vec<u8>,
@@ -207,7 +207,7 @@ impl<'a> Carver<'a> {
     }
 
     /// Guards the other names of guarded files.
-    fn hard_links(&mut self, state: &State, roots: &[PathBuf]) -> Result<()> {
+    fn hard_links(&mut self, state: &Store, roots: &[PathBuf]) -> Result<()> {
         if self.shared.is_empty() {
             return Ok(());
         }

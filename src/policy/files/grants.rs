@@ -12,7 +12,7 @@ use crate::manifest::{Base, Manifest, PathSpec, Rule};
 use crate::paths::{self, Link, Resolved, within, within_any};
 use crate::policy::programs::{Derived, Programs};
 use crate::policy::{Context, Denial, Policy};
-use crate::state::State;
+use crate::store::Store;
 
 /// What resolving saw on this host. A jail needs it; a decision does not.
 #[derive(Clone, Debug, Default)]
@@ -59,7 +59,7 @@ pub fn carve(
     policy: &mut Policy,
     manifest: &Manifest,
     context: &Context,
-    state: &State,
+    state: &Store,
 ) -> Result<()> {
     let Policy { files, footprint, programs, .. } = policy;
     let declared = classes::declared(manifest)?;

@@ -18,7 +18,7 @@ use sha2::{Digest, Sha256};
 use crate::channel;
 use crate::error::{Error, Result};
 use crate::paths;
-use crate::state::{self, State};
+use crate::store::{self, Store};
 use crate::text::hex;
 
 /// The most folders and files that one search may look at.
@@ -42,7 +42,7 @@ pub struct Sorted {
 }
 
 pub struct Search<'a> {
-    pub state: &'a State,
+    pub state: &'a Store,
     /// Its answer is cached, so it may depend on nothing but the entry's name and inode, and `key`.
     pub sort: &'a dyn Fn(&DirEntry) -> Sorted,
     pub key: Vec<u8>,
@@ -129,7 +129,7 @@ impl Search<'_> {
         }
         if listed >= WORTH_CACHING && self.state.folder("scans").is_ok() {
             // The cache only saves time, so a full disk is no reason to refuse.
-            let _ = state::write_atomic(&cache, channel::encode(&new));
+            let _ = store::write_atomic(&cache, channel::encode(&new));
         }
         Ok(())
     }

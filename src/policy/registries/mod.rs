@@ -18,7 +18,7 @@ use super::net::Net;
 use super::secrets::{self, Held, Secret, Source};
 use crate::error::{Error, OrCannot, Result};
 use crate::manifest::{Manifest, Rule};
-use crate::state::State;
+use crate::store::Store;
 
 #[derive(Clone, Debug, Default)]
 pub struct Registries {
@@ -33,7 +33,7 @@ pub struct Registries {
 
 impl Registries {
     /// Adds the registries to `net`. A tool that cannot tell gives a warning.
-    pub fn resolve(manifest: &Manifest, net: &mut Net, context: &Context, state: &State) -> Self {
+    pub fn resolve(manifest: &Manifest, net: &mut Net, context: &Context, state: &Store) -> Self {
         let (mut found, mut python) = (Self::default(), None);
         for rule in &manifest.registries {
             let Some(tool) = TOOLS.iter().find(|tool| tool.name == rule.value) else { continue };
@@ -71,7 +71,7 @@ impl Registries {
     }
 
     /// Puts the settings where the jail's tools look.
-    pub fn write_settings(&self, context: &Context, state: &State) -> Result<()> {
+    pub fn write_settings(&self, context: &Context, state: &Store) -> Result<()> {
         for (tool, name, text) in &self.files {
             let folder = state.folder(&context.private)?.join(tool);
             replace(&folder, name, &context.run, text)

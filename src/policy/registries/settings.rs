@@ -14,7 +14,7 @@ use crate::policy::Context;
 use crate::policy::programs::HostCommand;
 use crate::profiles;
 use crate::skill::hash::sha256;
-use crate::state::{self, State};
+use crate::store::{self, Store};
 use crate::textfile;
 use crate::yaml::Node;
 
@@ -51,7 +51,7 @@ pub struct Settings<'a> {
     pub tool: &'a Tool,
     command: HostCommand,
     context: &'a Context,
-    state: &'a State,
+    state: &'a Store,
     pub vars: Vec<(String, String)>,
     /// Each file's path and text, the one that counts most first.
     pub files: Vec<(String, String)>,
@@ -65,7 +65,7 @@ pub struct Login {
 
 impl<'a> Settings<'a> {
     /// None if the tool is not installed.
-    pub fn read(tool: &'a Tool, context: &'a Context, state: &'a State) -> Result<Option<Self>> {
+    pub fn read(tool: &'a Tool, context: &'a Context, state: &'a Store) -> Result<Option<Self>> {
         let Some(command) = HostCommand::find(&tool.ask, context) else { return Ok(None) };
         let prefix = command.program().ancestors().nth(2).unwrap_or(Path::new("/"));
         let mut files = Vec::new();
@@ -133,7 +133,7 @@ impl<'a> Settings<'a> {
         let answer = without_logins(&find(program).filter(|it| !it.is_empty()).ok_or_else(silent)?);
         // Without a copy, the next launch only asks again.
         if let Ok(folder) = self.state.folder("registries") {
-            let _ = state::write_atomic(&folder.join(name), head + &answer);
+            let _ = store::write_atomic(&folder.join(name), head + &answer);
         }
         Ok(answer)
     }

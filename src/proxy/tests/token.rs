@@ -4,9 +4,9 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
 use super::*;
+use crate::policy::config::ModelBackend;
 use crate::policy::llm::{Api, Route};
 use crate::policy::net::Host;
-use crate::state::ModelBackend;
 
 /// Also returns the login. The test's server is the model backend too, behind the path `/secret`.
 fn guarded() -> (Rig, String) {

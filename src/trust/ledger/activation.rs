@@ -9,12 +9,12 @@ use miniserde::{Deserialize, Serialize};
 
 use super::{Session, now};
 use crate::error::{Error, OrCannot, Result, Source};
-use crate::manifest::{self, Loaded};
-use crate::run::{Request, Site};
+use crate::manifest::Loaded;
 use crate::skill::hash::sha256;
 use crate::skill::{Skill, Stored};
+use crate::state::{FindSkill, Project, ResolvedSkill, manifests};
 use crate::text::quote;
-use crate::trust::{self, Standing, Status};
+use crate::trust::{self, Privileges, Status};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Activation {
@@ -25,78 +25,72 @@ pub struct Activation {
     /// `$TMP`, which lasts from one command to the next.
     pub tmp: String,
     pub since: u64,
-    pub standing: Standing,
+    #[serde(rename = "standing")]
+    pub privileges: Privileges,
     /// The skills that it `uses`, by their ids.
     uses: Vec<String>,
     /// Its rights with the baseline's, in escaped lines.
     pub rights: Vec<String>,
     /// The inferred manifest that the user is asked about. Their yes starts the call before it is stored.
-    pub offered: Option<String>,
+    #[serde(rename = "offered")]
+    pub inferred_manifest: Option<String>,
 }
 
 impl Activation {
-    pub fn new(mut request: Request, session: &mut Session) -> Self {
-        let (standing, manifest_sha256) = (Standing::of(&request), request.manifest_sha256());
-        request.loaded.manifest = request.manifest.clone();
-        request.baseline.clear();
+    pub fn new(mut resolved: ResolvedSkill, session: &mut Session) -> Self {
+        let (privileges, manifest_sha256) = (Privileges::of(&resolved), resolved.manifest_sha256());
+        resolved.loaded.manifest = resolved.manifest.clone();
+        resolved.baseline.clear();
         Self {
-            name: request.skill.name.clone(),
-            skill: request.skill.to_stored(),
-            workspace: request.context.workspace.to_string_lossy().into_owned(),
+            name: resolved.skill.name.clone(),
+            skill: resolved.skill.to_stored(),
+            workspace: resolved.context.workspace.to_string_lossy().into_owned(),
             manifest_sha256,
-            tmp: session.tmp_of(&standing, &request.context.tmp),
+            tmp: session.tmp_of(&privileges, &resolved.context.tmp),
             since: now(),
-            standing,
-            uses: request.used.iter().map(|(_, skill)| skill.id()).collect(),
-            rights: trust::summary(&request),
-            offered: None,
+            privileges,
+            uses: resolved.used.iter().map(|(_, skill)| skill.id()).collect(),
+            rights: trust::summary(&resolved),
+            inferred_manifest: None,
         }
     }
 
     /// Whether that skill's files belong to this jail, so that naming one activates nothing.
     pub fn covers(&self, skill: &Skill) -> bool {
         let id = skill.id();
-        self.standing.id == id || self.uses.contains(&id)
+        self.privileges.id == id || self.uses.contains(&id)
     }
 
     /// The skill's policy in this session. `$TMP` is made if it is not there.
     ///
     /// The rights are those that it was activated with, or those that the user has approved since.
-    pub fn request(&self) -> Result<Request> {
-        self.resolve(None)
-    }
-
-    /// The same for a command of a session.
-    pub fn request_for(&self, session: &str) -> Result<Request> {
-        self.resolve(Some(session))
-    }
-
-    fn resolve(&self, session: Option<&str>) -> Result<Request> {
+    /// `session` is given for a command, whose `/tmp` then lasts.
+    pub fn resolve(&self, session: Option<&str>, find_skill: FindSkill) -> Result<ResolvedSkill> {
         let with_way_out = |error: Error| error.help("`/skilljail release` ends the jail");
         let resolve = || {
-            let mut site = Site::new(Some(self.workspace.as_ref()))?;
-            site.tmp = Some(PathBuf::from(&self.tmp));
-            site.session = session.map(str::to_owned);
+            let mut project = Project::open(Some(self.workspace.as_ref()), find_skill)?;
+            project.tmp = Some(PathBuf::from(&self.tmp));
+            project.session = session.map(str::to_owned);
             let skill = self.skill.open()?;
-            let load = |skill: &Skill| match self.offered.clone() {
-                Some(text) if !trust::is_locked(&site.state, skill) => {
-                    let name = site.state.root().join(manifest::own_copy(skill));
+            let loaded = match self.inferred_manifest.clone() {
+                Some(text) if !trust::is_locked(&project.state, &skill) => {
+                    let name = project.state.root().join(manifests::own_copy(&skill));
                     Loaded::own_copy(&Arc::new(Source { name: name.display().to_string(), text }))
                 }
-                _ => manifest::load(skill, None, &site.state),
-            };
+                _ => manifests::load(&skill, None, &project.state),
+            }?;
             make_private(self.tmp.as_ref())?;
-            let request = Request::build(skill, load, &site)?;
-            let is_same = request.manifest_sha256() == self.manifest_sha256;
-            if site.workspace != Path::new(&self.workspace) {
+            let resolved = ResolvedSkill::new(skill, loaded, &project)?;
+            let is_same = resolved.manifest_sha256() == self.manifest_sha256;
+            if project.workspace != Path::new(&self.workspace) {
                 return Err(Error::new(format!("{} has become a link", self.workspace)));
             }
-            if !is_same && !matches!(trust::status(&request)?, Status::Approved(_)) {
-                let place = quote(&request.skill.place);
+            if !is_same && !matches!(trust::status(&resolved)?, Status::Approved(_)) {
+                let place = quote(&resolved.skill.place);
                 return Err(Error::new(format!("R5: `{}` has changed while active", self.name))
                     .help(format!("the user can type `/skilljail approve {place}`")));
             }
-            request.with_shell()
+            resolved.with_shell()
         };
         resolve().map_err(with_way_out)
     }
@@ -109,7 +103,7 @@ impl Session {
     }
 
     /// A skill's `$TMP`, beside `usual`, which is that of a single run.
-    pub(super) fn tmp_of(&mut self, skill: &Standing, usual: &Path) -> String {
+    pub(super) fn tmp_of(&mut self, skill: &Privileges, usual: &Path) -> String {
         let name = self.tag() + &sha256([&skill.id])[..8];
         let beside = || usual.parent().unwrap_or(usual).to_string_lossy().into_owned();
         format!("{}/{name}", self.temporary.get_or_insert_with(beside))

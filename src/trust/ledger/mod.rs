@@ -5,9 +5,9 @@ mod store;
 
 pub use activation::Activation;
 use miniserde::{Deserialize, Serialize};
-pub use store::{MEND, folder, ids, mend, now, release, remove, remove_old};
+pub use store::{REPAIR_HINT, folder, ids, now, release, remove, remove_old, repair};
 
-use super::Standing;
+use super::Privileges;
 use crate::error::{Error, Result};
 use crate::skill::Skill;
 
@@ -25,7 +25,7 @@ pub struct Session {
     pub ancestors: Vec<String>,
     /// A fork whose parent is not known yet.
     pub unresolved: bool,
-    /// Why a skill that came in unstoppably could not be activated.
+    /// Why a skill could not be activated, if it was loaded by an event that cannot block.
     pub halted: Option<String>,
     /// The skill whose jail is on.
     pub active: Option<Activation>,
@@ -34,7 +34,7 @@ pub struct Session {
     /// Activations whose tool call has not been seen to run.
     pub pending: Vec<Pending>,
     /// Every skill so far. Its text and what it read stay in context, so a release keeps this.
-    pub history: Vec<Standing>,
+    pub history: Vec<Privileges>,
     /// The plan file that this session made.
     pub plan: Option<String>,
     /// The folder that holds each skill's `$TMP`.
@@ -46,8 +46,9 @@ pub struct Pending {
     /// The tool call that activates the skill, and the subagent that made it.
     pub call: String,
     pub agent: Option<String>,
-    /// If the user was asked: the hash of the lock that a yes records.
-    pub offer: Option<String>,
+    /// If the user was asked, the hash of what a yes would record.
+    #[serde(rename = "offer")]
+    pub question_sha256: Option<String>,
     pub activation: Activation,
 }
 
@@ -67,7 +68,7 @@ impl Session {
             .help("the user can type `/clear`, or `/skilljail release` to go on unjailed"));
         }
         // A manifest grants nothing before the user's yes, so it only takes the place of no jail.
-        let last = |asked| self.pending.iter().rfind(|it| it.offer.is_some() == asked);
+        let last = |asked| self.pending.iter().rfind(|it| it.question_sha256.is_some() == asked);
         let last = |asked| last(asked).map(|pending| &pending.activation);
         Ok(last(false).or(self.active.as_ref()).or(last(true)))
     }
@@ -82,27 +83,28 @@ impl Session {
 
     /// Whether the jail that is on was chosen with this skill in mind.
     pub fn answers_for(&self, skill: &Skill) -> bool {
-        self.is_jailed() && self.standings().iter().any(|standing| standing.id == skill.id())
+        self.is_jailed()
+            && self.privileges_in_context().iter().any(|privileges| privileges.id == skill.id())
     }
 
     /// The skills that are in context, or about to be.
-    pub fn standings(&self) -> Vec<Standing> {
-        let pending = self.pending.iter().map(|pending| &pending.activation.standing);
+    pub fn privileges_in_context(&self) -> Vec<Privileges> {
+        let pending = self.pending.iter().map(|pending| &pending.activation.privileges);
         self.history.iter().chain(pending).cloned().collect()
     }
 
     /// The names in `history`, each once.
     pub fn names(&self) -> Vec<&str> {
-        super::distinct(self.history.iter().map(|standing| &standing.name))
+        crate::text::distinct(self.history.iter().map(|privileges| &privileges.name))
     }
 
     /// Returns whether that changed the jail.
     pub fn activate(&mut self, mut activation: Activation) -> bool {
-        let same = self.active.as_ref().filter(|it| it.standing.id == activation.standing.id);
+        let same = self.active.as_ref().filter(|it| it.privileges.id == activation.privileges.id);
         activation.since = same.map_or(activation.since, |it| it.since);
         let is_new = same.is_none_or(|it| it.manifest_sha256 != activation.manifest_sha256);
-        if !self.history.contains(&activation.standing) {
-            self.history.push(activation.standing.clone());
+        if !self.history.contains(&activation.privileges) {
+            self.history.push(activation.privileges.clone());
         }
         self.announced &= !is_new;
         self.active = Some(activation);
@@ -117,7 +119,7 @@ impl Session {
         let unconfirmed = parent.pending.last().map(|pending| &pending.activation);
         if let Some(mut activation) = parent.active.as_ref().or(unconfirmed).cloned() {
             self.temporary.clone_from(&parent.temporary);
-            activation.tmp = self.tmp_of(&activation.standing, activation.tmp.as_ref());
+            activation.tmp = self.tmp_of(&activation.privileges, activation.tmp.as_ref());
             self.activate(activation);
         }
     }

@@ -15,14 +15,15 @@ use rustix::fs::{FlockOperation, flock};
 use super::Session;
 use crate::audit::{Event, Log, Record};
 use crate::error::{Error, OrCannot, Result};
-use crate::state::{self, State};
+use crate::state::State;
+use crate::store::write_atomic;
 use crate::textfile;
 
 const VERSION: u32 = 1;
 const SESSIONS: &str = "sessions";
 const LEDGER: &str = "ledger.json";
 const MAX_BYTES: usize = 8 << 20;
-pub const MEND: &str = "run `skilljail release --all` in a terminal";
+pub const REPAIR_HINT: &str = "run `skilljail release --all` in a terminal";
 /// Claude Code keeps a conversation this long, unless it is set otherwise.
 const OLD: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -51,7 +52,7 @@ impl Session {
             })
         };
         let session = read().or_cannot(format_args!("read the session ledger {}", path.display()));
-        session.map(Some).map_err(|error| error.help(MEND))
+        session.map(Some).map_err(|error| error.help(REPAIR_HINT))
     }
 
     /// Changes the ledger, which is made if there is none. An error leaves it as it was.
@@ -60,7 +61,7 @@ impl Session {
         id: &str,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let folder = state.folder(folder(state, id)?).map_err(|error| error.help(MEND))?;
+        let folder = state.folder(folder(state, id)?).map_err(|error| error.help(REPAIR_HINT))?;
         let _lock = lock(&folder)?;
         let mut session = Self::load(state, id)?.map_or_else(|| Self::new(id), Ok)?;
         let before = json::to_string(&session);
@@ -70,7 +71,7 @@ impl Session {
             return Err(Error::new("the session ledger is full").help("type `/clear`"));
         }
         if after != before {
-            state::write_atomic(&folder.join(LEDGER), after).map_err(|error| error.help(MEND))?;
+            write_atomic(&folder.join(LEDGER), after).map_err(|error| error.help(REPAIR_HINT))?;
         }
         Ok(outcome)
     }
@@ -100,7 +101,8 @@ pub fn ids(state: &State) -> Result<Vec<String>> {
     }
     let entries = sessions.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     let entries = entries.or_cannot(format_args!("list {}", sessions.display()));
-    let names = entries.map_err(|error| error.help(MEND))?.into_iter().map(|it| it.file_name());
+    let names =
+        entries.map_err(|error| error.help(REPAIR_HINT))?.into_iter().map(|it| it.file_name());
     Ok(names.flat_map(|name| name.into_string()).filter(|id| folder(state, id).is_ok()).collect())
 }
 
@@ -115,7 +117,7 @@ pub fn release(state: &State, id: &str, reason: &str) -> Result<Option<String>> 
         Ok(before)
     });
     let Ok(before) = ended else {
-        return mend(state).and_then(|()| remove(state, id)).map(|()| None);
+        return repair(state).and_then(|()| remove(state, id)).map(|()| None);
     };
     before.remove_temporary();
     let jail = before.jail().ok().flatten().or(before.active.as_ref());
@@ -135,7 +137,9 @@ pub fn release(state: &State, id: &str, reason: &str) -> Result<Option<String>> 
 pub fn remove(state: &State, id: &str) -> Result<()> {
     let folder = folder(state, id)?;
     let removed = match folder.symlink_metadata() {
-        Ok(found) if found.is_dir() => open_up(&folder).and_then(|()| fs::remove_dir_all(&folder)),
+        Ok(found) if found.is_dir() => {
+            make_accessible(&folder).and_then(|()| fs::remove_dir_all(&folder))
+        }
         Ok(_) => fs::remove_file(&folder),
         Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
         Err(cause) => Err(cause),
@@ -144,18 +148,18 @@ pub fn remove(state: &State, id: &str) -> Result<()> {
 }
 
 /// Makes `sessions/` a folder that can be used, if it is anything else.
-pub fn mend(state: &State) -> Result<()> {
+pub fn repair(state: &State) -> Result<()> {
     let sessions = state.root().join(SESSIONS);
     if !textfile::is_present(&sessions) {
         return Ok(());
     }
-    let mended = open_up(state.root()).and_then(|()| {
-        if sessions.is_dir() { open_up(&sessions) } else { fs::remove_file(&sessions) }
+    let repaired = make_accessible(state.root()).and_then(|()| {
+        if sessions.is_dir() { make_accessible(&sessions) } else { fs::remove_file(&sessions) }
     });
-    mended.or_cannot(format_args!("mend {}", sessions.display()))
+    repaired.or_cannot(format_args!("mend {}", sessions.display()))
 }
 
-fn open_up(folder: &Path) -> std::io::Result<()> {
+fn make_accessible(folder: &Path) -> std::io::Result<()> {
     let mode = folder.metadata()?.permissions().mode();
     fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))
 }
@@ -185,7 +189,9 @@ fn lock(folder: &Path) -> Result<File> {
         rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))?;
         Ok(file)
     };
-    take().or_cannot(format_args!("lock {}", folder.display())).map_err(|error| error.help(MEND))
+    take()
+        .or_cannot(format_args!("lock {}", folder.display()))
+        .map_err(|error| error.help(REPAIR_HINT))
 }
 
 pub fn now() -> u64 {

@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 use miniserde::json;
 
 use super::answer::{Answer, Decision};
-use super::call::{Call, resolved};
+use super::call::{Call, canonical};
 use super::notice;
+use crate::approval::Approval;
 use crate::audit::{Event, Record};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect::{self, Hazard};
-use crate::offer::Offer;
+use crate::harness::claude_code::{self, find_skill};
 use crate::paths;
 use crate::policy::Action;
-use crate::run::{Request, Site};
 use crate::skill::hash::sha256;
 use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
+use crate::state::ResolvedSkill;
 use crate::text::{clip, escape, quote};
 use crate::textfile;
 use crate::trust::ledger::{self, Activation, Pending, Session};
@@ -89,16 +90,20 @@ pub fn all(
 /// Makes real each pending activation that needed no yes. Left pending, one whose call was cut
 /// short would outrank every later skill, and one that is at work could be dropped.
 pub fn settle(call: &Call, session: &mut Session, answer: &mut Answer) -> Result<()> {
-    let unasked: Vec<_> = session.pending.extract_if(.., |it| it.offer.is_none()).collect();
+    let unasked: Vec<_> =
+        session.pending.extract_if(.., |it| it.question_sha256.is_none()).collect();
     unasked.into_iter().try_for_each(|it| switch(call, session, it.activation, answer))
 }
 
 /// Takes up what the user has granted to the active skill since it was activated.
 pub fn refresh(session: &mut Session) {
-    if let Some(Ok(request)) = session.active.as_ref().map(Activation::request)
-        && session.active.as_ref().is_some_and(|it| it.manifest_sha256 != request.manifest_sha256())
+    if let Some(Ok(resolved)) = session.active.as_ref().map(|it| it.resolve(None, find_skill))
+        && session
+            .active
+            .as_ref()
+            .is_some_and(|it| it.manifest_sha256 != resolved.manifest_sha256())
     {
-        let activation = Activation::new(request, session);
+        let activation = Activation::new(resolved, session);
         session.activate(activation);
     }
 }
@@ -110,37 +115,37 @@ fn one(
     session: &mut Session,
     answer: &mut Answer,
 ) -> Result<()> {
-    let site = Site::new(Some(&call.workspace()?))?;
-    let mut offer = Offer::on_first_use(candidate.skill.clone(), &site)?;
+    let project = call.project()?;
+    let mut approval = Approval::on_first_use(candidate.skill.clone(), &project)?;
     // The same content was approved at another place, and this one needs its manifest too.
-    if offer.is_approved() && offer.unstored().is_some() {
-        offer.accept()?;
+    if approval.is_approved() && approval.unstored().is_some() {
+        approval.accept()?;
     }
-    let (request, status) = (&offer.request, offer.status.as_ref().map_err(Error::clone)?);
-    let name = clip(&request.skill.name, 64);
+    let (resolved, status) = (&approval.resolved, approval.status.as_ref().map_err(Error::clone)?);
+    let name = clip(&resolved.skill.name, 64);
     if let Status::Changed(changes) = status {
         let error = Error::new(format!("R5: `{name}` has changed since it was approved"));
         return Err(changes
             .lines(8)
             .into_iter()
             .fold(error, Error::help)
-            .help(line(call, request)));
+            .help(line(call, resolved)));
     }
     if let Some(file) = &candidate.file {
-        check_settled(session, &request.skill, file)?;
-        check_mentions(call, request, file)?;
+        check_settled(session, &resolved.skill, file)?;
+        check_mentions(call, resolved, file)?;
     }
     let is_approved = matches!(status, Status::Approved(_));
-    let earlier = session.standings();
-    let findings = trust::findings(request, &earlier, &earlier)?;
+    let earlier = session.privileges_in_context();
+    let findings = trust::findings(resolved, &earlier, &earlier)?;
     trust::refuse_denied(&findings)?;
 
     let mut lines: Vec<String> =
         findings.iter().map(|it| format!("{}: {}", it.rule, it.text)).collect();
-    let hazards = if is_approved { Vec::new() } else { inspect::hazards(&request.skill) };
+    let hazards = if is_approved { Vec::new() } else { inspect::hazards(&resolved.skill) };
     if !is_approved {
         lines.splice(0..0, hazards.iter().map(|hazard| escape(hazard.to_string())));
-        lines.extend(trust::summary(request));
+        lines.extend(trust::summary(resolved));
     }
     let is_asked = !lines.is_empty();
     if is_asked {
@@ -151,9 +156,9 @@ fn one(
         if !how.can_ask || has_hooks || rows >= MAX_ASK_LINES {
             let why = if is_approved { "needs the user's yes here" } else { "is not approved" };
             let error = Error::new(format!("the skill `{name}` {why}"));
-            return Err(lines.into_iter().fold(error, Error::help).help(line(call, request)));
+            return Err(lines.into_iter().fold(error, Error::help).help(line(call, resolved)));
         }
-        let more = offer.more().filter(|_| !is_approved && rows + 1 < MAX_ASK_LINES);
+        let more = approval.more().filter(|_| !is_approved && rows + 1 < MAX_ASK_LINES);
         lines.extend(more);
         let question = match is_approved {
             true => format!("SkillJail: switch to the jail of the skill `{name}`?"),
@@ -164,14 +169,20 @@ fn one(
         let lines = lines.iter().map(|line| format!("\n  {line}"));
         answer.decision = Some(Decision::Ask([question].into_iter().chain(lines).collect()));
     }
-    let (asked, offered) = (is_asked.then(|| digest(&offer)), offer.unstored().map(str::to_owned));
-    let mut activation = Activation::new(offer.request, session);
-    activation.offered = offered;
+    let (asked, inferred_manifest) =
+        (is_asked.then(|| digest(&approval)), approval.unstored().map(str::to_owned));
+    let mut activation = Activation::new(approval.resolved, session);
+    activation.inferred_manifest = inferred_manifest;
     match how.call.filter(|_| is_asked || how.may_be_refused) {
         Some(id) => {
             let agent = call.optional("agent_id").map(str::to_owned);
             session.pending.retain(|pending| pending.call != id);
-            session.pending.push(Pending { call: id.to_owned(), agent, offer: asked, activation });
+            session.pending.push(Pending {
+                call: id.to_owned(),
+                agent,
+                question_sha256: asked,
+                activation,
+            });
             Ok(())
         }
         None => switch(call, session, activation, answer),
@@ -183,9 +194,10 @@ pub fn confirm(call: &Call, id: &str, answer: &mut Answer) -> Result<Session> {
     let mut said = Answer::default();
     let session = call.update(|session| {
         if let Some(at) = session.pending.iter().position(|pending| pending.call == id) {
-            let Pending { offer, mut activation, .. } = session.pending.remove(at);
-            activation.offered = None;
-            let accepted = offer.map_or(Ok(()), |offer| accept(session, &activation, &offer));
+            let Pending { question_sha256, mut activation, .. } = session.pending.remove(at);
+            activation.inferred_manifest = None;
+            let accepted =
+                question_sha256.map_or(Ok(()), |asked| accept(session, &activation, &asked));
             // The skill's text is in context by now, whatever has gone wrong.
             if let Err(error) = accepted.and_then(|()| switch(call, session, activation, &mut said))
             {
@@ -199,21 +211,21 @@ pub fn confirm(call: &Call, id: &str, answer: &mut Answer) -> Result<Session> {
     Ok(session)
 }
 
-fn accept(session: &Session, activation: &Activation, offered: &str) -> Result<()> {
-    let site = Site::new(Some(activation.workspace.as_ref()))?;
-    let mut offer = Offer::on_first_use(activation.skill.open()?, &site)?;
-    if digest(&offer) != offered {
+fn accept(session: &Session, activation: &Activation, asked: &str) -> Result<()> {
+    let project = claude_code::project(Some(activation.workspace.as_ref()))?;
+    let mut approval = Approval::on_first_use(activation.skill.open()?, &project)?;
+    if digest(&approval) != asked {
         return Err(Error::new(format!("`{}` changed while the user was asked", activation.name)));
     }
-    if !offer.is_approved() || offer.unstored().is_some() {
-        offer.accept()?;
+    if !approval.is_approved() || approval.unstored().is_some() {
+        approval.accept()?;
     }
-    trust::remember(&site.state, &site.workspace, &activation.standing, &session.history)
+    trust::remember(&project.state, &project.workspace, &activation.privileges, &session.history)
 }
 
 /// Stands for all that the user is asked about.
-fn digest(offer: &Offer) -> String {
-    sha256([json::to_string(&offer.draft), offer.request.manifest_sha256()])
+fn digest(approval: &Approval) -> String {
+    sha256([json::to_string(&approval.draft), approval.resolved.manifest_sha256()])
 }
 
 fn switch(call: &Call, session: &mut Session, jail: Activation, answer: &mut Answer) -> Result<()> {
@@ -230,9 +242,9 @@ fn switch(call: &Call, session: &mut Session, jail: Activation, answer: &mut Ans
 }
 
 /// The line to type, with the skill's name if that leads to it.
-fn line(call: &Call, request: &Request) -> String {
-    let skill = &request.skill;
-    let found = call.shelves().and_then(|shelves| shelves.open(skill.name.as_ref()));
+fn line(call: &Call, resolved: &ResolvedSkill) -> String {
+    let skill = &resolved.skill;
+    let found = call.catalog().and_then(|catalog| catalog.open(skill.name.as_ref()));
     let name =
         if found.is_ok_and(|it| it == *skill) { quote(&skill.name) } else { quote(&skill.place) };
     format!("to accept that, the user can type: /skilljail approve {name}")
@@ -256,18 +268,18 @@ fn check_settled(session: &Session, skill: &Skill, file: &Path) -> Result<()> {
 }
 
 /// Claude Code puts each `@path` of a skill into the model's context, and calls no hook.
-fn check_mentions(call: &Call, request: &Request, file: &Path) -> Result<()> {
+fn check_mentions(call: &Call, resolved: &ResolvedSkill, file: &Path) -> Result<()> {
     for mention in inspect::mentions(file, &call.cwd, &call.home)? {
-        let path = resolved(&mention)?;
+        let path = canonical(&mention)?;
         let is_special =
             paths::resolve(&mention).is_ok_and(|found| super::files::is_special(&found));
         let action = if path.is_dir() { Action::List(&path) } else { Action::Read(&path) };
-        let why = match request.policy.decide(action) {
+        let why = match resolved.policy.decide(action) {
             Err(denial) => denial.to_string(),
             Ok(()) if is_special => "it leads through /proc or /dev".to_owned(),
             Ok(()) => continue,
         };
-        let (name, path) = (&request.skill.name, request.context.abbreviate(&path));
+        let (name, path) = (&resolved.skill.name, resolved.context.abbreviate(&path));
         return Err(Error::new(format!("`{name}` pulls in {path} with an `@` mention: {why}"))
             .help("remove the mention, or grant the skill that file"));
     }

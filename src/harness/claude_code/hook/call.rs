@@ -7,10 +7,10 @@ use miniserde::json::{self, Object, Value};
 
 use crate::audit::{Event, Log, Record};
 use crate::error::{Error, OrCannot, Result};
-use crate::harness::claude_code::Shelves;
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
+use crate::harness::claude_code::{self, Catalog};
 use crate::paths;
-use crate::state::{self, State};
+use crate::state::{self, Project, State};
 use crate::trust::ledger::Session;
 
 pub struct Call {
@@ -20,13 +20,14 @@ pub struct Call {
     pub cwd: PathBuf,
     pub home: PathBuf,
     pub state: State,
-    shelves: OnceCell<Shelves>,
+    catalog: OnceCell<Catalog>,
 }
 
 impl Call {
     pub fn parse(input: &[u8]) -> Result<Self> {
         let text = String::from_utf8_lossy(input);
-        let payload = json::from_str(&text).or_else(|_| json::from_str(&without_halves(&text)));
+        let payload =
+            json::from_str(&text).or_else(|_| json::from_str(&without_lone_surrogates(&text)));
         let payload: Value = payload.map_err(|_| Error::new("the hook's payload is not JSON"))?;
         let cwd = PathBuf::from(required(&payload, "cwd")?);
         if cwd.is_relative() {
@@ -37,7 +38,7 @@ impl Call {
             event: required(&payload, "hook_event_name")?.to_owned(),
             session: required(&payload, "session_id")?.to_owned(),
             state: State::locate(&home)?,
-            shelves: OnceCell::new(),
+            catalog: OnceCell::new(),
             payload,
             cwd,
             home,
@@ -76,30 +77,34 @@ impl Call {
         Session::update(&self.state, &self.session, change)
     }
 
-    pub fn shelves(&self) -> Result<&Shelves> {
-        if let Some(shelves) = self.shelves.get() {
-            return Ok(shelves);
+    pub fn catalog(&self) -> Result<&Catalog> {
+        if let Some(catalog) = self.catalog.get() {
+            return Ok(catalog);
         }
         let project = state::absolute_variable("CLAUDE_PROJECT_DIR")?;
-        let shelves = Shelves::new(&self.home, &resolved(project.as_ref().unwrap_or(&self.cwd))?)?;
-        Ok(self.shelves.get_or_init(|| shelves))
+        let catalog = Catalog::new(&self.home, &canonical(project.as_ref().unwrap_or(&self.cwd))?)?;
+        Ok(self.catalog.get_or_init(|| catalog))
     }
 
     /// The project, wherever in it the shell has gone. Outside it, the shell's folder.
     /// A jail keeps its workspace, or a skill could move, activate itself again and gain a folder.
-    pub fn workspace(&self) -> Result<PathBuf> {
+    fn workspace(&self) -> Result<PathBuf> {
         if let Some(Ok(Some(jail))) = self.ledger()?.as_ref().map(Session::jail) {
             return Ok(jail.workspace.clone().into());
         }
-        let (project, cwd) = (&self.shelves()?.workspace, resolved(&self.cwd)?);
+        let (project, cwd) = (&self.catalog()?.workspace, canonical(&self.cwd)?);
         Ok(if paths::within(&cwd, project) { project.clone() } else { cwd })
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        claude_code::project(Some(&self.workspace()?))
     }
 
     pub fn log(&self, record: Record) -> Result<()> {
         Log::open(&self.state)?.append(Record { session: Some(self.session.clone()), ..record })
     }
 
-    /// Logs a denial of the policy plane, and returns its error. It stands if the log fails.
+    /// Logs a denial and returns its error. The denial holds even if the log cannot be written.
     pub fn denied(&self, skill: &str, reason: &str, record: Record, error: Error) -> Error {
         let _ = self.log(Record {
             event: Event::Denial,
@@ -116,13 +121,13 @@ pub fn required<'a>(object: &'a Value, key: &str) -> Result<&'a str> {
     object.at(key).text().ok_or_else(|| Error::new(format!("the payload has no text `{key}`")))
 }
 
-pub fn resolved(path: &Path) -> Result<PathBuf> {
+pub fn canonical(path: &Path) -> Result<PathBuf> {
     paths::resolve(path).map(|it| it.path).or_cannot(format_args!("resolve {}", path.display()))
 }
 
 /// JavaScript can cut a text in the middle of a character, and escapes the half that is left. It
 /// becomes U+FFFD, as it does when Claude Code uses the text as a file's name.
-fn without_halves(text: &str) -> String {
+fn without_lone_surrogates(text: &str) -> String {
     let mend = |part: &str| {
         let mut pieces = part.split("\\ud");
         let first = pieces.next().unwrap_or_default().to_owned();

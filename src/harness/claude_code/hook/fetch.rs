@@ -12,7 +12,7 @@ pub fn judge(jailed: &Jailed) -> Result<()> {
     let Some((host, port, path)) = parse(required(jailed.call.input(), "url")?) else {
         return Err(jailed.refuse("invalid-host", "that is not a plain http or https URL"));
     };
-    let (policy, host) = (jailed.jail.request()?.policy, &host);
+    let (policy, host) = (jailed.resolve()?.policy, &host);
     let mut actions =
         vec![Action::Connect { host, port }, Action::Request { host, port, method: "GET", path }];
     let own = host.address().map(|_| resolver::own_addresses()).transpose();

@@ -3,14 +3,14 @@
 use std::path::{Component, Path, PathBuf};
 
 use super::call::{Call, required};
-use super::own;
+use super::harness_files;
 use super::tools::Jailed;
 use crate::audit::Access;
 use crate::audit::{self, Record};
 use crate::error::{OrCannot, Result};
+use crate::harness::claude_code::catalog::expand;
 use crate::harness::claude_code::profile::Tool;
-use crate::harness::claude_code::settings::Look;
-use crate::harness::claude_code::shelves::expand;
+use crate::harness::claude_code::settings::JsonExt;
 use crate::paths;
 use crate::policy::files::{Files, system};
 use crate::policy::{Action, Denial, Policy};
@@ -42,11 +42,11 @@ pub fn absolute(call: &Call, text: &str) -> PathBuf {
 pub fn resolve(jailed: &Jailed, path: &Path, text: &str) -> Result<PathBuf> {
     let walk = |path: &Path| paths::resolve(path).or_cannot(format_args!("resolve `{text}`"));
     let found = walk(path)?;
-    let as_spelt = walk(&expand(text, &jailed.call.cwd, &jailed.call.home))?;
+    let as_given = walk(&expand(text, &jailed.call.cwd, &jailed.call.home))?;
     // These three tools get their path as Claude Code will use it. The others get the model's text.
     let is_final = matches!(jailed.name, "Read" | "Write" | "Edit") && !text.contains('\u{feff}');
     let chosen = text.strip_prefix(&jailed.jail.workspace).unwrap_or(text);
-    if as_spelt.path != found.path || !(is_final || chosen.chars().all(is_stable)) {
+    if as_given.path != found.path || !(is_final || chosen.chars().all(is_stable)) {
         return Err(jailed.refuse("ambiguous-path", "the path has two readings; write it plainly"));
     }
     if is_special(&found) {
@@ -79,17 +79,21 @@ pub fn is_special(found: &paths::Resolved) -> bool {
 
 pub fn judge(jailed: &Jailed, tool: Tool) -> Result<()> {
     let Jailed { call, session, jail, .. } = jailed;
-    let spelt = named(call)?;
+    let given = named(call)?;
     let keys = ["notebook_path", "scriptPath", "file_path"];
     let texts: Vec<&str> = keys.iter().filter_map(|key| call.input().at(key).text()).collect();
     let [text] = texts[..] else {
         return Err(jailed.refuse("ambiguous-path", "it names more than one file"));
     };
-    let path = resolve(jailed, &spelt, text)?;
+    let path = resolve(jailed, &given, text)?;
     let write = tool == Tool::Write;
     let is_plan = session.plan.as_deref() == path.to_str() && session.plan.is_some();
     if is_plan
-        || if write { own::claim_plan(call, session)? } else { own::is_readable(call, jail, &path) }
+        || if write {
+            harness_files::claim_plan(call, session)?
+        } else {
+            harness_files::is_readable(call, jail, &path)
+        }
     {
         return Ok(());
     }
@@ -111,15 +115,16 @@ pub fn allowed(
     path: &Path,
     decide: impl Fn(&Policy) -> std::result::Result<(), Denial>,
 ) -> Result<Files> {
-    let request = jailed.jail.request()?;
-    let Err(denial) = decide(&request.policy) else { return Ok(request.policy.files.clone()) };
+    let resolved = jailed.resolve()?;
+    let Err(denial) = decide(&resolved.policy) else { return Ok(resolved.policy.files.clone()) };
     let finding =
-        audit::file_finding(access, path, path, &denial, &request.policy, &request.context);
+        audit::file_finding(access, path, path, &denial, &resolved.policy, &resolved.context);
     let verb = if access == Access::Write { "write" } else { "read" };
-    let what = format!("{} of {}", jailed.name, request.context.abbreviate(path));
+    let what = format!("{} of {}", jailed.name, resolved.context.abbreviate(path));
     let mut error = jailed.error(&what, &finding.why, finding.allow);
-    if denial == Denial::NotGranted && is_temporary(path, &request.context.home) {
-        error = error.help(format!("the jail has a /tmp of its own; use {}", jailed.jail.tmp));
+    if denial == Denial::NotGranted && is_temporary(path, &resolved.context.home) {
+        error = error
+            .help(format!("the jail has a /tmp of its harness_files; use {}", jailed.jail.tmp));
     }
     let (method, path) = (Some(verb.to_owned()), Some(path.display().to_string()));
     Err(jailed.deny(denial.reason(), Record { method, path, ..Record::default() }, error))

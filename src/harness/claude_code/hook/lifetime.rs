@@ -6,8 +6,8 @@ use super::{activate, fork, notice};
 use crate::audit::{Event, Record};
 use crate::error::Result;
 use crate::harness::claude_code::doctor;
-use crate::harness::claude_code::settings::Look;
-use crate::state::Lifetime;
+use crate::harness::claude_code::settings::JsonExt;
+use crate::policy::config::Lifetime;
 use crate::text::escape;
 use crate::trust::ledger::{self, Session};
 
@@ -75,7 +75,7 @@ pub fn session_started(call: &Call) -> Result<Answer> {
         Ok(session.clone())
     })?;
     if source != "compact" {
-        let warnings = doctor::session_warnings(call.shelves()?);
+        let warnings = doctor::session_warnings(call.catalog()?);
         answer.to_user.extend(warnings.iter().map(|it| format!("SkillJail: {}", escape(it))));
         answer.to_user.extend(session.jail().ok().flatten().map(notice::to_user));
     }

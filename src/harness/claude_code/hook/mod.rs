@@ -1,4 +1,4 @@
-//! The hook: one event in, one answer out. This is the policy plane; the prefix is the other.
+//! The hook: one event in, one answer out. It judges tools, and the shell prefix jails commands.
 
 mod activate;
 mod answer;
@@ -6,21 +6,24 @@ mod call;
 mod fetch;
 mod files;
 mod fork;
-mod idle;
+mod harness_files;
 mod lifetime;
 mod notice;
-mod own;
-mod routes;
 mod search;
+mod slash_command;
 mod tools;
-mod typed;
+mod triggers;
+mod unjailed;
 
 pub use answer::words;
 use answer::{Answer, Decision};
 use call::Call;
+use tools::Jailed;
 
 use super::doctor;
+use super::profile::Tool;
 use crate::error::{Error, Result};
+use crate::trust::ledger::Session;
 
 /// A payload holds a tool's whole input or output.
 pub const MAX_PAYLOAD: usize = 64 << 20;
@@ -37,22 +40,52 @@ pub fn answer(input: &[u8]) -> Result<String> {
         outcome.unwrap_or_else(|error| Answer { to_user: vec![words(&error)], ..Answer::default() })
     };
     let answer = match call.event.as_str() {
-        "PreToolUse" => tools::before(call).unwrap_or_else(|it| Decision::Deny(words(&it)).into()),
+        "PreToolUse" => before_tool(call).unwrap_or_else(|it| Decision::Deny(words(&it)).into()),
         "UserPromptExpansion" => {
-            routes::typed(call).unwrap_or_else(|it| Decision::Block(words(&it)).into())
+            triggers::by_prompt(call).unwrap_or_else(|it| Decision::Block(words(&it)).into())
         }
-        "PreSkillShellCommand" => routes::inline_shell(call)?,
+        "PreSkillShellCommand" => triggers::inline_shell(call)?,
         "ConfigChange" => settings_changed(call)?,
         "PostToolUse" | "PostToolUseFailure" => warn(lifetime::call_ran(call)),
         "PostToolBatch" => warn(lifetime::batch_ended(call)),
         "Interrupt" => warn(lifetime::interrupted(call)),
-        "SubagentStart" => warn(routes::subagent_started(call)),
+        "SubagentStart" => warn(triggers::subagent_started(call)),
         "SessionStart" => warn(lifetime::session_started(call)),
         "SessionEnd" => warn(lifetime::session_ended(call)),
         "Stop" => warn(lifetime::turn_ended(call)),
         _ => Answer::default(),
     };
     Ok(answer.to_json(&call.event))
+}
+
+/// Activates the skills that a tool call brings in, then judges it under the jail that is on.
+fn before_tool(call: &Call) -> Result<Answer> {
+    let name = call.text("tool_name")?;
+    let tool = Tool::named(name);
+    let mut session = fork::settled(call)?;
+    if session.as_ref().map(Session::jail).transpose()?.flatten().is_none() {
+        unjailed::judge(call, tool)?;
+    }
+    let mut answer = Answer::default();
+    if triggers::by_tool(call, tool, session.as_ref(), &mut answer)? {
+        session = call.ledger()?;
+    }
+    let Some(session) = &session else { return Ok(answer) };
+    // A call that is asked about runs only after the user's yes.
+    let asked = session.pending_for(call.optional("tool_use_id").unwrap_or_default());
+    let Some(jail) = asked.map(|it| &it.activation).or(session.jail()?) else {
+        if tool == Tool::Write {
+            // Only a later jail needs this, and a fault here must not stop work that has none.
+            let _ = harness_files::claim_plan(call, session);
+        }
+        return Ok(answer);
+    };
+    let jailed = Jailed { call, session, jail, name };
+    jailed.judge(tool, &mut answer)?;
+    if session.pending.is_empty() {
+        notice::announce(call, session, &mut answer)?;
+    }
+    Ok(answer)
 }
 
 /// Blocked with no jail on too, since the next skill would otherwise get none.

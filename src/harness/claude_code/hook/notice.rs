@@ -44,7 +44,7 @@ pub fn announce(call: &Call, session: &Session, answer: &mut Answer) -> Result<(
         None => format!("SkillJail: no jail is on. ({MARKER}{})", session.marker),
     });
     call.update(|now| {
-        let id = |session: &Session| session.active.as_ref().map(|it| it.standing.id.clone());
+        let id = |session: &Session| session.active.as_ref().map(|it| it.privileges.id.clone());
         now.announced = id(now) == id(session);
         Ok(())
     })

@@ -6,20 +6,20 @@ use std::path::{Path, PathBuf};
 use miniserde::json::Value;
 
 use super::answer::Answer;
-use super::call::{Call, resolved};
+use super::call::{Call, canonical};
 use super::tools::Jailed;
-use super::{files, own};
+use super::{files, harness_files};
 use crate::audit::Access;
 use crate::error::Result;
 use crate::harness::claude_code::profile::Tool;
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
 use crate::paths;
 use crate::policy::Action;
 use crate::policy::files::{Files, Kind, name_matches};
 
 const MAX_EXCLUSIONS: usize = 1_000;
 
-/// The file or folder that is searched, as it is spelt, and the part of Glob's pattern below it.
+/// The file or folder that is searched, as it is written, and the part of Glob's pattern below it.
 fn split(call: &Call, tool: Tool) -> (String, &str) {
     let field = |key| call.input().at(key).text().unwrap_or_default();
     let (path, pattern) = (field("path"), field("pattern"));
@@ -42,7 +42,7 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
         return Err(jailed.refuse("ambiguous-path", "the pattern may leave its folder; use `path`"));
     }
     let root = files::resolve(jailed, &root(call, tool), &text)?;
-    if root.is_file() && own::is_readable(call, jailed.jail, &root) {
+    if root.is_file() && harness_files::is_readable(call, jailed.jail, &root) {
         return Ok(());
     }
     // Not `List`, which also holds for a folder of which only some files are granted.
@@ -69,7 +69,7 @@ fn list(jailed: &Jailed, rules: &Files, root: &Path, pattern: &str) -> Result<()
     let wild = pattern.find(['*', '?', '[', '{', '!', '\\']).unwrap_or(pattern.len());
     let reach = root.join(pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed));
     let reach: PathBuf = reach.components().collect();
-    if resolved(&reach)? != reach {
+    if canonical(&reach)? != reach {
         return Err(jailed.refuse("ambiguous-path", "the pattern runs through a link; use `path`"));
     }
     let is_reached = |path: &&Path| paths::within(path, &reach) || paths::within(&reach, path);

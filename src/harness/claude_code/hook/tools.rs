@@ -1,4 +1,4 @@
-//! `PreToolUse`: activates what the call brings in, then judges the call under the jail that is on.
+//! Judges a tool call under the jail that is on.
 
 use std::path::PathBuf;
 
@@ -6,45 +6,18 @@ use miniserde::json::Value;
 
 use super::answer::Answer;
 use super::call::Call;
-use super::{fetch, files, fork, idle, notice, own, routes, search};
+use super::{fetch, files, search};
 use crate::audit::Record;
 use crate::error::{Error, Result};
+use crate::harness::claude_code::find_skill;
 use crate::harness::claude_code::install::PREFIX;
 use crate::harness::claude_code::profile::{Tool, profile};
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::{Action, Denial};
+use crate::state::ResolvedSkill;
 use crate::trust::ledger::{Activation, Session};
 
 const TEAMS: &str = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS";
-
-pub fn before(call: &Call) -> Result<Answer> {
-    let name = call.text("tool_name")?;
-    let tool = Tool::named(name);
-    let mut session = fork::settled(call)?;
-    if session.as_ref().map(Session::jail).transpose()?.flatten().is_none() {
-        idle::judge(call, tool)?;
-    }
-    let mut answer = Answer::default();
-    if routes::by_tool(call, tool, session.as_ref(), &mut answer)? {
-        session = call.ledger()?;
-    }
-    let Some(session) = &session else { return Ok(answer) };
-    // A call that is asked about runs only after the user's yes.
-    let asked = session.pending_for(call.optional("tool_use_id").unwrap_or_default());
-    let Some(jail) = asked.map(|it| &it.activation).or(session.jail()?) else {
-        if tool == Tool::Write {
-            // Only a later jail needs this, and a fault here must not stop work that has none.
-            let _ = own::claim_plan(call, session);
-        }
-        return Ok(answer);
-    };
-    let jailed = Jailed { call, session, jail, name };
-    jailed.judge(tool, &mut answer)?;
-    if session.pending.is_empty() {
-        notice::announce(call, session, &mut answer)?;
-    }
-    Ok(answer)
-}
 
 /// A tool call under a jail.
 pub struct Jailed<'a> {
@@ -56,7 +29,7 @@ pub struct Jailed<'a> {
 }
 
 impl Jailed<'_> {
-    fn judge(&self, tool: Tool, answer: &mut Answer) -> Result<()> {
+    pub fn judge(&self, tool: Tool, answer: &mut Answer) -> Result<()> {
         let input = self.call.input();
         let has = |key| !matches!(input.at(key), Value::Null);
         let is_elsewhere = has("isolation") && input.at("isolation").text() != Some("worktree");
@@ -106,8 +79,12 @@ impl Jailed<'_> {
         Ok(())
     }
 
+    pub fn resolve(&self) -> Result<ResolvedSkill> {
+        self.jail.resolve(None, find_skill)
+    }
+
     fn listed(&self) -> Result<()> {
-        let (policy, tool) = (self.jail.request()?.policy, self.name);
+        let (policy, tool) = (self.resolve()?.policy, self.name);
         policy.decide(Action::Tool(tool)).map_err(|it| self.explain(tool, &it, Record::default()))
     }
 

@@ -11,7 +11,7 @@ use super::{CHAINED_PREFIX, PREFIX};
 use crate::error::{Error, Origin, Result, Source};
 use crate::harness::claude_code::prefix::NAME;
 use crate::harness::claude_code::profile::{Event, profile};
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
 
 const MARK: &str = "\u{feff}";
 pub const STRICT: ParseOptions = ParseOptions {

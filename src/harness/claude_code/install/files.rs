@@ -10,10 +10,11 @@ use sha2::{Digest, Sha256};
 
 use super::edit::{Document, left_alone};
 use crate::error::{Error, OrCannot, Result};
-use crate::harness::claude_code::Shelves;
+use crate::harness::claude_code::Catalog;
 use crate::harness::claude_code::settings::MAX_BYTES;
 use crate::paths;
-use crate::state::{self, State};
+use crate::state::State;
+use crate::store::write_atomic;
 use crate::text::hex;
 use crate::textfile;
 
@@ -28,8 +29,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn read(shelves: &Shelves) -> Result<Self> {
-        let path = shelves.config.join("settings.json");
+    pub fn read(catalog: &Catalog) -> Result<Self> {
+        let path = catalog.config.join("settings.json");
         let real =
             paths::resolve(&path).or_cannot(format_args!("resolve {}", path.display()))?.path;
         let text = text_of(&real)?;
@@ -52,7 +53,7 @@ impl Settings {
     pub fn back_up(&self, state: &State) -> Result<Option<PathBuf>> {
         let Some(text) = &self.text else { return Ok(None) };
         let backup = state.folder("backups")?.join(format!("settings-{}.json", short_hash(text)));
-        state::write_atomic(&backup, text).map(|()| Some(backup))
+        write_atomic(&backup, text).map(|()| Some(backup))
     }
 
     pub fn replace(&self, text: Option<&str>) -> Result<()> {
@@ -105,7 +106,7 @@ impl Receipt {
 
     pub fn save(&self, state: &State, settings: &Settings) -> Result<()> {
         state.folder("install")?;
-        state::write_atomic(&Self::path(state, settings), json::to_string(self))
+        write_atomic(&Self::path(state, settings), json::to_string(self))
     }
 
     pub fn discard(state: &State, settings: &Settings) {
@@ -126,7 +127,7 @@ pub fn replace(file: &Path, text: &str) -> Result<()> {
     let folder = file.parent().unwrap_or(file);
     fs::create_dir_all(folder).or_cannot(format_args!("create the folder {}", folder.display()))?;
     let old = file.metadata();
-    state::write_atomic(file, text)?;
+    write_atomic(file, text)?;
     let Ok(old) = old else { return Ok(()) };
     let _ = chown(file, Some(old.uid()), Some(old.gid()));
     fs::set_permissions(file, old.permissions())

@@ -10,8 +10,8 @@ pub use edit::{STRICT, is_our_hook, is_our_prefix, registered};
 use files::{Receipt, Settings};
 
 use super::prefix::NAME;
-use super::settings::Look;
-use super::{Shelves, inspect};
+use super::settings::JsonExt;
+use super::{Catalog, inspect};
 use crate::error::{Error, OrCannot, Result};
 use crate::state::State;
 use crate::textfile;
@@ -22,28 +22,28 @@ pub const CHAINED_PREFIX: &str = "SKILLJAIL_CHAINED_PREFIX";
 const COMMAND_SKILL: &str = include_str!("../../../../profiles/skilljail-command.md");
 
 /// The personal skill that makes `/skilljail` a command. No jail can write an installed skill.
-pub fn command_folder(shelves: &Shelves) -> PathBuf {
-    shelves.config.join("skills/skilljail")
+pub fn command_folder(catalog: &Catalog) -> PathBuf {
+    catalog.config.join("skills/skilljail")
 }
 
 /// The link to the binary that Claude Code starts as its shell prefix.
-pub fn prefix_link(shelves: &Shelves) -> PathBuf {
-    command_folder(shelves).join(NAME)
+pub fn prefix_link(catalog: &Catalog) -> PathBuf {
+    command_folder(catalog).join(NAME)
 }
 
-fn command_skill(shelves: &Shelves) -> PathBuf {
-    command_folder(shelves).join("SKILL.md")
+fn command_skill(catalog: &Catalog) -> PathBuf {
+    command_folder(catalog).join("SKILL.md")
 }
 
 /// Whether `/skilljail` is ours, byte for byte. Only then can the model not invoke it.
-pub fn is_our_command_skill(shelves: &Shelves) -> bool {
-    let found = textfile::read_bytes(&command_skill(shelves), COMMAND_SKILL.len());
+pub fn is_our_command_skill(catalog: &Catalog) -> bool {
+    let found = textfile::read_bytes(&command_skill(catalog), COMMAND_SKILL.len());
     found.is_ok_and(|bytes| bytes == COMMAND_SKILL.as_bytes())
 }
 
 /// The text may be that of another release, or have been edited.
-fn has_our_command_folder(shelves: &Shelves) -> bool {
-    is_our_command_skill(shelves) || prefix_link(shelves).is_symlink()
+fn has_our_command_folder(catalog: &Catalog) -> bool {
+    is_our_command_skill(catalog) || prefix_link(catalog).is_symlink()
 }
 
 /// All that `install` or `uninstall` would do. Making it changes nothing.
@@ -70,20 +70,20 @@ enum Step {
 }
 
 impl Plan {
-    pub fn install(shelves: &Shelves, state: &State) -> Result<Self> {
-        let (binary, link) = (utf8(&binary()?)?, utf8(&prefix_link(shelves))?);
+    pub fn install(catalog: &Catalog, state: &State) -> Result<Self> {
+        let (binary, link) = (utf8(&binary()?)?, utf8(&prefix_link(catalog))?);
         if link.contains(" -") {
             return Err(Error::new(format!(
                 "Claude Code would take the ` -` in {link} for a flag"
             ))
             .help("set CLAUDE_CONFIG_DIR to a path without one, such as a link to that folder"));
         }
-        if textfile::is_present(&command_skill(shelves)) && !has_our_command_folder(shelves) {
-            let folder = command_folder(shelves);
+        if textfile::is_present(&command_skill(catalog)) && !has_our_command_folder(catalog) {
+            let folder = command_folder(catalog);
             return Err(Error::new(format!("{} holds another skill", folder.display()))
                 .help("rename that folder: `/skilljail` needs the name"));
         }
-        let settings = Settings::read(shelves)?;
+        let settings = Settings::read(catalog)?;
         let mut receipt = Receipt::load(state, &settings);
         receipt.original = without_us(&settings, &receipt)?.0;
         let mut document = settings.document()?;
@@ -92,7 +92,7 @@ impl Plan {
         if own_prefix.is_none() {
             receipt.inherited = std::env::var(PREFIX).ok();
         }
-        let mut undecided = inspect::starting_plugins(shelves);
+        let mut undecided = inspect::starting_plugins(catalog);
         undecided.retain(|id| before.at("enabledPlugins").at(id).flag().is_none());
         // The module sees to the hooks, the prefix and the command.
         let has_module = files::is_home_managers(link.as_ref());
@@ -113,11 +113,11 @@ impl Plan {
             snippet = Some(alone.text());
         }
         let mut steps = Vec::new();
-        if !has_module && !is_our_command_skill(shelves) {
-            steps.push(Step::Write(command_skill(shelves)));
+        if !has_module && !is_our_command_skill(catalog) {
+            steps.push(Step::Write(command_skill(catalog)));
         }
         if !has_module
-            && !prefix_link(shelves).read_link().is_ok_and(|target| target == Path::new(&binary))
+            && !prefix_link(catalog).read_link().is_ok_and(|target| target == Path::new(&binary))
         {
             steps.push(Step::Link { at: link.into(), binary });
         }
@@ -127,17 +127,17 @@ impl Plan {
         Ok(Self { settings, text, edits, steps, receipt: Some(receipt), snippet, wants_module })
     }
 
-    pub fn uninstall(shelves: &Shelves, state: &State) -> Result<Self> {
-        if files::is_home_managers(&prefix_link(shelves)) {
+    pub fn uninstall(catalog: &Catalog, state: &State) -> Result<Self> {
+        if files::is_home_managers(&prefix_link(catalog)) {
             return Err(Error::new("Home Manager has installed SkillJail")
                 .help("set `programs.skilljail.enable = false`, and switch"));
         }
-        let settings = Settings::read(shelves)?;
+        let settings = Settings::read(catalog)?;
         let (text, edits) = without_us(&settings, &Receipt::load(state, &settings))?;
         // While the settings name the link, no command runs without it.
         let is_needed = settings.is_read_only && !edits.is_empty();
-        let ours = [command_skill(shelves), prefix_link(shelves)].into_iter();
-        let ours = ours.filter(|it| textfile::is_present(it) && has_our_command_folder(shelves));
+        let ours = [command_skill(catalog), prefix_link(catalog)].into_iter();
+        let ours = ours.filter(|it| textfile::is_present(it) && has_our_command_folder(catalog));
         let steps = ours.filter(|_| !is_needed).map(Step::Remove).collect();
         Ok(Self { settings, text, edits, steps, receipt: None, snippet: None, wants_module: false })
     }

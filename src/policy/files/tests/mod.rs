@@ -13,7 +13,7 @@ use super::*;
 use crate::error::Result;
 use crate::policy::{Action, Context, Policy};
 use crate::skill::Bundle;
-use crate::state::State;
+use crate::store::Store;
 
 pub const EDIT: &str = "fs: { write: [$WORKSPACE] }";
 
@@ -81,13 +81,19 @@ impl Host {
         self.context.env.insert(name.into(), self.path(path).into());
     }
 
-    fn state(&self) -> State {
-        State::at(&self.context.state).unwrap()
+    fn state(&self) -> Store {
+        Store::at(&self.context.state).unwrap()
     }
 
     pub fn resolve(&self, manifest: &str) -> Result<Policy> {
         let manifest = crate::manifest::parse("test.yaml", manifest)?;
-        Policy::resolve(&manifest, &Bundle::default(), &self.context, &self.state())
+        Policy::resolve(
+            &manifest,
+            &Bundle::default(),
+            &self.context,
+            &Default::default(),
+            &self.state(),
+        )
     }
 
     #[track_caller]

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use miniserde::json::Value;
 
-use super::{Entry, Shelves, is_plugin, shelved, walk};
+use super::{Catalog, Entry, is_plugin, skill_or_plugin, walk};
 use crate::error::Result;
-use crate::harness::claude_code::settings::{self, Look};
+use crate::harness::claude_code::settings::{self, JsonExt};
 use crate::paths;
 use crate::skill::{INLINE, INSTRUCTIONS, Kind, SKILLS_DIR, Skill};
 
@@ -60,7 +60,7 @@ impl Plugin {
     /// The usual folder for `skills`, `commands` or `agents`, and those that its manifests add.
     fn sources(&self, key: &str) -> Vec<PathBuf> {
         let manifests = self.manifests();
-        let added = manifests.iter().flat_map(|it| it.at(key).items()).filter_map(Look::text);
+        let added = manifests.iter().flat_map(|it| it.at(key).items()).filter_map(JsonExt::text);
         [key]
             .into_iter()
             .chain(added)
@@ -106,7 +106,7 @@ fn listing<'a>(market: &'a Value, name: &str) -> Option<&'a Value> {
     market.at("plugins").items().iter().find(|entry| entry.at("name").text() == Some(name))
 }
 
-impl Shelves {
+impl Catalog {
     /// The plugins that are not skill folders, those of `--plugin-dir` first.
     pub(super) fn plugins(&self) -> &[Plugin] {
         self.plugins.get_or_init(|| {
@@ -164,16 +164,16 @@ impl Shelves {
 
     /// The skill folders that are plugins as well.
     pub fn folder_plugins(&self) -> Vec<Plugin> {
-        let folders = self.shelves().iter().flat_map(|it| walk::list(&it.folder.join("skills")));
-        let skills = folders.filter(|folder| is_plugin(folder)).flat_map(|it| shelved(&it));
+        let folders = self.dirs().iter().flat_map(|it| walk::list(&it.folder.join("skills")));
+        let skills = folders.filter(|folder| is_plugin(folder)).flat_map(|it| skill_or_plugin(&it));
         skills.map(|skill| Plugin { skill, market_file: None }).collect()
     }
 
     /// The plugin whose tree holds a canonical path. The cache keeps older versions too.
-    pub(super) fn plugin_holding(&self, real: &Path) -> Option<Skill> {
+    pub(super) fn plugin_containing(&self, real: &Path) -> Option<Skill> {
         let skills = self.plugins().iter().map(|plugin| &plugin.skill);
-        let holding = skills.filter(|skill| paths::within(real, &skill.root));
-        holding.max_by_key(|skill| skill.root.as_os_str().len()).cloned().or_else(|| {
+        let containing = skills.filter(|skill| paths::within(real, &skill.root));
+        containing.max_by_key(|skill| skill.root.as_os_str().len()).cloned().or_else(|| {
             let cache = self.plugins_folder().join("cache");
             let mut parts = paths::below(real, &cache.canonicalize().ok()?)?.iter();
             let (market, name, version) = (parts.next()?, parts.next()?, parts.next()?);

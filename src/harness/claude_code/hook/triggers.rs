@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use super::activate::{self, Candidate, Consent};
 use super::answer::Answer;
 use super::call::{Call, required};
-use super::{files, fork, notice, search, tools, typed};
+use super::{files, fork, notice, search, slash_command, tools};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::Named;
 use crate::harness::claude_code::profile::Tool;
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
 use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
 use crate::textfile;
 use crate::trust::ledger::Session;
@@ -27,27 +27,27 @@ pub fn by_tool(
         let others = skills.into_iter().filter(|it| !jail.is_some_and(|jail| jail.covers(it)));
         others.map(|skill| Candidate { skill, file: None }).collect()
     };
-    let holding =
-        |path: PathBuf| Ok::<_, Error>(touched(Vec::from_iter(call.shelves()?.holding(&path))));
+    let containing =
+        |path: PathBuf| Ok::<_, Error>(touched(Vec::from_iter(call.catalog()?.containing(&path))));
     let mut candidates = match tool {
         Tool::Skill => {
             let name = required(call.input(), "skill")?.trim().trim_start_matches('/');
-            if name == typed::NAME {
+            if name == slash_command::NAME {
                 return Err(Error::new("only the user can type `/skilljail`"));
             }
-            loaded([call.shelves()?.named(name, None)?])
+            loaded([call.catalog()?.named(name, None)?])
         }
         Tool::Agent => preloads(call, field("subagent_type"))?,
         Tool::Workflow => preloads(call, agent_types(&script(call)))?,
         Tool::Command => {
-            touched(call.shelves()?.mentioned_in(field("command").unwrap_or_default(), &call.cwd))
+            touched(call.catalog()?.mentioned_in(field("command").unwrap_or_default(), &call.cwd))
         }
-        Tool::Read => holding(files::named(call)?)?,
-        Tool::Search | Tool::List => holding(search::root(call, tool))?,
+        Tool::Read => containing(files::named(call)?)?,
+        Tool::Search | Tool::List => containing(search::root(call, tool))?,
         // A write brings none of a skill's text in, and the lock sees what it changes.
         _ => return Ok(false),
     };
-    candidates.retain(|candidate| !typed::is_ours(call, &candidate.skill));
+    candidates.retain(|candidate| !slash_command::is_ours(call, &candidate.skill));
     if candidates.is_empty() {
         return Ok(false);
     }
@@ -64,16 +64,16 @@ pub fn by_tool(
 }
 
 /// A typed `/name`. A scheduled prompt looks the same, so typing is no consent.
-pub fn typed(call: &Call) -> Result<Answer> {
+pub fn by_prompt(call: &Call) -> Result<Answer> {
     let (name, mut answer) = (call.text("command_name")?, Answer::default());
-    if name == typed::NAME {
-        return typed::answer(call);
+    if name == slash_command::NAME {
+        return slash_command::answer(call);
     }
     if call.optional("expansion_type") == Some("mcp_prompt") {
         return Ok(answer);
     }
     fork::settled(call)?;
-    let candidates = loaded([call.shelves()?.named(name, call.optional("command_source"))?]);
+    let candidates = loaded([call.catalog()?.named(name, call.optional("command_source"))?]);
     activate::all(call, &candidates, &Consent::default(), &mut answer)?;
     call.ledger()?.map_or(Ok(()), |session| notice::announce(call, &session, &mut answer))?;
     Ok(answer)
@@ -87,7 +87,7 @@ pub fn inline_shell(call: &Call) -> Result<Answer> {
     if session.as_ref().is_some_and(|it| it.pending_for(id).is_some()) {
         session = Some(activate::confirm(call, id, &mut answer)?);
     }
-    let named = call.shelves()?.named(call.text("command_name")?, call.optional("command_source"));
+    let named = call.catalog()?.named(call.text("command_name")?, call.optional("command_source"));
     let mut unseen = loaded([named?]);
     unseen.retain(|it| !session.as_ref().is_some_and(|session| session.answers_for(&it.skill)));
     activate::all(call, &unseen, &Consent::default(), &mut answer)?;
@@ -129,7 +129,7 @@ fn keep_jailed(call: &Call, answer: &mut Answer) -> Result<()> {
     call.update(|session| {
         activate::settle(call, session, answer)?;
         if let (None, Some(pending)) = (&session.active, session.pending.last()) {
-            session.history.push(pending.activation.standing.clone());
+            session.history.push(pending.activation.privileges.clone());
             session.active = Some(pending.activation.clone());
         }
         Ok(())
@@ -148,9 +148,9 @@ fn loaded(named: impl IntoIterator<Item = Named>) -> Vec<Candidate> {
 fn preloads<'a>(call: &Call, agents: impl IntoIterator<Item = &'a str>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for agent in agents {
-        candidates.extend(loaded(call.shelves()?.preloads(agent)?));
+        candidates.extend(loaded(call.catalog()?.preloads(agent)?));
         // A plugin's agent is that plugin's text, as much as its skills are.
-        for skill in call.shelves()?.owners(agent) {
+        for skill in call.catalog()?.owners(agent) {
             if !candidates.iter().any(|it: &Candidate| it.skill == skill) {
                 candidates.push(Candidate { skill, file: None });
             }

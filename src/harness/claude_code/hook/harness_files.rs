@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use super::call::{Call, resolved};
+use super::call::{Call, canonical};
 use super::files;
 use crate::error::Result;
 use crate::paths::within;
@@ -17,7 +17,7 @@ pub fn is_readable(call: &Call, jail: &Activation, path: &Path) -> bool {
     let Some(project) = project.filter(|it| it.is_absolute()) else { return false };
     // A link in place of one of these folders must not bring its target in.
     let is_under =
-        |top: &Path, name: &str| resolved(top).is_ok_and(|top| within(path, &top.join(name)));
+        |top: &Path, name: &str| canonical(top).is_ok_and(|top| within(path, &top.join(name)));
     if !path.iter().any(|part| part == call.session.as_str()) {
         return path.iter().any(|part| part == "memory") && is_under(project, "memory");
     }
@@ -34,15 +34,15 @@ pub fn is_readable(call: &Call, jail: &Activation, path: &Path) -> bool {
 /// Whether a write makes a new plan, which is then this session's. All projects share the folder,
 /// and no payload says which file is whose.
 pub fn claim_plan(call: &Call, session: &Session) -> Result<bool> {
-    let spelt = files::named(call)?;
-    let in_plans = spelt.parent().is_some_and(|it| it.ends_with("plans"));
-    if !in_plans || spelt.extension().is_none_or(|it| it != "md") || textfile::is_present(&spelt) {
+    let given = files::named(call)?;
+    let in_plans = given.parent().is_some_and(|it| it.ends_with("plans"));
+    if !in_plans || given.extension().is_none_or(|it| it != "md") || textfile::is_present(&given) {
         return Ok(false);
     }
     // Claude Code would load a `CLAUDE.md` there as instructions. Its own names are lower case.
-    let name = spelt.file_name().unwrap_or_default().to_string_lossy();
-    let path = resolved(&spelt)?;
-    let is_plan = path.parent() == Some(&resolved(&call.shelves()?.config.join("plans"))?)
+    let name = given.file_name().unwrap_or_default().to_string_lossy();
+    let path = canonical(&given)?;
+    let is_plan = path.parent() == Some(&canonical(&call.catalog()?.config.join("plans"))?)
         && name.contains('-')
         && (session.plan.is_none() || call.optional("permission_mode") == Some("plan"));
     if is_plan {

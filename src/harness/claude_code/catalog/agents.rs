@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 use miniserde::json::{self, Value};
 
 use super::names::own_name;
-use super::{Named, Scope, Shelves, walk};
+use super::{Catalog, Named, Scope, walk};
 use crate::error::Result;
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
 use crate::skill::frontmatter::{self, Frontmatter};
 use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
 use crate::textfile;
 
-impl Shelves {
+impl Catalog {
     /// An agent that has no definition is one of Claude Code's own, and preloads nothing.
     pub fn preloads(&self, agent_type: &str) -> Result<Vec<Named>> {
         let mut names: Vec<String> = Vec::new();
         for given in self.option("--agents").into_iter().flat_map(json::from_str::<Value>) {
             let skills = given.at(agent_type).at("skills").items().iter();
-            names.extend(skills.filter_map(Look::text).map(str::to_owned));
+            names.extend(skills.filter_map(JsonExt::text).map(str::to_owned));
         }
         for file in self.definitions(agent_type) {
             names.extend(listed_skills(&file)?);
@@ -38,14 +38,14 @@ impl Shelves {
 
     /// The plugins or skills that hold an agent's definition.
     pub fn owners(&self, agent_type: &str) -> Vec<Skill> {
-        self.definitions(agent_type).iter().filter_map(|file| self.holding(file)).collect()
+        self.definitions(agent_type).iter().filter_map(|file| self.containing(file)).collect()
     }
 
     /// For agents, the project comes before the user.
     fn definitions(&self, agent_type: &str) -> Vec<PathBuf> {
         for scope in [Scope::Managed, Scope::Project, Scope::Added, Scope::Personal] {
-            let shelves = self.shelves().iter().filter(|shelf| shelf.scope == scope);
-            let files = shelves.flat_map(|shelf| walk::markdown(&shelf.folder.join("agents")));
+            let dirs = self.dirs().iter().filter(|dir| dir.scope == scope);
+            let files = dirs.flat_map(|dir| walk::markdown(&dir.folder.join("agents")));
             let mut files: Vec<_> = files.map(|(_, file)| file).collect();
             files.retain(|file| match own_name(file) {
                 Some(name) => name == agent_type,

@@ -3,14 +3,13 @@
 use super::answer::{Answer, Decision};
 use super::call::Call;
 use super::{activate, notice};
+use crate::approval::Approval;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::{inspect, install};
-use crate::offer::Offer;
-use crate::run::Site;
 use crate::skill::Skill;
 use crate::text::{escape, quote};
 use crate::trust::ledger::{self, Session};
-use crate::trust::{self, Standing, Status, Target};
+use crate::trust::{self, Privileges, Status, Target};
 
 pub const NAME: &str = "skilljail";
 /// How many decisions `approve` lists.
@@ -20,16 +19,16 @@ const USAGE: &str = "type `/skilljail status`, `release`, `approve [--trust] NAM
 
 /// Whether this is the skill that `install` made for the command.
 pub fn is_ours(call: &Call, skill: &Skill) -> bool {
-    call.shelves().is_ok_and(|shelves| {
-        skill.place == shelves.config.join("skills").join(NAME)
-            && install::is_our_command_skill(shelves)
+    call.catalog().is_ok_and(|catalog| {
+        skill.place == catalog.config.join("skills").join(NAME)
+            && install::is_our_command_skill(catalog)
     })
 }
 
 pub fn answer(call: &Call) -> Result<Answer> {
     // One line of that file is all that keeps the model from scheduling this command.
     let is_personal = call.optional("command_source") == Some("userSettings");
-    if !is_personal || !install::is_our_command_skill(call.shelves()?) {
+    if !is_personal || !install::is_our_command_skill(call.catalog()?) {
         return Err(Error::new(
             "this `/skilljail` is not SkillJail's own, so it may not be the user's",
         )
@@ -42,7 +41,7 @@ pub fn answer(call: &Call) -> Result<Answer> {
         ["release"] => release(call)?,
         ["approve", name] => approve(call, name)?,
         ["approve", "--trust", name] | ["approve", name, "--trust"] => {
-            let skill = call.shelves()?.open(name.as_ref())?;
+            let skill = call.catalog()?.open(name.as_ref())?;
             trust::mark_trusted(&call.state, &skill)?;
             format!("`{}` is trusted as your own: it starts no jail.", escape(&skill.name))
         }
@@ -97,24 +96,29 @@ fn release(call: &Call) -> Result<String> {
 
 /// Accepts the skill as it is, and what it would be asked about in this session.
 fn approve(call: &Call, name: &str) -> Result<String> {
-    let site = Site::new(Some(&call.workspace()?))?;
-    let mut offer = Offer::of(call.shelves()?.open(name.as_ref())?, &site)?;
+    let project = call.project()?;
+    let mut approval = Approval::of(call.catalog()?.open(name.as_ref())?, &project)?;
     let earlier = call.ledger()?.map(|session| session.history).unwrap_or_default();
-    let request = &offer.request;
-    let findings = trust::findings(request, &earlier, &earlier)?;
+    let resolved = &approval.resolved;
+    let findings = trust::findings(resolved, &earlier, &earlier)?;
     trust::refuse_denied(&findings)?;
     let mut lines = Vec::from_iter(findings.iter().map(|it| format!("{}: {}", it.rule, it.text)));
-    lines.extend(inspect::hazards(&request.skill).iter().map(|it| escape(it.to_string())));
-    lines.extend(trust::summary(request));
-    if let Ok(Status::Changed(changes)) = &offer.status {
+    lines.extend(inspect::hazards(&resolved.skill).iter().map(|it| escape(it.to_string())));
+    lines.extend(trust::summary(resolved));
+    if let Ok(Status::Changed(changes)) = &approval.status {
         lines.extend(changes.lines(8));
     }
-    offer.accept()?;
-    trust::remember(&call.state, &site.workspace, &Standing::of(&offer.request), &earlier)?;
+    approval.accept()?;
+    trust::remember(
+        &call.state,
+        &project.workspace,
+        &Privileges::of(&approval.resolved),
+        &earlier,
+    )?;
     refresh(call)?;
     let mut text =
-        format!("approved `{}`.\n  {}", escape(&offer.request.skill.name), lines.join("\n  "));
-    let grants = offer.grants(MAX_GRANTS);
+        format!("approved `{}`.\n  {}", escape(&approval.resolved.skill.name), lines.join("\n  "));
+    let grants = approval.grants(MAX_GRANTS);
     if !grants.is_empty() {
         text += "\nIt may need more. To allow any of it, type:";
         let name = escape(quote(name));
@@ -124,14 +128,14 @@ fn approve(call: &Call, name: &str) -> Result<String> {
 }
 
 fn grant(call: &Call, target: &str, rules: &[&str]) -> Result<String> {
-    let workspace = call.workspace()?;
+    let project = call.project()?;
     let whom = match target {
         "--project" => Target::Project,
         "--everywhere" => Target::Everywhere,
-        name => Target::Skill(call.shelves()?.open(name.as_ref())?),
+        name => Target::Skill(call.catalog()?.open(name.as_ref())?),
     };
     if rules.is_empty() {
-        let denied = trust::recently_denied(&whom, &Site::new(Some(&workspace))?)?;
+        let denied = trust::recently_denied(&whom, &project)?;
         let line = |rule: &str| {
             format!("\n  /skilljail grant {} {}", escape(quote(target)), escape(quote(rule)))
         };
@@ -143,7 +147,7 @@ fn grant(call: &Call, target: &str, rules: &[&str]) -> Result<String> {
         });
     }
     let rules: Vec<String> = rules.iter().map(|&rule| rule.to_owned()).collect();
-    let done = trust::grant(whom, &rules, &workspace)?;
+    let done = trust::grant(whom, &rules, &project)?;
     refresh(call).map(|()| done)
 }
 

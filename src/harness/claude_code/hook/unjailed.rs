@@ -4,12 +4,12 @@
 
 use std::path::Path;
 
-use super::call::{Call, resolved};
+use super::call::{Call, canonical};
 use super::files;
 use crate::audit::Record;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::profile::{Tool, profile};
-use crate::harness::claude_code::settings::Look;
+use crate::harness::claude_code::settings::JsonExt;
 use crate::paths::within;
 
 pub fn judge(call: &Call, tool: Tool) -> Result<()> {
@@ -23,8 +23,8 @@ pub fn judge(call: &Call, tool: Tool) -> Result<()> {
     };
     match tool {
         Tool::Write => {
-            let path = resolved(&files::named(call)?)?;
-            let command = resolved(&call.shelves()?.config.join("skills/skilljail"))?;
+            let path = canonical(&files::named(call)?)?;
+            let command = canonical(&call.catalog()?.config.join("skills/skilljail"))?;
             if within(&path, call.state.root()) || within(&path, &command) {
                 return refuse("change SkillJail's own files", Some(&path));
             }

@@ -32,17 +32,17 @@ impl Tree {
         self.write(&format!("{folder}/SKILL.md"), &format!("---\nname: {name}\n---\n"));
     }
 
-    fn shelves(&self) -> Shelves {
+    fn catalog(&self) -> Catalog {
         let home = self.root.join("home");
-        let mut shelves = Shelves::new(&home, &self.root.join("repo/ws")).unwrap();
-        shelves.config = home.join(".claude");
-        shelves.arguments = self.arguments.clone().into();
-        shelves
+        let mut catalog = Catalog::new(&home, &self.root.join("repo/ws")).unwrap();
+        catalog.config = home.join(".claude");
+        catalog.arguments = self.arguments.clone().into();
+        catalog
     }
 
     /// The loaded file, `bundled`, or the error.
     fn named(&self, name: &str, source: Option<&str>) -> String {
-        self.show(self.shelves().named(name, source))
+        self.show(self.catalog().named(name, source))
     }
 
     fn show(&self, named: Result<Named>) -> String {
@@ -161,15 +161,15 @@ fn a_plugins_members_are_found_where_it_loads_from_and_are_one_unit() {
     ] {
         assert_eq!(tree.named(name, None), expected, "{name}");
     }
-    let shelves = tree.shelves();
+    let catalog = tree.catalog();
     let old = tree.root.join("home/.claude/plugins/cache/shop/kit/1/skills/a");
     let ids = ["kit", "kit@shop", "kit:c", old.to_str().unwrap()]
-        .map(|arg| shelves.open(Path::new(arg)).unwrap().id());
+        .map(|arg| catalog.open(Path::new(arg)).unwrap().id());
     assert!(ids.iter().all(|id| *id == ids[0]), "{ids:?}");
-    let names: Vec<_> = shelves.all().into_iter().map(|skill| skill.name).collect();
+    let names: Vec<_> = catalog.all().into_iter().map(|skill| skill.name).collect();
     assert_eq!(names, ["dir", "given", "kit", "own"]);
 
-    let hazards = |name| inspect::hazards(&shelves.open(Path::new(name)).unwrap());
+    let hazards = |name| inspect::hazards(&catalog.open(Path::new(name)).unwrap());
     assert_eq!(hazards("kit"), [Hazard::FrontmatterHooks("commands/c.md".into())]);
     assert_eq!(hazards("own"), [Hazard::PluginServers]);
     assert_eq!(hazards("dir"), [Hazard::LoadsAsPlugin]);
@@ -189,7 +189,7 @@ fn a_path_finds_its_skill_through_links_both_ways() {
     ] {
         symlink(tree.root.join(target), tree.root.join(link)).unwrap();
     }
-    let shelves = tree.shelves();
+    let catalog = tree.catalog();
     for (path, expected) in [
         ("dotfiles/pdf/new", Some("home/.claude/skills/linked")),
         ("home/.claude/skills/linked/SKILL.md", Some("home/.claude/skills/linked")),
@@ -203,7 +203,7 @@ fn a_path_finds_its_skill_through_links_both_ways() {
         ("dotfiles/pdf-notes", None),
         ("repo/ws/file", None),
     ] {
-        let found = shelves.holding(&tree.root.join(path)).map(|skill| tree.short(&skill.place));
+        let found = catalog.containing(&tree.root.join(path)).map(|skill| tree.short(&skill.place));
         assert_eq!(found.as_deref(), expected, "{path}");
     }
     for (command, expected) in [
@@ -212,7 +212,7 @@ fn a_path_finds_its_skill_through_links_both_ways() {
         ("sh -c 'X=${HOME}/.claude/skills/plain; ls'", &["plain"]),
         ("ls ~/.claude/skills src/plain https://a.test/plain", &[]),
     ] {
-        let found = shelves.mentioned_in(command, &shelves.workspace);
+        let found = catalog.mentioned_in(command, &catalog.workspace);
         assert_eq!(found.iter().map(|it| &it.name).collect::<Vec<_>>(), expected, "{command}");
     }
 }
@@ -229,7 +229,7 @@ fn an_agents_preloads_are_read_from_the_definition_that_wins() {
     ] {
         tree.write(file, &format!("---\n{frontmatter}\n---\n"));
     }
-    let preloads = |agent| match tree.shelves().preloads(agent) {
+    let preloads = |agent| match tree.catalog().preloads(agent) {
         Ok(all) => all.into_iter().map(|named| tree.show(Ok(named))).collect(),
         Err(error) => vec![tree.show(Err(error))],
     };

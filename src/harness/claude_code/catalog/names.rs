@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Entry, Named, Plugin, Scope, Shelf, Shelves, walk};
+use super::{Catalog, ConfigDir, Entry, Named, Plugin, Scope, walk};
 use crate::error::{Error, Result};
 use crate::profiles;
 use crate::skill::{INLINE, Kind, MAX_INSTRUCTION_BYTES, frontmatter};
@@ -10,7 +10,7 @@ use crate::{text, textfile};
 
 const SCOPES: [Scope; 4] = [Scope::Managed, Scope::Personal, Scope::Project, Scope::Added];
 
-impl Shelves {
+impl Catalog {
     /// `source` is the payload's `command_source`. A name that is unknown or ambiguous is an error.
     pub fn named(&self, name: &str, source: Option<&str>) -> Result<Named> {
         let name = name.trim();
@@ -36,8 +36,8 @@ impl Shelves {
         let one = |entries: Vec<Entry>| only(name, entries, |entry| &entry.file);
         let is_named = |entry: &Entry| entry.name == name;
         let is_folder_name = Path::new(name).file_name().is_some_and(|part| part == name);
-        let mut found = self.winners(scopes, |shelf| {
-            let folder = is_folder_name.then(|| shelf.folder.join("skills").join(name));
+        let mut found = self.winners(scopes, |dir| {
+            let folder = is_folder_name.then(|| dir.folder.join("skills").join(name));
             folder.and_then(|folder| Entry::skill(&folder)).into_iter().collect()
         });
         if found.is_empty() {
@@ -68,8 +68,8 @@ impl Shelves {
             let rest = name.strip_prefix(&format!("{folder}:")).unwrap_or(name);
             entry.name == rest || is_called(entry, rest)
         });
-        let mut found = self.winners(scopes, |shelf| {
-            shelf.skills().into_iter().filter(|entry| is_called(entry, name)).collect()
+        let mut found = self.winners(scopes, |dir| {
+            dir.skills().into_iter().filter(|entry| is_called(entry, name)).collect()
         });
         found.extend(nested.map(|(_, entry)| entry));
         if found.is_empty() {
@@ -79,15 +79,15 @@ impl Shelves {
         one(found)
     }
 
-    /// What the first shelf that has anything has. The rank of an added folder is not known, so it
-    /// stands beside the project's.
-    fn winners(&self, scopes: &[Scope], look: impl Fn(&Shelf) -> Vec<Entry>) -> Vec<Entry> {
+    /// The matches in the first folder that has any. The rank of an added folder is not known, so
+    /// its matches count beside the project's.
+    fn winners(&self, scopes: &[Scope], look: impl Fn(&ConfigDir) -> Vec<Entry>) -> Vec<Entry> {
         let mut found = Vec::new();
-        for shelf in self.shelves().iter().filter(|shelf| scopes.contains(&shelf.scope)) {
-            if found.is_empty() || shelf.scope == Scope::Added {
-                found.extend(look(shelf));
+        for dir in self.dirs().iter().filter(|dir| scopes.contains(&dir.scope)) {
+            if found.is_empty() || dir.scope == Scope::Added {
+                found.extend(look(dir));
             }
-            if !found.is_empty() && matches!(shelf.scope, Scope::Managed | Scope::Personal) {
+            if !found.is_empty() && matches!(dir.scope, Scope::Managed | Scope::Personal) {
                 break;
             }
         }
@@ -116,8 +116,8 @@ impl Shelves {
         for folder in walk::nested(&self.workspace).into_iter().filter(|it| *it != self.home) {
             let relative =
                 folder.strip_prefix(&self.workspace).unwrap_or(&folder).to_string_lossy();
-            let shelf = Shelf { folder: folder.join(".claude"), scope: Scope::Project };
-            found.extend(shelf.skills().into_iter().map(|entry| (relative.to_string(), entry)));
+            let dir = ConfigDir { folder: folder.join(".claude"), scope: Scope::Project };
+            found.extend(dir.skills().into_iter().map(|entry| (relative.to_string(), entry)));
         }
         found
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Entry, Shelves, expand, shelved, walk};
+use super::{Catalog, Entry, expand, skill_or_plugin, walk};
 use crate::paths;
 use crate::skill::Skill;
 
@@ -10,15 +10,15 @@ use crate::skill::Skill;
 const MAX_WORDS: usize = 64;
 
 /// An installed place, and what it resolves to.
-struct Place {
-    spelt: PathBuf,
+struct Location {
+    installed: PathBuf,
     real: PathBuf,
 }
 
-impl Shelves {
+impl Catalog {
     /// The skill that an absolute path leads into, or leads through.
-    pub fn holding(&self, path: &Path) -> Option<Skill> {
-        self.holding_among(path, &self.places())
+    pub fn containing(&self, path: &Path) -> Option<Skill> {
+        self.containing_among(path, &self.locations())
     }
 
     /// The skills whose files a shell command names. A command can hide a name, so this can miss.
@@ -43,11 +43,12 @@ impl Shelves {
         words.sort_by_key(|word| (!word.contains("skills") && !word.contains("plugins"), *word));
         words.dedup();
 
-        let places = self.places();
+        let locations = self.locations();
         let paths =
             words.iter().take(MAX_WORDS).map(|it| expand(&it.replace('\0', " "), cwd, &self.home));
         let mut skills = Vec::new();
-        for skill in paths.chain([cwd.to_owned()]).filter_map(|it| self.holding_among(&it, &places))
+        for skill in
+            paths.chain([cwd.to_owned()]).filter_map(|it| self.containing_among(&it, &locations))
         {
             if !skills.contains(&skill) {
                 skills.push(skill);
@@ -57,41 +58,41 @@ impl Shelves {
     }
 
     /// Each `skills/` folder, and each skill that is linked into one.
-    fn places(&self) -> [Vec<Place>; 2] {
-        let place = |spelt: PathBuf| Some(Place { real: spelt.canonicalize().ok()?, spelt });
-        let shelves: Vec<Place> =
-            self.shelves().iter().filter_map(|it| place(it.folder.join("skills"))).collect();
-        let entries = shelves.iter().flat_map(|shelf| shelf.spelt.read_dir()).flatten().flatten();
+    fn locations(&self) -> [Vec<Location>; 2] {
+        let place =
+            |installed: PathBuf| Some(Location { real: installed.canonicalize().ok()?, installed });
+        let dirs: Vec<Location> =
+            self.dirs().iter().filter_map(|it| place(it.folder.join("skills"))).collect();
+        let entries = dirs.iter().flat_map(|dir| dir.installed.read_dir()).flatten().flatten();
         let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
         let links = links.filter_map(|entry| place(entry.path())).collect();
-        [shelves, links]
+        [dirs, links]
     }
 
-    fn holding_among(&self, path: &Path, [shelves, links]: &[Vec<Place>; 2]) -> Option<Skill> {
+    fn containing_among(&self, path: &Path, [dirs, links]: &[Vec<Location>; 2]) -> Option<Skill> {
         let found = paths::resolve(path).ok()?;
         let mut ways = found.links.iter().map(|link| &link.at).chain([&found.path]);
         ways.find_map(|real| {
-            let inside = shelves.iter().filter_map(|shelf| {
-                Some(shelf.spelt.join(paths::below(real, &shelf.real)?.iter().next()?))
+            let inside = dirs.iter().filter_map(|dir| {
+                Some(dir.installed.join(paths::below(real, &dir.real)?.iter().next()?))
             });
             let linked = links.iter().filter(|link| paths::within(real, &link.real));
-            let is_shelved = |it: &&Path| it.parent().is_some_and(|up| self.is_skills_folder(up));
-            let mut known = inside.chain(linked.map(|link| link.spelt.clone()));
+            let is_installed = |it: &&Path| it.parent().is_some_and(|up| self.is_skills_folder(up));
+            let mut known = inside.chain(linked.map(|link| link.installed.clone()));
             known
-                .find_map(|folder| shelved(&folder).ok())
-                .or_else(|| self.plugin_holding(real))
-                .or_else(|| real.ancestors().filter(is_shelved).flat_map(shelved).last())
-                .or_else(|| self.command_holding(real))
+                .find_map(|folder| skill_or_plugin(&folder).ok())
+                .or_else(|| self.plugin_containing(real))
+                .or_else(|| real.ancestors().filter(is_installed).flat_map(skill_or_plugin).last())
+                .or_else(|| self.command_containing(real))
                 .filter(|skill| !self.is_ours(skill))
         })
     }
 
-    fn command_holding(&self, real: &Path) -> Option<Skill> {
+    fn command_containing(&self, real: &Path) -> Option<Skill> {
         if !walk::is_markdown(real) && !real.iter().any(|part| part == "commands") {
             return None;
         }
-        let files =
-            self.shelves().iter().flat_map(|it| walk::markdown(&it.folder.join("commands")));
+        let files = self.dirs().iter().flat_map(|it| walk::markdown(&it.folder.join("commands")));
         let mut skills = files.filter_map(|(name, file)| Entry::command(name, file));
         skills.find(|entry| paths::within(real, &entry.skill.root)).map(|entry| entry.skill)
     }

@@ -1,7 +1,7 @@
 //! Where Claude Code finds skills, commands and plugins, and what it calls them.
 
 mod agents;
-mod holding;
+mod containing;
 mod names;
 mod plugins;
 #[cfg(test)]
@@ -30,7 +30,7 @@ pub enum Named {
 }
 
 /// Everything that is installed for one user in one project. Files are read when first needed.
-pub struct Shelves {
+pub struct Catalog {
     pub home: PathBuf,
     /// The folder that Claude Code was started in, canonical.
     pub workspace: PathBuf,
@@ -38,12 +38,12 @@ pub struct Shelves {
     pub config: PathBuf,
     settings: OnceCell<[Value; 4]>,
     arguments: OnceCell<Vec<String>>,
-    shelves: OnceCell<Vec<Shelf>>,
+    dirs: OnceCell<Vec<ConfigDir>>,
     plugins: OnceCell<Vec<Plugin>>,
 }
 
 /// A folder that may hold `skills/`, `commands/` and `agents/`.
-struct Shelf {
+struct ConfigDir {
     folder: PathBuf,
     scope: Scope,
 }
@@ -67,7 +67,7 @@ pub struct Entry {
     pub file: PathBuf,
 }
 
-impl Shelves {
+impl Catalog {
     pub fn new(home: &Path, workspace: &Path) -> Result<Self> {
         let config = state::absolute_variable("CLAUDE_CONFIG_DIR")?;
         Ok(Self {
@@ -76,15 +76,19 @@ impl Shelves {
             config: config.unwrap_or_else(|| home.join(".claude")),
             settings: OnceCell::new(),
             arguments: OnceCell::new(),
-            shelves: OnceCell::new(),
+            dirs: OnceCell::new(),
             plugins: OnceCell::new(),
         })
+    }
+
+    pub fn of(project: &state::Project) -> Result<Self> {
+        Self::new(&project.home, &project.workspace)
     }
 
     /// Every installed skill, command and plugin, once, but for our own `/skilljail`.
     pub fn all(&self) -> Vec<Skill> {
         let nested = self.nested().into_iter().map(|(_, entry)| entry);
-        let entries = self.shelves().iter().flat_map(|it| [it.skills(), it.commands()].concat());
+        let entries = self.dirs().iter().flat_map(|it| [it.skills(), it.commands()].concat());
         let plugins = self.plugins().iter().cloned().chain(self.folder_plugins());
         let mut seen = HashSet::new();
         let all = entries.chain(nested).map(|it| it.skill).chain(plugins.map(|it| it.skill));
@@ -136,13 +140,14 @@ impl Shelves {
         let opening = format!("open the skill {}", path.display());
         let place = skill::absolute(path).or_cannot(&opening)?;
         let real = place.canonicalize().or_cannot(&opening)?;
-        let is_shelved = |it: &&Path| it.parent().is_some_and(|up| self.is_skills_folder(up));
-        if let Some(plugin) = self.plugin_holding(&real) {
+        let is_installed = |it: &&Path| it.parent().is_some_and(|up| self.is_skills_folder(up));
+        if let Some(plugin) = self.plugin_containing(&real) {
             Ok(plugin)
-        } else if let Some(folder) = place.ancestors().filter(is_shelved).find(|it| is_plugin(it)) {
-            shelved(folder)
+        } else if let Some(folder) = place.ancestors().filter(is_installed).find(|it| is_plugin(it))
+        {
+            skill_or_plugin(folder)
         } else if real.is_file() {
-            let command = self.holding(&place).filter(|skill| skill.kind == Kind::Command);
+            let command = self.containing(&place).filter(|skill| skill.kind == Kind::Command);
             command.map_or_else(|| Skill::folder(&place), Ok)
         } else if is_plugin(&place) && skill::instructions_in(&place).is_none() {
             Plugin::in_place(&place, INLINE).map(|plugin| plugin.skill)
@@ -155,15 +160,15 @@ impl Shelves {
         folder.ends_with(".claude/skills") || folder == self.config.join("skills")
     }
 
-    fn shelves(&self) -> &[Shelf] {
-        self.shelves.get_or_init(|| {
-            let shelf = |folder: &Path, scope| Shelf { folder: folder.join(".claude"), scope };
-            let mut shelves = vec![
-                shelf(Path::new(settings::MANAGED), Scope::Managed),
-                Shelf { folder: self.config.clone(), scope: Scope::Personal },
+    fn dirs(&self) -> &[ConfigDir] {
+        self.dirs.get_or_init(|| {
+            let dir = |folder: &Path, scope| ConfigDir { folder: folder.join(".claude"), scope };
+            let mut dirs = vec![
+                dir(Path::new(settings::MANAGED), Scope::Managed),
+                ConfigDir { folder: self.config.clone(), scope: Scope::Personal },
             ];
             for folder in self.workspace.ancestors().take_while(|folder| *folder != self.home) {
-                shelves.push(shelf(folder, Scope::Project));
+                dirs.push(dir(folder, Scope::Project));
                 // A worktree's `.git` is a file, and it falls back on the repository around it.
                 if folder.join(".git").is_dir() {
                     break;
@@ -171,9 +176,9 @@ impl Shelves {
             }
             let added = self.option("--add-dir").into_iter();
             let added = added.flat_map(|text| self.locate(text).canonicalize());
-            shelves.extend(added.map(|folder| shelf(&folder, Scope::Added)));
-            shelves.retain(|shelf| shelf.folder.is_dir());
-            shelves
+            dirs.extend(added.map(|folder| dir(&folder, Scope::Added)));
+            dirs.retain(|dir| dir.folder.is_dir());
+            dirs
         })
     }
 
@@ -221,14 +226,14 @@ pub fn is_plugin(folder: &Path) -> bool {
 }
 
 /// What a folder directly under `skills/` is.
-fn shelved(folder: &Path) -> Result<Skill> {
+fn skill_or_plugin(folder: &Path) -> Result<Skill> {
     match skill::instructions_in(folder) {
         None if is_plugin(folder) => Plugin::in_place(folder, SKILLS_DIR).map(|it| it.skill),
         _ => Skill::folder(folder),
     }
 }
 
-impl Shelf {
+impl ConfigDir {
     fn skills(&self) -> Vec<Entry> {
         walk::list(&self.folder.join("skills")).iter().filter_map(|it| Entry::skill(it)).collect()
     }

@@ -1,19 +1,19 @@
-//! What the user is offered for a skill: its own manifest, or else the inferred safe tier. A yes
-//! stores the offer, so that what enforces reads a manifest and never infers one.
+//! What the user is asked to approve: the skill's own manifest, or else the inferred safe tier.
+//! A yes stores the manifest, so that what enforces reads a manifest and never infers one.
 
 mod baseline;
 
 use std::sync::Arc;
 
-pub use baseline::Baseline;
+pub use baseline::BaselineProposal;
 
 use crate::error::{Error, Result, Source};
 use crate::infer::proposal::Decision;
 use crate::infer::{self, Proposal};
 use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, ProgramSpec};
-use crate::run::{Request, Site};
 use crate::skill::Skill;
-use crate::state;
+use crate::state::{Project, ResolvedSkill, manifests};
+use crate::store::write_atomic;
 use crate::text::{clip, escape, quote};
 use crate::trust::{self, Lock, Status};
 
@@ -23,8 +23,8 @@ const INFERRED: &str = "# Inferred so far:";
 /// More programs than this are left to `grant`.
 const MAX_RULES: usize = 200;
 
-pub struct Offer {
-    pub request: Request,
+pub struct Approval {
+    pub resolved: ResolvedSkill,
     /// Taken before the user is asked, so that a yes is to what they saw.
     pub draft: Lock,
     /// An error if the lock is damaged.
@@ -35,29 +35,28 @@ pub struct Offer {
     copy: Option<(Option<Arc<Source>>, Arc<Source>)>,
 }
 
-impl Offer {
+impl Approval {
     /// The skill with the manifest that it has now. Nothing is inferred.
-    pub fn stored(skill: Skill, site: &Site) -> Result<Self> {
-        let loaded = manifest::load(&skill, None, &site.state)?;
-        let request = Request::new(skill, loaded, site)?;
-        let draft = Lock::draft(&request)?;
-        Ok(Self { status: draft.status(&request), request, draft, proposal: None, copy: None })
+    pub fn stored(skill: Skill, project: &Project) -> Result<Self> {
+        let resolved = ResolvedSkill::load(skill, project)?;
+        let draft = Lock::draft(&resolved)?;
+        Ok(Self { status: draft.status(&resolved), resolved, draft, proposal: None, copy: None })
     }
 
-    pub fn of(skill: Skill, site: &Site) -> Result<Self> {
-        Self::stored(skill, site)?.with_inferred(site)
+    pub fn of(skill: Skill, project: &Project) -> Result<Self> {
+        Self::stored(skill, project)?.with_inferred(project)
     }
 
-    /// What an activation or a run is offered. Once there is a lock, that alone counts.
-    pub fn on_first_use(skill: Skill, site: &Site) -> Result<Self> {
-        let is_locked = trust::is_locked(&site.state, &skill);
-        if is_locked { Self::stored(skill, site) } else { Self::of(skill, site) }
+    /// For an activation or a run. Once the skill has a lock, nothing more is inferred.
+    pub fn on_first_use(skill: Skill, project: &Project) -> Result<Self> {
+        let is_locked = trust::is_locked(&project.state, &skill);
+        if is_locked { Self::stored(skill, project) } else { Self::of(skill, project) }
     }
 
     /// Adds the safe tier to the user's copy, if the skill ships no manifest.
-    pub fn with_inferred(mut self, site: &Site) -> Result<Self> {
-        let skill = self.request.skill.clone();
-        let is_declared = matches!(self.request.loaded.source, ManifestSource::Declared(_));
+    pub fn with_inferred(mut self, project: &Project) -> Result<Self> {
+        let skill = self.resolved.skill.clone();
+        let is_declared = matches!(self.resolved.loaded.source, ManifestSource::Declared(_));
         if is_declared || manifest::is_shipped(&skill) {
             return Ok(self);
         }
@@ -65,7 +64,7 @@ impl Offer {
         let mut rules = proposal.safe_rules();
         rules.truncate(MAX_RULES);
         self.proposal = Some(proposal);
-        let old = site.state.read(manifest::own_copy(&skill))?;
+        let old = project.state.read(manifests::own_copy(&skill))?;
         if old.is_some() && self.is_recorded() {
             return Ok(self);
         }
@@ -76,25 +75,25 @@ impl Offer {
         let mut listed: Vec<String> = listed.map(str::to_owned).collect();
         rules.retain(|rule| !listed.contains(&escape(rule)));
         listed.extend(rules.iter().map(escape));
-        let name = site.state.root().join(manifest::own_copy(&skill)).display().to_string();
+        let name = project.state.root().join(manifests::own_copy(&skill)).display().to_string();
         let text = format!("{INFERRED} {}\n{}\n", listed.join(" "), rest.join("\n"));
         let start = Arc::new(Source { name, text });
 
         let with = |file: &Arc<Source>, rules: &[String]| {
             let file = trust::with_rules(file.clone(), rules)?;
             let loaded = Loaded {
-                warnings: self.request.loaded.warnings.clone(),
+                warnings: self.resolved.loaded.warnings.clone(),
                 ..Loaded::own_copy(&file)?
             };
-            Request::new(skill.clone(), loaded, site).map(|request| (file, request))
+            ResolvedSkill::new(skill.clone(), loaded, project).map(|resolved| (file, resolved))
         };
         // A rule that cannot be granted on this host does not keep the skill from the others.
-        let (file, request) = with(&start, &rules).or_else(|_| {
+        let (file, resolved) = with(&start, &rules).or_else(|_| {
             let add = |done: (_, _), rule| with(&done.0, rule).unwrap_or(done);
             with(&start, &[]).map(|none| rules.chunks(1).fold(none, add))
         })?;
-        self.draft = self.draft.with_rights_of(&request);
-        Ok(Self { status: self.draft.status(&request), request, copy: Some((old, file)), ..self })
+        self.draft = self.draft.with_rights_of(&resolved);
+        Ok(Self { status: self.draft.status(&resolved), resolved, copy: Some((old, file)), ..self })
     }
 
     /// Whether the user has said yes to this, here or at another place.
@@ -104,7 +103,7 @@ impl Offer {
 
     /// Whether [`Self::accept`] has nothing to store.
     pub fn is_recorded(&self) -> bool {
-        let Request { state, skill, .. } = &self.request;
+        let ResolvedSkill { state, skill, .. } = &self.resolved;
         self.is_approved() && self.copy.is_none() && trust::is_locked(state, skill)
     }
 
@@ -115,18 +114,18 @@ impl Offer {
 
     /// Stores the manifest and the lock.
     pub fn accept(&mut self) -> Result<()> {
-        let Request { state, skill, .. } = &self.request;
+        let ResolvedSkill { state, skill, .. } = &self.resolved;
         if self.is_recorded() {
             return Ok(());
         }
         let _turn = state.take_turn("manifests")?;
         if let Some((old, new)) = self.copy.take() {
-            let now = state.read(manifest::own_copy(skill))?;
+            let now = state.read(manifests::own_copy(skill))?;
             let [now, old] = [&now, &old].map(|file| file.as_ref().map(|it| &it.text));
             if now != old && now != Some(&new.text) {
                 return Err(Error::new(format!("{} changed while the user was asked", new.name)));
             }
-            state::write_atomic(new.name.as_ref(), &new.text)?;
+            write_atomic(new.name.as_ref(), &new.text)?;
         }
         self.status = Ok(Status::Approved(self.draft.clone().record(state, skill)?));
         Ok(())
@@ -134,7 +133,7 @@ impl Offer {
 
     /// Whether the skill's manifest, the baseline aside, stays within the safe tier.
     pub fn is_safe(&self) -> bool {
-        let own = &self.request.loaded.manifest;
+        let own = &self.resolved.loaded.manifest;
         let is_near = |base| matches!(base, Base::Skill | Base::Workspace | Base::Tmp);
         let is_plain = |program: &ProgramSpec| match program {
             ProgramSpec::Any => false,
@@ -152,12 +151,12 @@ impl Offer {
             && own.secrets.is_empty()
             && own.declared.is_empty()
             && own.llm.is_none()
-            && self.request.policy.limits.raised().next().is_none()
+            && self.resolved.policy.limits.raised().next().is_none()
     }
 
     /// What the skill seems to need, and neither it nor the baseline has. The gravest come first.
     pub fn decisions(&self) -> Vec<&Decision> {
-        let Request { loaded, baseline, .. } = &self.request;
+        let ResolvedSkill { loaded, baseline, .. } = &self.resolved;
         let manifests: Vec<_> = baseline.iter().chain([&loaded.manifest]).collect();
         let is_held = |rule: &String| manifests.iter().any(|manifest| holds(manifest, rule));
         let all = self.proposal.iter().flat_map(|proposal| &proposal.decisions);
@@ -169,7 +168,7 @@ impl Offer {
         let decisions = self.decisions();
         let first = clip(&decisions.first()?.words, 40);
         let rest = (decisions.len() > 1).then(|| format!(", and {} more", decisions.len() - 1));
-        let name = clip(&quote(&self.request.skill.name), 40);
+        let name = clip(&quote(&self.resolved.skill.name), 40);
         let rest = rest.unwrap_or_default();
         Some(format!("not included: {first}{rest} (`skilljail approve {name}` offers that)"))
     }
@@ -182,7 +181,7 @@ impl Offer {
 
     /// A skill can gain a manifest in an update, and the user's copy then hides it.
     pub fn hides_a_manifest(&self) -> bool {
-        matches!(self.request.loaded.source, ManifestSource::User(_)) && self.proposal.is_none()
+        matches!(self.resolved.loaded.source, ManifestSource::User(_)) && self.proposal.is_none()
     }
 }
 

@@ -1,10 +1,15 @@
 //! `config.yaml`: what the user has decided for every skill.
 
+mod backend;
+mod review;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::backend::{ModelBackend, command};
-use super::review::Review;
+use backend::command;
+pub use backend::{Key, ModelBackend};
+use review::Review;
+
 use crate::error::{Result, Source};
 use crate::policy::net::Host;
 use crate::yaml::{self, Node};
@@ -45,7 +50,7 @@ impl Lifetime {
 }
 
 impl Config {
-    pub(super) fn parse(source: &Arc<Source>) -> Result<Self> {
+    pub fn parse(source: &Arc<Source>) -> Result<Self> {
         let root = yaml::parse_source(source)?;
         root.check_version()?;
         root.only_keys(&[
@@ -79,4 +84,24 @@ impl Config {
 fn secret(item: &Node) -> Result<(String, Vec<String>)> {
     item.only_keys(&["env", "command"])?;
     Ok((item.require("env")?.text()?.to_owned(), command(item)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_faulty_config_is_refused_by_its_cause() {
+        for (text, cause) in [
+            ("later: true\nversion: 2", "format version 2 is newer"),
+            ("version: one", "expected the format version"),
+            ("version: 1\nacept: []", "unknown key `acept`"),
+            ("strict: very", "expected `true` or `false`"),
+            ("lifetime: day", "expected `session` or `turn`"),
+            ("accept: landlock", "expected a list"),
+        ] {
+            let source = Arc::new(Source { name: "config.yaml".into(), text: text.into() });
+            assert!(Config::parse(&source).unwrap_err().message.contains(cause), "{text}");
+        }
+    }
 }

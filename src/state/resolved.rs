@@ -1,0 +1,128 @@
+//! A skill's policy in one project. Resolving hashes nothing, reads no lock and asks nothing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Project, State, manifests};
+use crate::error::Result;
+use crate::manifest::{self, Base, Loaded, Manifest, PathSpec, Rule};
+use crate::policy::config::Config;
+use crate::policy::{Action, Context, Policy, Risk};
+use crate::skill::{Bundle, Skill, hash};
+
+pub struct ResolvedSkill {
+    pub skill: Skill,
+    pub bundle: Bundle,
+    /// The skill's own manifest, which is what a lock records.
+    pub loaded: Loaded,
+    pub baseline: Vec<Manifest>,
+    /// The skills that it `uses`, each with the name that the manifest has for it.
+    pub used: Vec<(String, Skill)>,
+    /// Its own manifest and the baseline, joined, with reads of the skills that it uses.
+    pub manifest: Manifest,
+    pub state: State,
+    pub config: Config,
+    pub context: Context,
+    pub policy: Arc<Policy>,
+    /// With `--learn`, the policy as the manifest has it.
+    pub before_learning: Option<Arc<Policy>>,
+}
+
+impl ResolvedSkill {
+    /// The skill under the manifest that is in force for it.
+    pub fn load(skill: Skill, project: &Project) -> Result<Self> {
+        let loaded = manifests::load(&skill, None, &project.state)?;
+        Self::new(skill, loaded, project)
+    }
+
+    pub fn new(skill: Skill, loaded: Loaded, project: &Project) -> Result<Self> {
+        let state = project.state.clone();
+        let mut context = Context::new(&skill, &project.workspace, &project.home, &state)?;
+        context.tmp = project.tmp.clone().unwrap_or(context.tmp);
+        context.session = project.session.clone();
+        context.spellings.extend(project.given.clone());
+        let config = state.config()?;
+        let baseline = manifests::baselines(&state, &project.workspace)?;
+        let mut manifest = baseline.iter().try_fold(loaded.manifest.clone(), Manifest::join)?;
+        let mut bundle = skill.bundle()?;
+        let mut used = Vec::new();
+        for rule in &loaded.manifest.uses {
+            let other = project.installed(&rule.value).map_err(|error| error.at(&rule.origin))?;
+            let rest = globset::escape(other.root.to_string_lossy().trim_start_matches('/'));
+            let value = PathSpec { base: Base::Root, rest };
+            manifest.read.push(Rule { value, origin: rule.origin.clone(), preset: None });
+            bundle.store_links.extend(other.bundle()?.store_links);
+            context.spellings.push(other.place.clone());
+            used.push((rule.value.clone(), other));
+        }
+        let policy = Policy::resolve(&manifest, &bundle, &context, &config, &state);
+        let policy = policy.map_err(|error| {
+            match error.origin.clone().filter(|_| baseline.iter().any(|it| it.is_cause_of(&error)))
+            {
+                Some(at) => manifests::with_repair_hint(error, Path::new(&at.source.name)),
+                None => error,
+            }
+        })?;
+        let (policy, before_learning) = (Arc::new(policy), None);
+        Ok(Self {
+            skill,
+            bundle,
+            loaded,
+            baseline,
+            used,
+            manifest,
+            state,
+            config,
+            context,
+            policy,
+            before_learning,
+        })
+    }
+
+    /// Adds the shell that a harness starts each command with, if any program may run.
+    pub fn with_shell(mut self) -> Result<Self> {
+        let has_bash = self.policy.programs.listed.iter().any(|program| program.name == "bash");
+        if !self.manifest.programs.is_empty() && !has_bash {
+            let shell = manifest::parse("the session's shell", "exec: { allow: [bash] }")?;
+            self.manifest.programs.extend(shell.programs);
+            self.policy = self.policy_of(&self.manifest)?;
+        }
+        Ok(self)
+    }
+
+    /// Lets any installed program start. Files and network stay as they are.
+    pub fn learn(&mut self) -> Result<()> {
+        let mut manifest = self.manifest.clone();
+        manifest.programs.extend(manifest::parse("--learn", "exec: { allow: ['*'] }")?.programs);
+        let wider = self.policy_of(&manifest)?;
+        self.before_learning = Some(std::mem::replace(&mut self.policy, wider));
+        Ok(())
+    }
+
+    fn policy_of(&self, manifest: &Manifest) -> Result<Arc<Policy>> {
+        Policy::resolve(manifest, &self.bundle, &self.context, &self.config, &self.state)
+            .map(Arc::new)
+    }
+
+    /// The hash of all that decides the rights: the manifest, the baseline and where the used
+    /// skills are. [`Self::with_shell`] leaves it as it is.
+    pub fn manifest_sha256(&self) -> String {
+        let manifests = std::iter::once(&self.loaded.manifest).chain(&self.baseline);
+        let used = hash::sha256(self.used.iter().map(|(_, skill)| &skill.root));
+        let lines = |it: &Manifest| [it.lines(), self.policy.registries.lines(it)].concat();
+        hash::sha256(manifests.map(|manifest| hash::sha256(lines(manifest))).chain([used]))
+    }
+
+    pub fn risk(&self) -> Risk {
+        Risk::of(&self.manifest, &self.policy, &self.context)
+    }
+
+    /// The canonical path of a folder that a command can start in: the workspace, or a readable
+    /// folder inside it.
+    pub fn reachable(&self, folder: &Path) -> Option<PathBuf> {
+        let (folder, workspace) = (folder.canonicalize().ok()?, &self.context.workspace);
+        let is_readable = || self.policy.decide(Action::Read(&folder)).is_ok();
+        let is_inside = folder.starts_with(workspace) && folder.is_dir() && is_readable();
+        (is_inside || folder == *workspace).then_some(folder)
+    }
+}
