@@ -28,6 +28,21 @@ pub struct Resolved {
     pub exists: bool,
 }
 
+/// Like [`std::env::current_dir`], with an error that says if the folder is gone.
+pub fn current_dir() -> io::Result<PathBuf> {
+    std::env::current_dir().map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => {
+            io::Error::new(cause.kind(), "the current folder has been deleted")
+        }
+        _ => cause,
+    })
+}
+
+/// Puts the current folder before a relative path.
+pub fn absolute(path: &Path) -> io::Result<PathBuf> {
+    if path.is_absolute() { Ok(path.to_owned()) } else { Ok(current_dir()?.join(path)) }
+}
+
 /// Resolves every link in an absolute path. What does not exist is kept as spelt.
 pub fn resolve(path: &Path) -> io::Result<Resolved> {
     resolve_from(Path::new("/"), path)

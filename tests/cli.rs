@@ -3,7 +3,7 @@
 use miniserde::json::{Object, Value};
 use rustix::process::Signal;
 
-use crate::common::{each_jail, each_user};
+use crate::common::{User, World, each_jail, each_user};
 
 const EDIT: &str = "presets: [basics, edit]";
 const INVALID: &str = "version: 1\nfs:\n  raed: [$WORKSPACE]\n";
@@ -276,4 +276,35 @@ fn a_reader_that_has_gone_ends_the_command_and_not_skilljail() {
         world.skilljail(&["--help"]).behind(unread).run().stderr_has("status 0");
         world.jail(&["sh", "-c", "echo unread"]).behind(unread).run().stderr_has("status 141");
     });
+}
+
+#[test]
+fn each_command_that_needs_the_current_folder_says_when_it_was_deleted() {
+    let world = World::new("/tmp", User::all()[0], None, "presets: [basics]");
+    let run = |line: &str| {
+        world.skilljail(&line.split(' ').collect::<Vec<_>>()).in_deleted_folder().stdin("{}").run()
+    };
+    let elsewhere = format!("check --workspace {} $SKILL", world.arg(""));
+    for line in [
+        "run --yes $SKILL -- true",
+        "check $SKILL",
+        "compile --backend bwrap $SKILL",
+        "infer $SKILL",
+        "approve --all --yes",
+        "list",
+        "grant --project edit",
+        "compose $SKILL",
+        "release",
+        "gate --write-hashes $SKILL",
+        "lint .",
+        "scan .",
+        &format!("{elsewhere} --manifest other.yaml"),
+    ] {
+        let outcome = run(line);
+        let said = outcome.fails().to_string();
+        assert_eq!(said.matches("the current folder has been deleted").count(), 1, "{said}");
+    }
+    for line in [&elsewhere, "release --all", "audit", "install --dry-run"] {
+        run(line).succeeds();
+    }
 }

@@ -56,6 +56,12 @@ mod infer;
 
 mod install;
 
+#[cfg(target_os = "linux")]
+mod interrupted;
+
+#[cfg(target_os = "linux")]
+mod library;
+
 mod lint;
 
 mod manifest;

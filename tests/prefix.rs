@@ -216,3 +216,15 @@ fn exec_runs_in_a_sessions_jail_and_refuses_without_one() {
     let denial = "grep -h '\"event\":\"denial\"' ~/.skilljail/audit/*";
     world.unjailed_sh(denial).stdout_has(&format!("\"session\":\"{SESSION}\""));
 }
+
+#[test]
+fn a_command_in_a_deleted_folder_says_so_and_the_next_starts_in_the_workspace() {
+    let world = world(MANIFEST);
+    activate(&world);
+    let outcome = command(&world, "echo ran").in_deleted_folder().run();
+    outcome
+        .exits(125)
+        .prints("")
+        .stderr_has("the current folder has been deleted, so this command");
+    assert_eq!(told(&world), Some(world.arg("")));
+}

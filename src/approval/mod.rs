@@ -13,7 +13,6 @@ use crate::infer::{self, Proposal};
 use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, ProgramSpec};
 use crate::skill::Skill;
 use crate::state::{Project, ResolvedSkill, manifests};
-use crate::store::write_atomic;
 use crate::text::{clip, escape, quote};
 use crate::trust::{self, Lock, Status};
 
@@ -118,16 +117,18 @@ impl Approval {
         if self.is_recorded() {
             return Ok(());
         }
-        let _turn = state.take_turn("manifests")?;
+        let mut transaction = state.begin()?;
         if let Some((old, new)) = self.copy.take() {
             let now = state.read(manifests::own_copy(skill))?;
             let [now, old] = [&now, &old].map(|file| file.as_ref().map(|it| &it.text));
             if now != old && now != Some(&new.text) {
                 return Err(Error::new(format!("{} changed while the user was asked", new.name)));
             }
-            write_atomic(new.name.as_ref(), &new.text)?;
+            transaction.write(manifests::own_copy(skill), new.text.clone());
         }
-        self.status = Ok(Status::Approved(self.draft.clone().record(state, skill)?));
+        let lock = self.draft.clone().record(&mut transaction, skill);
+        transaction.commit()?;
+        self.status = Ok(Status::Approved(lock));
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::{INVALID, Problem, print, print_json, table};
+use super::{INVALID, Problem, print, print_json, progress, table};
 use crate::error::Result;
 use crate::harness::claude_code::{self, Catalog};
 use crate::skill::Skill;
@@ -85,13 +85,15 @@ impl Listed {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let project = claude_code::project(args.workspace.as_deref())?;
+    let project = claude_code::project(args.workspace.as_deref())?.preview();
     let status = |skill: &Skill| match trust::is_trusted(&project.state, skill)? {
         true => Ok(Status::Trusted),
         false => trust::status(&ResolvedSkill::load(skill.clone(), &project)?),
     };
     let skills = Catalog::of(&project)?.all();
-    let skills: Vec<_> = skills.iter().map(|skill| Listed::new(skill, &status(skill))).collect();
+    let skills: Vec<_> = progress("Checking", skills.iter())
+        .map(|skill| Listed::new(skill, &status(skill)))
+        .collect();
     let ok = skills.iter().all(|skill| skill.changes.is_none() && skill.error.is_none());
     if args.json {
         print_json(&List { ok, skills });

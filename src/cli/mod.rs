@@ -27,7 +27,7 @@ mod scan;
 mod uninstall;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -207,11 +207,36 @@ fn fail(error: &Error, json: bool, status: u8) -> ExitCode {
         ok: bool,
         error: Problem,
     }
+    // Any relative path fails in a deleted folder, with an error that does not say why.
+    let deleted =
+        crate::paths::current_dir().err().filter(|it| it.kind() == io::ErrorKind::NotFound);
+    let hint = deleted.map(|cause| cause.to_string()).filter(|it| !error.message.contains(it));
+    let error = &hint.into_iter().fold(error.clone(), Error::help);
     if json {
         print_json(&Failure { ok: false, error: error.into() });
     }
     text::warn(&error.render(Style::of(&io::stderr())));
     ExitCode::from(status)
+}
+
+/// Counts the skills on a terminal as they are taken, and clears the line after the last.
+fn progress<T>(
+    verb: &str,
+    mut skills: impl ExactSizeIterator<Item = T>,
+) -> impl Iterator<Item = T> {
+    let (total, is_shown) = (skills.len(), io::stderr().is_terminal());
+    std::iter::from_fn(move || {
+        let next = skills.next();
+        let line = format!("{verb} skill {} of {total}", total - skills.len());
+        if is_shown {
+            // The cursor goes back to the start, so that a warning overwrites the count.
+            text::warn(&format!(
+                "{}\r",
+                if next.is_some() { line } else { " ".repeat(line.len()) }
+            ));
+        }
+        next
+    })
 }
 
 /// A reader that has gone away, as `head` does, is no fault.

@@ -5,7 +5,7 @@ use std::io;
 use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
-use super::print;
+use super::{print, progress};
 use crate::approval::{Approval, BaselineProposal};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::Catalog;
@@ -31,8 +31,8 @@ pub fn unless_home(project: &Project) -> Project {
 pub fn review(project: &Project, yes: bool, quiet: bool) -> Result<Vec<Listed>> {
     let (skills, project) = (Catalog::of(project)?.all(), &unless_home(project));
     let (mut listed, mut open) = (Vec::new(), Vec::new());
-    for skill in skills {
-        match approval_of(&skill, project) {
+    for skill in progress("Checking", skills.into_iter()) {
+        match approval_of(&skill, &project.preview()) {
             Ok(None) => listed.push(Listed::new(&skill, &Ok(Status::Trusted))),
             Ok(Some(approval)) if approval.is_recorded() => {
                 listed.push(Listed::new(&skill, &approval.status))
@@ -65,7 +65,7 @@ pub fn review(project: &Project, yes: bool, quiet: bool) -> Result<Vec<Listed>> 
         None => false,
     };
     if is_taken {
-        safe.iter_mut().try_for_each(Approval::accept)?;
+        progress("Approving", safe.iter_mut()).try_for_each(Approval::accept)?;
     }
     let mut said = String::new();
     if let Some(terminal) = &terminal {

@@ -75,7 +75,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 fn working_here(state: &State) -> Result<Vec<String>> {
-    let here = std::env::current_dir().or_cannot("find the current folder")?;
+    let here = paths::current_dir().or_cannot("find the current folder")?;
     let mut ids = Vec::new();
     for id in ledger::ids(state)? {
         let session = Session::load(state, &id)?;

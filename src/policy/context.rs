@@ -33,6 +33,9 @@ pub struct Context {
     pub spellings: Vec<PathBuf>,
     /// What the manifest may write, and so may have written in an earlier run.
     pub writable: Vec<Grant>,
+    /// The policy is only for comparing and showing rights, so the granted trees are not searched
+    /// for secrets. Nothing may be enforced with it.
+    pub is_preview: bool,
     /// The user's environment.
     pub env: BTreeMap<OsString, OsString>,
 }

@@ -165,7 +165,7 @@ pub fn instructions_in(folder: &Path) -> Option<&'static str> {
 /// An absolute path with no `.` or `..`. Links are kept, but for those that a `..` climbs out of.
 pub fn absolute(path: &Path) -> std::io::Result<PathBuf> {
     let mut done = PathBuf::new();
-    for part in std::path::absolute(Path::new(".").join(path))?.components() {
+    for part in crate::paths::absolute(path)?.components() {
         done.push(part);
         if part == Component::ParentDir {
             done = done.canonicalize()?;

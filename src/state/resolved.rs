@@ -39,6 +39,7 @@ impl ResolvedSkill {
         let state = project.state.clone();
         let mut context = Context::new(&skill, &project.workspace, &project.home, &state)?;
         context.tmp = project.tmp.clone().unwrap_or(context.tmp);
+        context.is_preview = project.is_preview;
         context.session = project.session.clone();
         context.spellings.extend(project.given.clone());
         let config = state.config()?;

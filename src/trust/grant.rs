@@ -12,7 +12,7 @@ use crate::policy::files::{Cause, classes};
 use crate::policy::{Context, Denial, Policy};
 use crate::skill::{Bundle, Skill};
 use crate::state::{Project, ResolvedSkill, manifests};
-use crate::store::write_atomic;
+use crate::store::Transaction;
 use crate::text::{escape, list, quote};
 
 pub enum Target {
@@ -21,24 +21,31 @@ pub enum Target {
     Everywhere,
 }
 
-/// A rule is a preset's name, an item of `capabilities`, `uses:NAME` or `class:NAME`. Nothing is written unless
-/// all are valid. Returns what to tell the user.
+/// A rule is a preset's name, an item of `capabilities`, `uses:NAME` or `class:NAME`. Nothing is
+/// written unless all are valid. Returns what to tell the user.
 pub fn grant(target: Target, rules: &[String], project: &Project) -> Result<String> {
     if rules.is_empty() {
         return Err(Error::new("there is no rule to grant")
             .help("name a preset such as `edit`, or a rule such as `network:example.com`"));
     }
-    // Held to the end, so that two grants at once both last.
-    let _turn = project.state.take_turn("manifests")?;
+    // Begun before anything is read, so that two grants at once both last.
+    let mut transaction = project.state.begin()?;
     let to_whom = match target {
-        Target::Skill(skill) => to_skill(skill, rules, project),
-        Target::Project => to_baseline(Some(&project.workspace), rules, project),
-        Target::Everywhere => to_baseline(None, rules, project),
+        Target::Skill(skill) => to_skill(skill, rules, project, &mut transaction),
+        Target::Project => to_baseline(Some(&project.workspace), rules, project, &mut transaction),
+        Target::Everywhere => to_baseline(None, rules, project, &mut transaction),
     };
-    Ok(format!("Granted {} to {}", list(rules, usize::MAX), to_whom.map_err(in_our_terms)?))
+    let to_whom = to_whom.map_err(advise_class_grant)?;
+    transaction.commit()?;
+    Ok(format!("Granted {} to {to_whom}", list(rules, usize::MAX)))
 }
 
-fn to_skill(skill: Skill, rules: &[String], project: &Project) -> Result<String> {
+fn to_skill(
+    skill: Skill,
+    rules: &[String],
+    project: &Project,
+    transaction: &mut Transaction,
+) -> Result<String> {
     let (state, relative) = (&project.state, manifests::own_copy(&skill));
     let old = manifests::load(&skill, None, state)?;
     if let ManifestSource::Declared(file) = &old.source {
@@ -54,12 +61,13 @@ fn to_skill(skill: Skill, rules: &[String], project: &Project) -> Result<String>
     };
     let resolved = ResolvedSkill::new(skill, Loaded::own_copy(&file)?, project)?;
     super::refuse_denied(&super::asked_at_approval(&resolved))?;
-    write_atomic(file.name.as_ref(), &file.text)?;
+    transaction.write(relative, file.text.clone());
     let done = format!("{}, in {}.", escape(&resolved.skill.name), escape(&file.name));
     match status {
         Status::Approved(lock) => {
             let lock = lock.with_new_uses_of(&resolved)?.with_rights_of(&resolved);
-            lock.record(state, &resolved.skill).map(|_| done)
+            lock.record(transaction, &resolved.skill);
+            Ok(done)
         }
         Status::Trusted => Ok(done),
         Status::Unapproved | Status::Changed(_) => {
@@ -69,7 +77,12 @@ fn to_skill(skill: Skill, rules: &[String], project: &Project) -> Result<String>
     }
 }
 
-fn to_baseline(only_in: Option<&Path>, rules: &[String], project: &Project) -> Result<String> {
+fn to_baseline(
+    only_in: Option<&Path>,
+    rules: &[String],
+    project: &Project,
+    transaction: &mut Transaction,
+) -> Result<String> {
     let whom = only_in.map_or("every skill, everywhere".to_owned(), |workspace| {
         format!("every skill in {}", escape(workspace))
     });
@@ -95,8 +108,7 @@ fn to_baseline(only_in: Option<&Path>, rules: &[String], project: &Project) -> R
         &project.state.config()?,
         &project.state,
     )?;
-    project.state.folder(Path::new(&relative).parent().unwrap_or(any))?;
-    write_atomic(file.name.as_ref(), &file.text)?;
+    transaction.write(relative, file.text.clone());
     Ok(format!("{whom}, in {}.", escape(&file.name)))
 }
 
@@ -135,7 +147,7 @@ pub fn with_rules(mut file: Arc<Source>, rules: &[String]) -> Result<Arc<Source>
 }
 
 /// Turns advice about a manifest's `declare` into advice about this command.
-fn in_our_terms(error: Error) -> Error {
+fn advise_class_grant(error: Error) -> Error {
     let is_advised = |class: &&str| {
         let line = Denial::Guarded(Cause::Class((*class).to_owned())).remedy().unwrap_or_default();
         error.help.iter().any(|help| help.contains(&line))

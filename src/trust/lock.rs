@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::io::ErrorKind;
 use std::time::SystemTime;
 
 use miniserde::{Deserialize, Serialize, json};
 
-use crate::error::{Error, OrCannot, Result};
+use crate::error::{Error, Result};
 use crate::skill::{Skill, hash};
 use crate::state::{ResolvedSkill, State};
-use crate::store::write_atomic;
+use crate::store::{Store, Transaction};
 use crate::text::list;
 use crate::{audit, text, textfile};
 
@@ -161,16 +160,17 @@ impl Lock {
     }
 
     /// Makes this the skill's lock, in place of any other, even a damaged one.
-    pub fn record(mut self, state: &State, skill: &Skill) -> Result<Self> {
-        let old = Self::read(state, &skill.id()).ok().flatten();
+    pub fn record(mut self, transaction: &mut Transaction, skill: &Skill) -> Self {
+        let old = Self::read(transaction.store, &skill.id()).ok().flatten();
         self.version = old.map_or(1, |old| old.version.saturating_add((!old.is_of(&self)).into()));
         self.place = skill.place.to_string_lossy().into_owned();
         self.approved_at = audit::timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        replace(state, skill, "json", &self, "trusted")?;
-        Ok(self)
+        transaction.write(format!("locks/{}.json", skill.id()), json::to_string(&self) + "\n");
+        transaction.remove(format!("locks/{}.trusted", skill.id()));
+        self
     }
 
-    pub(super) fn read(state: &State, id: &str) -> Result<Option<Self>> {
+    pub(super) fn read(state: &Store, id: &str) -> Result<Option<Self>> {
         let is_whole = |lock: &Self| {
             lock.tree_sha256 == hash::tree(&lock.files)
                 && lock.manifest_sha256 == hash::sha256(&lock.rights)
@@ -235,36 +235,22 @@ pub fn is_locked(state: &State, skill: &Skill) -> bool {
 pub fn is_trusted(state: &State, skill: &Skill) -> Result<bool> {
     let mark = read(state, &format!("{}.trusted", skill.id()), |_: &TrustMark| true);
     let mark = mark.map_err(|error| with_repair_hint(error, "approve --trust", skill))?;
-    // Both are there only if a change from one to the other was cut short.
+    // If removing one of the two has failed, the lock counts.
     Ok(mark.is_some() && !is_locked(state, skill))
 }
 
 /// Marks a skill as the user's own.
 pub fn mark_trusted(state: &State, skill: &Skill) -> Result<()> {
     let mark = TrustMark { format: FORMAT, place: skill.place.to_string_lossy().into_owned() };
-    replace(state, skill, "trusted", &mark, "json")
-}
-
-/// Writes one of a skill's two files, and removes the other.
-fn replace(
-    state: &State,
-    skill: &Skill,
-    new: &str,
-    value: &impl Serialize,
-    old: &str,
-) -> Result<()> {
-    let folder = state.folder("locks")?;
-    let [new, old] = [new, old].map(|ending| folder.join(format!("{}.{ending}", skill.id())));
-    write_atomic(&new, json::to_string(value) + "\n")?;
-    match std::fs::remove_file(&old) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-        removed => removed.or_cannot(format_args!("remove {}", old.display())),
-    }
+    let mut transaction = state.begin()?;
+    transaction.write(format!("locks/{}.trusted", skill.id()), json::to_string(&mark) + "\n");
+    transaction.remove(format!("locks/{}.json", skill.id()));
+    transaction.commit()
 }
 
 /// A file in `locks/`, or what is wrong with it.
 pub(super) fn read<T: Deserialize>(
-    state: &State,
+    state: &Store,
     name: &str,
     is_whole: impl Fn(&T) -> bool,
 ) -> Result<Option<T>> {

@@ -12,7 +12,6 @@ use crate::policy::Risk;
 use crate::policy::files::{Kind, classes};
 use crate::skill::hash::sha256;
 use crate::state::{ResolvedSkill, State};
-use crate::store::write_atomic;
 use crate::text::{clip, list};
 
 /// How many skills or rights a finding names.
@@ -202,7 +201,7 @@ pub fn remember(
     earlier: &[Privileges],
 ) -> Result<()> {
     let workspace = &workspace.canonicalize().unwrap_or_else(|_| workspace.to_owned());
-    state.folder("locks/answers")?;
+    let mut transaction = state.begin()?;
     for other in earlier.iter().chain([this]) {
         let answer = Answer {
             format: FORMAT,
@@ -210,10 +209,10 @@ pub fn remember(
             after: other.name.clone(),
             workspace: workspace.to_string_lossy().into_owned(),
         };
-        let path = state.root().join("locks").join(answer_file(state, workspace, this, other));
-        write_atomic(&path, json::to_string(&answer) + "\n")?;
+        let file = answer_file(state, workspace, this, other);
+        transaction.write(format!("locks/{file}"), json::to_string(&answer) + "\n");
     }
-    Ok(())
+    transaction.commit()
 }
 
 /// Each answer is a file of its own, so that sessions which answer at once lose nothing.

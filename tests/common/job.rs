@@ -66,6 +66,11 @@ impl Job {
         self.behind(&["/usr/bin/python3", "-c", ON_TERMINAL]).env("TERM", "xterm")
     }
 
+    /// Starts the command in a folder that has been removed.
+    pub fn in_deleted_folder(self) -> Self {
+        self.behind(&["sh", "-c", "mkdir gone && cd gone && rmdir ../gone && exec \"$@\"", "sh"])
+    }
+
     pub fn run(self) -> Outcome {
         self.spawn().wait()
     }

@@ -60,11 +60,9 @@ fn broken_state_fails_closed_and_names_a_command_that_mends_it() {
 }
 
 #[test]
-fn a_damaged_lock_or_config_refuses_and_damaged_kept_rules_are_made_anew() {
+fn a_damaged_lock_or_config_refuses() {
     let world = &world(&[("editor", EDIT)]);
     let first = jailed(world, "editor");
-    first.file("Read", "a.txt").passes();
-    world.unjailed_sh("truncate -s 300 ~/.skilljail/sessions/first/rules").succeeds();
     first.file("Read", "a.txt").passes();
     world.unjailed_sh("for lock in ~/.skilljail/locks/*.json; do echo x > $lock; done").succeeds();
     first.skill("editor").denies("is damaged");

@@ -255,3 +255,13 @@ fn known_fields_pass_and_no_agent_leaves_the_session() {
     let teams = first.job().env("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1");
     Said::of(teams.stdin(named).run()).denies("outside the jail");
 }
+
+#[test]
+fn a_file_is_refused_as_soon_as_a_secrets_name_links_to_it() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write("conf/prod.txt", crate::common::CANARY);
+    let first = jailed(world, "editor");
+    first.file("Read", "conf/prod.txt").passes();
+    world.link(".env.prod", "conf/prod.txt");
+    first.file("Read", "conf/prod.txt").denies("is not declared");
+}

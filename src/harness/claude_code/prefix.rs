@@ -17,6 +17,7 @@ use rustix::fs::{Mode, OFlags};
 use super::install::CHAINED_PREFIX;
 use super::script::{Script, quote};
 use crate::error::{Error, OrCannot, Result};
+use crate::paths;
 use crate::policy::Action;
 use crate::run::{self, Relay};
 use crate::state::{self, ResolvedSkill, State};
@@ -111,17 +112,17 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
             .help(format!("the user can type `/skilljail grant {name} basics`"))
             .help("or `/skilljail release`, to end its jail")
     })?;
-    let here = env::current_dir().unwrap_or_default();
+    let here = paths::current_dir().map_err(|cause| cause.to_string()).and_then(|here| {
+        let outside = || format!("{} is outside the jail of `{name}`", here.display());
+        resolved.reachable(&here).ok_or_else(outside)
+    });
     // Run in another folder, a command could do harm that nobody meant.
-    let Some(here) = resolved.reachable(&here) else {
+    let here = here.or_else(|why| {
         let workspace = &resolved.context.workspace;
         script.cwd_file.iter().try_for_each(|file| tell_folder(file, workspace))?;
-        return Err(Error::new(format!(
-            "{} is outside the jail of `{name}`, so this command did not run",
-            here.display()
-        ))
-        .help(format!("the next command starts in {}", workspace.display())));
-    };
+        Err(Error::new(format!("{why}, so this command did not run"))
+            .help(format!("the next command starts in {}", workspace.display())))
+    })?;
     resolved.context.folder = Some(here.clone());
 
     let note = resolved.context.tmp.join(format!(".cwd-{}", resolved.context.run));

@@ -73,7 +73,9 @@ pub fn carve(
     carver.code(programs);
     // Once before the search, so that a wrong rule is refused at once, and once with its findings.
     check(carver.files, footprint, context)?;
-    carver.search(state)?;
+    if !context.is_preview {
+        carver.search(state)?;
+    }
     footprint.frozen = carver.frozen;
     if cfg!(target_os = "macos") {
         files.fold();

@@ -3,20 +3,19 @@
 //! Each session has a folder in `sessions/`. Its ledger is replaced whole, under a lock on that
 //! folder, so a reader needs no lock, and neither a parallel writer nor a kill loses an entry.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use miniserde::{Deserialize, json};
-use rustix::fs::{FlockOperation, flock};
 
 use super::Session;
 use crate::audit::{Event, Log, Record};
 use crate::error::{Error, OrCannot, Result};
 use crate::state::State;
-use crate::store::write_atomic;
+use crate::store::LockedFolder;
 use crate::textfile;
 
 const VERSION: u32 = 1;
@@ -61,8 +60,10 @@ impl Session {
         id: &str,
         change: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let folder = state.folder(folder(state, id)?).map_err(|error| error.help(REPAIR_HINT))?;
-        let _lock = lock(&folder)?;
+        let with_hint = |error: Error| error.help(REPAIR_HINT);
+        let folder = state.folder(folder(state, id)?).map_err(with_hint)?;
+        let writing = format!("write {}", folder.join(LEDGER).display());
+        let locked = LockedFolder::wait_for(&folder).or_cannot(&writing).map_err(with_hint)?;
         let mut session = Self::load(state, id)?.map_or_else(|| Self::new(id), Ok)?;
         let before = json::to_string(&session);
         let outcome = change(&mut session)?;
@@ -71,7 +72,7 @@ impl Session {
             return Err(Error::new("the session ledger is full").help("type `/clear`"));
         }
         if after != before {
-            write_atomic(&folder.join(LEDGER), after).map_err(|error| error.help(REPAIR_HINT))?;
+            locked.replace(LEDGER, after.as_bytes()).or_cannot(&writing).map_err(with_hint)?;
         }
         Ok(outcome)
     }
@@ -180,18 +181,6 @@ pub fn remove_old(state: &State) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The lock lasts until the file is dropped, or its process dies.
-fn lock(folder: &Path) -> Result<File> {
-    let take = || -> std::io::Result<File> {
-        let file = File::open(folder)?;
-        rustix::io::retry_on_intr(|| flock(&file, FlockOperation::LockExclusive))?;
-        Ok(file)
-    };
-    take()
-        .or_cannot(format_args!("lock {}", folder.display()))
-        .map_err(|error| error.help(REPAIR_HINT))
 }
 
 pub fn now() -> u64 {

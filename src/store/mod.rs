@@ -2,13 +2,16 @@
 //!
 //! What is kept in it, and under which names, is up to `state` and to the caches of `policy`.
 
-use std::fs::{self, DirBuilder, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+mod atomic;
+mod transaction;
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::FlockOperation;
+pub use atomic::{LockedFolder, write_atomic};
+pub use transaction::Transaction;
 
 use crate::error::{Error, OrCannot, Result, Source};
 use crate::paths;
@@ -56,20 +59,13 @@ impl Store {
         relative: impl AsRef<Path>,
         most: usize,
     ) -> Result<Option<Arc<Source>>> {
+        self.recover()?;
         let path = self.root.join(relative);
         if !textfile::is_present(&path) {
             return Ok(None);
         }
         self.check_private()?;
         textfile::read(&path, most).map(Some)
-    }
-
-    /// Waits until no other process has a turn at a folder. The turn ends with what is returned.
-    pub fn take_turn(&self, relative: &str) -> Result<fs::File> {
-        let folder = self.folder(relative)?;
-        let lock = |file| rustix::fs::flock(&file, FlockOperation::LockExclusive).map(|()| file);
-        let locked = fs::File::open(&folder).and_then(|file| Ok(lock(file)?));
-        locked.or_cannot(format_args!("lock {}", folder.display()))
     }
 
     /// Whoever can write the state folder can grant rights in the user's name.
@@ -93,22 +89,9 @@ impl Store {
     }
 }
 
-/// Replaces a file, with mode 0600. A reader, or a crash, sees the old content or the new, whole.
-pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    use std::hash::{BuildHasher, RandomState};
-    let draft = path.with_file_name(format!(".{:016x}.new", RandomState::new().hash_one(path)));
-    let replace = || -> io::Result<()> {
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-        file.write_all(bytes.as_ref())
-            .and_then(|()| file.sync_all())
-            .and_then(|()| fs::rename(&draft, path))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
-    };
-    replace().or_cannot(format_args!("write {}", path.display()))
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs;
     use std::os::unix::fs::PermissionsExt;
 
     use super::*;
