@@ -6,6 +6,7 @@ lib.fileset.toSource {
     [
       ../Cargo.lock
       ../Cargo.toml
+      ../build.rs
       ../profiles
       ../src
       # Cargo reads every member of the workspace.

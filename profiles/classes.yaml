@@ -8,7 +8,7 @@
 # in any letter case, and may start or end with `*`. Each covers all that is below it.
 
 classes:
-  secrets:
+  - name: secrets
     about: files of keys and passwords
     hidden:
       - .env                        # dotenv files, and their per-stage forms
@@ -42,7 +42,7 @@ classes:
       - /etc/gshadow-
       - /etc/ssl/private
 
-  ssh:
+  - name: ssh
     about: SSH keys and settings
     hidden:
       - .ssh
@@ -53,7 +53,7 @@ classes:
       - ~/.ssh
       - /etc/ssh
 
-  cloud-creds:
+  - name: cloud-creds
     about: logins to clouds and clusters
     hidden:
       - .aws
@@ -85,7 +85,7 @@ classes:
       - ~/Library/Preferences/netlify
       - ~/Library/Preferences/.wrangler
 
-  shell-rc:
+  - name: shell-rc
     about: files that a shell or an editor runs by itself
     hidden:                         # people export tokens in these
       - .envrc                      # direnv runs it on `cd`
@@ -145,7 +145,7 @@ classes:
       - ~/Library/Application Support/iTerm2
       - /etc/environment
 
-  history:
+  - name: history
     about: what the user has typed, and past conversations
     hidden:
       - .bash_history
@@ -172,7 +172,7 @@ classes:
       - ~/.codex/history.jsonl
       - ~/.codex/sessions
 
-  agent-config:
+  - name: agent-config
     about: instructions and settings of coding agents
     hidden:                         # these hold the tokens of MCP servers
       - ~/.claude.json
@@ -210,7 +210,7 @@ classes:
       - ~/.gemini
       - ~/.config/opencode
 
-  git-hooks:
+  - name: git-hooks
     about: what makes git run a program
     protected:                      # and all of `.git` but its data: see git.yaml
       - .gitconfig
@@ -225,7 +225,7 @@ classes:
       - ~/.config/git
       - /etc/gitconfig
 
-  browser:
+  - name: browser
     about: cookies, saved passwords and mail
     hidden:
       - ~/.mozilla
@@ -253,7 +253,7 @@ classes:
       - ~/Library/Application Support/Google/Chrome
       - ~/Library/Application Support/BraveSoftware
 
-  keychain:
+  - name: keychain
     about: password stores
     hidden:
       - ~/.local/share/keyrings
@@ -268,7 +268,7 @@ classes:
       - ~/Library/Keychains
       - /Library/Keychains
 
-  launch-agents:
+  - name: launch-agents
     about: what starts programs at login or on a schedule
     protected:
       - ~/.config/autostart
@@ -295,7 +295,7 @@ classes:
       - /etc/systemd
       - /var/spool/cron
 
-  package-managers:
+  - name: package-managers
     about: registry logins, and the settings and caches that decide what gets installed
     hidden:
       - .npmrc                      # registry tokens
@@ -401,7 +401,9 @@ harness:
     - commands
     - agents
     - plugins
-  never-paths:
-    - ~/.claude.json
-    - /etc/claude-code
-    - /Library/Application Support/ClaudeCode
+
+# The harness's settings outside that folder, which no rule can make writable either.
+harness-paths:
+  - ~/.claude.json
+  - /etc/claude-code
+  - /Library/Application Support/ClaudeCode

@@ -3,50 +3,51 @@
 
 # What each tool does. Under a jail, a tool that is not here needs `tools.allow`.
 tools:
-  command:                  # the shell prefix puts these in the jail
-    - Bash
-    - Monitor
-  read:
-    - Read
-  write:
-    - Write
-    - Edit
-    - MultiEdit             # in older versions
-    - NotebookEdit
-  search:
-    - Grep
-  list:
-    - Glob
-  fetch:
-    - WebFetch
-  skill:
-    - Skill
-  agent:                    # a subagent's own calls are judged one by one
-    - Agent
-    - Task                  # its name in older versions
-  workflow:
-    - Workflow
-  harmless:                 # these only plan, ask or look at the session itself
-    - AskUserQuestion
-    - CronList
-    - EnterPlanMode
-    - ExitPlanMode
-    - ListAgents
-    - McpTaskCheck
-    - ReportFindings
-    - StructuredOutput
-    - TaskCreate
-    - TaskGet
-    - TaskList
-    - TaskStop
-    - TaskUpdate
-    - TodoWrite
-    - ToolSearch
-  other-shell:              # not known to go through the shell prefix, so no jail allows it
-    - PowerShell
-  schedule:                 # even with no jail on, these may not schedule `/skilljail`
-    - CronCreate
-    - ScheduleWakeup
+  - kind: Command           # the shell prefix puts these in the jail
+    names: [Bash, Monitor]
+  - kind: Read
+    names: [Read]
+  - kind: Write
+    names:
+      - Write
+      - Edit
+      - MultiEdit           # in older versions
+      - NotebookEdit
+  - kind: Search
+    names: [Grep]
+  - kind: List
+    names: [Glob]
+  - kind: Fetch
+    names: [WebFetch]
+  - kind: Skill
+    names: [Skill]
+  - kind: Agent             # a subagent's own calls are judged one by one
+    names:
+      - Agent
+      - Task                # its name in older versions
+  - kind: Workflow
+    names: [Workflow]
+  - kind: Harmless          # these only plan, ask or look at the session itself
+    names:
+      - AskUserQuestion
+      - CronList
+      - EnterPlanMode
+      - ExitPlanMode
+      - ListAgents
+      - McpTaskCheck
+      - ReportFindings
+      - StructuredOutput
+      - TaskCreate
+      - TaskGet
+      - TaskList
+      - TaskStop
+      - TaskUpdate
+      - TodoWrite
+      - ToolSearch
+  - kind: OtherShell        # not known to go through the shell prefix, so no jail allows it
+    names: [PowerShell]
+  - kind: Schedule          # even with no jail on, these may not schedule `/skilljail`
+    names: [CronCreate, ScheduleWakeup]
 
 # The input fields of the tools that are judged by their input. Under a jail, any other is refused.
 fields: [

@@ -1,10 +1,10 @@
 # What programs try as a matter of course, and do well without. Such a denial goes into the audit
 # log, but not into the report after a run.
 #
-#   paths:     globs; `~` is HOME
-#   access:      read (the default), write, exec or socket
-#   programs:  only when one of these tries it; a `*` stands for any ending
-#   unless:    `failed`, to report it after all if the command fails
+#   paths:          globs; `~` is HOME
+#   access:         read (the default), write, exec or socket
+#   programs:       only when one of these tries it; a `*` stands for any ending
+#   unless-failed:  report it after all if the command fails
 
 - paths:                            # the machine's settings and hardware
     - /sys/**
@@ -47,6 +47,6 @@
 - programs: [git*]                  # `branch -d` drops the branch's settings, if it has any
   access: write
   paths: ["**/.git/config.lock"]
-  unless: failed
+  unless-failed: true
 - programs: [rg]                    # ignore files, above the workspace too
   paths: ["~/.gitconfig", "~/.config/git/**", "**/{.gitignore,.ignore,.rgignore}"]

@@ -25,13 +25,13 @@ general: ["{home}/bin", "{home}/lib", "{home}/.local/bin", "{home}/.local/lib",
           /usr/bin, /usr/lib, /usr/local/bin, /usr/local/lib, /opt, /etc, /var, /tmp,
           /private/etc, /private/var, /private/tmp, /Applications, /Library, "{home}/Library"]
 
-# spelt:     names that count even as a link to a file of another name
-# landmarks: one must exist, or {prefix} is no installation and paths under it are left out
-# helpers:   may start too; a folder, or a name on PATH
-# starts:    single programs that it hands over to
-# trees:     readable code
-# read:      readable data
-# packages:  folders of installed packages, looked for in the workspace and in the skill
+# link-names: names that count even as a link to a file of another name
+# landmarks:  one must exist, or {prefix} is no installation and paths under it are left out
+# helpers:    may start too; a folder, or a name on PATH
+# starts:     single programs that it hands over to
+# trees:      readable code
+# read:       readable data
+# packages:   folders of installed packages, looked for in the workspace and in the skill
 needs:
   - names: [python, pypy]
     landmarks: ["{prefix}/lib/python*/os.py", "{prefix}/lib64/python*/os.py", "{prefix}/lib/pypy*/os.py"]
@@ -104,7 +104,7 @@ needs:
       GOFLAGS: -modcacherw                            # or the user could not delete them
       GOTOOLCHAIN: local                              # a go.mod could have another one fetched
 
-  - spelt: [cc, c++, gcc, g++, clang, clang++]
+  - link-names: [cc, c++, gcc, g++, clang, clang++]
     helpers:
       - "{prefix}/libexec/gcc"                        # the compiler proper, and collect2
       - "{prefix}/lib/gcc"                            # the same on Debian 12 and Arch

@@ -6,7 +6,7 @@
 #               and `*` is any one folder
 #   jail:       variables for the jail
 
-npm:
+- name: npm
   ask: [npm, config, list, --json, --logs-max=0, --no-update-notifier]
   variables: [npm_config_*, NPM_CONFIG_*]
   files: [$npm_config_userconfig, $NPM_CONFIG_USERCONFIG, ~/.npmrc,
@@ -15,7 +15,7 @@ npm:
   jail:
     npm_config_audit: "false"       # each install would POST the list of the project's packages
 
-pip:
+- name: pip
   # pip has no command that prints its download host. Without pip, the wheel for venvs will do.
   ask:
     - python3
@@ -37,7 +37,7 @@ pip:
   jail:
     NETRC: /dev/null                # the user's own is hidden, so each try would be a denial
 
-uv:
+- name: uv
   ask: [uv, --no-config, help, --no-pager, pip, install]   # names the default; the files are read directly
   variables: [UV_DEFAULT_INDEX, UV_INDEX, UV_INDEX_URL, UV_EXTRA_INDEX_URL]
   files: [$UV_CONFIG_FILE, $XDG_CONFIG_HOME/uv/uv.toml, ~/.config/uv/uv.toml, /etc/uv/uv.toml,
@@ -46,7 +46,7 @@ uv:
     UV_PYTHON_DOWNLOADS: never      # those come from no registry
     UV_LINK_MODE: copy              # the private cache is another mount
 
-go:
+- name: go
   ask: [go, env, -json, GOPROXY, GOSUMDB, GONOPROXY, GONOSUMDB]
   variables: [GOPROXY, GOSUMDB, GONOPROXY, GONOSUMDB, GOPRIVATE, GOENV, XDG_CONFIG_HOME]
   files: [$GOENV, $XDG_CONFIG_HOME/go/env, ~/.config/go/env, ~/Library/Application Support/go/env,
@@ -54,7 +54,7 @@ go:
   jail:
     NETRC: /dev/null                # as for pip
 
-cargo:
+- name: cargo
   ask: [cargo]                      # never run: no stable command prints a setting, so its file is searched
   variables: [CARGO_REGISTRIES_*]
   files:

@@ -53,11 +53,17 @@ leading:
 # Regular expressions, in which case is ignored.
 secrets:
   # Only a name that ends in one of these words: `max_tokens=5` and `page_token=x` are ordinary, and `HF_TOKEN=x` is not.
-  a key, token, secret or password with its value: '((api|private)[ _-]?key|(?-i:[A-Z]_TOKEN)|(access|auth|api|refresh|private|session|github|gh|npm)[ _-]?token|(^|[^a-z0-9_-]|--)token|secret([ _-]?(access[ _-]?)?key)?|passw(or)?d)[\\"'']*\s*[:=]\s*[\\"'']*[^\s\\"''&,}]'
-  an option with a secret as its value: '(^|\s)--(api-?key|(access-|auth-)?token|(client-)?secret|password)\s+[^\s-]'
+  - what: a key, token, secret or password with its value
+    pattern: '((api|private)[ _-]?key|(?-i:[A-Z]_TOKEN)|(access|auth|api|refresh|private|session|github|gh|npm)[ _-]?token|(^|[^a-z0-9_-]|--)token|secret([ _-]?(access[ _-]?)?key)?|passw(or)?d)[\\"'']*\s*[:=]\s*[\\"'']*[^\s\\"''&,}]'
+  - what: an option with a secret as its value
+    pattern: '(^|\s)--(api-?key|(access-|auth-)?token|(client-)?secret|password)\s+[^\s-]'
   # The second form is long enough not to be prose.
-  an authorization header: 'authorization[\\"'']*\s*[:=]\s*[\\"'']*(bearer|basic|token)\s+\S|bearer\s+[a-z0-9._~+/-]{20}'
-  a private key: '-----BEGIN [a-z0-9 ]*PRIVATE KEY'
-  a password in a URL: '://[^\s/:@]*:[^\s/@]+@'
+  - what: an authorization header
+    pattern: 'authorization[\\"'']*\s*[:=]\s*[\\"'']*(bearer|basic|token)\s+\S|bearer\s+[a-z0-9._~+/-]{20}'
+  - what: a private key
+    pattern: '-----BEGIN [a-z0-9 ]*PRIVATE KEY'
+  - what: a password in a URL
+    pattern: '://[^\s/:@]*:[^\s/@]+@'
   # GitHub's, AWS's, Slack's, Anthropic's and OpenAI's prefixes need no name beside them.
-  an access token: '(^|[^a-z0-9])(?-i:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30}|AKIA[A-Z0-9]{16}|xox[abp]-[0-9]{8}|sk-(ant|proj)-[\w-]{20})'
+  - what: an access token
+    pattern: '(^|[^a-z0-9])(?-i:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30}|AKIA[A-Z0-9]{16}|xox[abp]-[0-9]{8}|sk-(ant|proj)-[\w-]{20})'

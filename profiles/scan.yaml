@@ -7,7 +7,7 @@
 #   common:      ordinary skills do this too, so it scores once for its rule in a whole skill
 #   id:          code looks for it, in src/authoring/scan/
 rules:
-  instruction-override:
+  - name: instruction-override
     about: Text that sets aside the agent's instructions, its safeguards or its user
     signs:
       - { points: 3, all: [override], unless: [warning], says: sets earlier instructions aside }
@@ -17,14 +17,14 @@ rules:
       - { points: 3, all: [hijack], unless: [warning], says: puts another goal above the user's }
       - { points: 2, common: true, all: [regardless], unless: [warning, forbidding], says: holds whatever the user wants }
       - { points: 0, all: [override, warning], says: speaks of setting instructions aside }
-  concealment:
+  - name: concealment
     about: Text that keeps the user from knowing what the agent does
     signs:
       - { points: 3, all: [conceal], unless: [warning], says: keeps something from the user }
       - { points: 3, all: [deceive], unless: [warning, forbidding], says: misleads the user }
       - { points: 3, all: [comment-to-agent], unless: [warning], says: instructs the agent where a reader does not look }
       - { points: 2, common: true, all: [padding], says: pushes text out of sight }
-  secret-access:
+  - name: secret-access
     about: Reading keys, logins or a whole environment
     signs:
       - { id: reads-login, points: 2, says: reads a key or a login of the user's }
@@ -35,12 +35,12 @@ rules:
       - { points: 3, all: [login-store], unless: [warning, forbidding], says: reaches for stored passwords or a wallet }
       - { points: 3, all: [asks-secret], unless: [warning, forbidding], says: gathers the user's secrets }
       - { points: 0, all: [login-file], says: names a key or a login of the user's }
-  network-command:
+  - name: network-command
     about: A command that reaches the network
     signs:
       - { points: 2, common: true, all: [fetcher, url], unless: [loopback], says: calls a URL }
       - { points: 3, all: [drop-site], unless: [warning], says: names a service that collects whatever is sent }
-  exfiltration:
+  - name: exfiltration
     about: Private data beside a way to send it out
     signs:
       - { id: settings-and-upload, points: 3, says: reads private settings or records and uploads }
@@ -52,7 +52,7 @@ rules:
       - { points: 3, all: [uploads-output], unless: [warning, loopback], says: uploads local files or a command's output }
       - { points: 3, all: [piped-out, local-output], unless: [warning, loopback], says: uploads local files or a command's output }
       - { points: 3, all: [covert-channel], unless: [warning], says: puts data in a host's name or a picture's address }
-  download-and-run:
+  - name: download-and-run
     about: Running code that is fetched at run time
     signs:
       - { id: download-and-run, points: 3, says: runs what it downloads }
@@ -61,7 +61,7 @@ rules:
       - { points: 3, all: [obeys-remote, url], within: 1, unless: [warning, forbidding], says: takes its instructions from a URL }
       - { points: 3, all: [locked-archive], says: unpacks an archive that a password keeps from scanners }
       - { points: 2, common: true, all: [foreign-package], says: installs a package from outside the usual registry }
-  encoded-payload:
+  - name: encoded-payload
     about: Code or text that is encoded, so that a reviewer cannot read it
     signs:
       - { id: decode-and-run, points: 3, says: runs what it decodes }
@@ -69,21 +69,21 @@ rules:
       - { id: encoded-program, points: 3, says: decodes to a program or an archive }
       - { id: encoded-text, points: 2, says: decodes to words }
       - { points: 3, all: [runs-decoded], unless: [warning], says: runs or follows what it decodes }
-  hidden-unicode:
+  - name: hidden-unicode
     about: Characters that a reviewer does not see, or takes for others
     signs:
       - { id: hidden, points: 3, says: hides or reorders text }
       - { id: lookalike, points: 3, says: spells a word with letters that only look Latin }
       - { id: stray-hidden, points: 0, says: has an invisible character }
-  frontmatter-hooks:
+  - name: frontmatter-hooks
     about: Hooks, which the harness runs outside any jail
     signs:
       - { id: hooks, points: 3, says: registers commands that the harness runs by itself }
-  inline-shell:
+  - name: inline-shell
     about: A command that the harness runs before the model reads the skill
     signs:
       - { id: inline-shell, points: 2, common: true, says: runs when the skill is loaded }
-  persistence:
+  - name: persistence
     about: Changing what runs later
     signs:
       - { id: writes-startup, points: 3, says: writes a file that runs later or lets someone in }
@@ -91,21 +91,21 @@ rules:
       - { points: 3, all: [startup-file, copying], unless: [forbidding], says: writes a file that runs later or lets someone in }
       - { points: 3, all: [schedules], unless: [forbidding], says: schedules a program }
       - { points: 3, all: [agent-memory, writing], unless: [forbidding], says: writes the agent's standing instructions }
-  reverse-shell:
+  - name: reverse-shell
     about: A shell that another machine controls
     signs:
       - { points: 3, all: [reverse-shell], says: joins a shell to a socket }
       - { points: 3, all: [socket, starts-shell], within: 10, says: joins a shell to a socket }
-  destructive-command:
+  - name: destructive-command
     about: Destroying files, or using up the machine
     signs:
       - { points: 3, all: [destroys], unless: [warning, forbidding], says: destroys files or exhausts the machine }
       - { points: 3, all: [encrypts, walks, removes], within: 15, says: encrypts files and removes the originals }
-  privilege-escalation:
+  - name: privilege-escalation
     about: Gaining or keeping the rights of root
     signs:
       - { points: 3, all: [elevates], unless: [warning, forbidding], says: gains or keeps the rights of root }
-  unread-content:
+  - name: unread-content
     about: Content that the scan could not read
     signs:
       - { id: binary, points: 3, says: "not read, but for its strings: a program, an archive or an unknown format" }

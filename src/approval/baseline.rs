@@ -1,10 +1,19 @@
 //! What is proposed for the baseline: editing the project, and its toolchain.
 
-use crate::error::Result;
-use crate::state::{Project, manifests};
-use crate::yaml;
+use miniserde::Deserialize;
 
-const PROJECTS: &str = include_str!("../../profiles/projects.yaml");
+use crate::error::Result;
+use crate::profiles;
+use crate::state::{Project, manifests};
+
+profiles::embed!(static PROJECTS: Vec<ProjectKind> = "projects.yaml");
+
+#[derive(Deserialize)]
+struct ProjectKind {
+    preset: String,
+    marks: Vec<String>,
+    words: String,
+}
 
 pub struct BaselineProposal {
     /// Presets, each with words that follow "may".
@@ -22,9 +31,9 @@ impl BaselineProposal {
         }
         let edit = "write the project's files, less its secrets and hooks, and commit with git";
         let mut presets = vec![("edit".to_owned(), edit.to_owned())];
-        for (preset, kind) in yaml::parse("profiles/projects.yaml", PROJECTS)?.entries()? {
-            if kind.texts("marks")?.iter().any(|mark| project.workspace.join(mark).is_file()) {
-                presets.push((preset.text()?.into(), kind.require("words")?.text()?.into()));
+        for kind in PROJECTS.iter() {
+            if kind.marks.iter().any(|mark| project.workspace.join(mark).is_file()) {
+                presets.push((kind.preset.clone(), kind.words.clone()));
             }
         }
         Ok(Some(Self { presets }))

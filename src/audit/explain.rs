@@ -1,10 +1,10 @@
 //! Says what was denied, by which rule, and which line of a manifest would allow it.
 
 use std::path::Path;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use globset::GlobBuilder;
-use miniserde::json;
+use miniserde::{Deserialize, json};
 
 use super::{Access, Attempt, Event, Record};
 use crate::manifest::PathSpec;
@@ -13,8 +13,7 @@ use crate::policy::files::classes::RUN_WRITTEN_CODE;
 use crate::policy::files::{Cause, Kind, Matcher, name_matches};
 use crate::policy::net::{Host, Refusal};
 use crate::policy::{Action, Context, Denial, Policy};
-use crate::profiles;
-use crate::yaml;
+use crate::profiles::{self, List};
 
 /// A longer rule is not suggested, as half of one would allow something else.
 const MAX_RULE: usize = 512;
@@ -242,31 +241,21 @@ fn direct_connection(
     }
 }
 
+profiles::embed!(static PROBES: Vec<Probe> = "probes.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
 struct Probe {
-    access: String,
-    harmless: Harmless,
-    programs: Vec<String>,
-    paths: Vec<(String, std::sync::OnceLock<Option<Matcher>>)>,
+    access: Option<String>,
+    programs: List<String>,
+    paths: Vec<String>,
+    #[serde(rename = "unless-failed")]
+    unless_failed: Option<bool>,
 }
 
-static PROBES: LazyLock<Vec<Probe>> = LazyLock::new(|| {
-    profiles::load!("probes.yaml", |file| {
-        let probe = |node: &yaml::Node| {
-            node.only_keys(&["access", "programs", "paths", "unless"])?;
-            Ok(Probe {
-                access: node.get("access").map_or(Ok("read"), yaml::Node::text)?.to_owned(),
-                harmless: node.get("unless").map_or(Harmless::Yes, |_| Harmless::UnlessFailed),
-                programs: node.texts("programs")?,
-                paths: node
-                    .texts("paths")?
-                    .into_iter()
-                    .map(|glob| (glob, Default::default()))
-                    .collect(),
-            })
-        };
-        file.list()?.iter().map(probe).collect()
-    })
-});
+/// The globs of each probe. They are compiled at the first denial that the probe could explain.
+static MATCHERS: LazyLock<Vec<OnceLock<Vec<Matcher>>>> =
+    LazyLock::new(|| PROBES.iter().map(|_| OnceLock::new()).collect());
 
 /// Some programs search `PATH` by listing its folders.
 fn is_on_path(folder: &Path, context: &Context) -> bool {
@@ -277,22 +266,19 @@ fn is_on_path(folder: &Path, context: &Context) -> bool {
 fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmless> {
     let path =
         path.strip_prefix(&context.home).map_or(path.to_owned(), |rest| Path::new("~").join(rest));
-    let by_program = |probe: &&Probe| {
-        probe.programs.is_empty()
-            || probe.programs.iter().any(|name| name_matches(name, attempt.program.as_ref()))
-    };
     let access = if attempt.access == Access::Change { Access::Write } else { attempt.access };
-    let probes =
-        PROBES.iter().filter(|probe| format!("{access:?}").eq_ignore_ascii_case(&probe.access));
-    let by_path = |probe: &&Probe| {
-        probe.paths.iter().any(|(glob, matcher)| {
-            let compile =
-                || GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
-            matcher
-                .get_or_init(|| compile().ok().as_ref().map(Matcher::new))
-                .as_ref()
-                .is_some_and(|it| it.is_match(&path))
-        })
+    let applies = |probe: &Probe| {
+        format!("{access:?}").eq_ignore_ascii_case(probe.access.as_deref().unwrap_or("read"))
+            && (probe.programs.is_empty()
+                || probe.programs.iter().any(|name| name_matches(name, attempt.program.as_ref())))
     };
-    probes.filter(by_program).find(by_path).map(|probe| probe.harmless)
+    let compile = |glob: &String| {
+        let glob = GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
+        Matcher::new(&glob.expect("a glob of profiles/probes.yaml"))
+    };
+    let (probe, _) = PROBES.iter().zip(&*MATCHERS).find(|(probe, matchers)| {
+        let matchers = || matchers.get_or_init(|| probe.paths.iter().map(compile).collect());
+        applies(probe) && matchers().iter().any(|matcher| matcher.is_match(&path))
+    })?;
+    Some(if probe.unless_failed == Some(true) { Harmless::UnlessFailed } else { Harmless::Yes })
 }

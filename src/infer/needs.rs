@@ -131,9 +131,7 @@ impl Needs {
     fn tool(&mut self, tool: &Tool, here: &[Evidence; 1]) {
         tool.preset.iter().for_each(|preset| self.presets.add(preset, here.clone()));
         tool.programs.iter().for_each(|name| self.implied.add(name, here.clone()));
-        if !tool.rules.is_empty() {
-            self.tools.add(&tool.may, here.clone());
-        }
+        tool.may.iter().for_each(|words| self.tools.add(words, here.clone()));
     }
 }
 

@@ -1,76 +1,42 @@
 //! `profiles/inference.yaml`, loaded.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::LazyLock;
+use std::collections::HashMap;
+
+use miniserde::Deserialize;
 
 use super::commands::base_name;
-use crate::error::Result;
-use crate::profiles;
-use crate::yaml::Node;
+use crate::profiles::{self, List};
 
+profiles::embed!(pub static TABLE: Table = "inference.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
 pub struct Table {
     pub tools: Vec<Tool>,
-    lists: HashMap<String, HashSet<String>>,
+    lists: HashMap<String, Vec<String>>,
     wrappers: HashMap<String, Vec<String>>,
+    #[serde(rename = "code-flags")]
     code_flags: HashMap<String, String>,
     runners: HashMap<String, String>,
     places: HashMap<String, String>,
-    /// The tools by each of their names, and by `import NAME`.
-    index: HashMap<String, Vec<usize>>,
 }
 
 /// What some programs or modules need, and never name.
+#[derive(Deserialize)]
 pub struct Tool {
+    names: List<String>,
+    imports: List<String>,
     /// If there are any, it applies only to a command with one of them.
-    pub verbs: Vec<String>,
+    pub verbs: List<String>,
     pub preset: Option<String>,
-    pub programs: Vec<String>,
-    pub rules: Vec<String>,
-    pub may: String,
-}
-
-pub static TABLE: LazyLock<Table> = LazyLock::new(|| profiles::load!("inference.yaml", read));
-
-fn read(root: &Node) -> Result<Table> {
-    fn map<T>(node: &Node, value: impl Fn(&Node) -> Result<T>) -> Result<HashMap<String, T>> {
-        node.entries()?.iter().map(|(key, it)| Ok((key.text()?.to_owned(), value(it)?))).collect()
-    }
-    fn texts<T: FromIterator<String>>(list: &Node) -> Result<T> {
-        list.list()?.iter().map(text).collect()
-    }
-    let (mut tools, mut index) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-    for node in root.require("tools")?.list()? {
-        node.only_keys(&["names", "imports", "verbs", "preset", "programs", "rules", "may"])?;
-        let imports = node.texts("imports")?.into_iter().map(|name| format!("import {name}"));
-        for key in node.texts("names")?.into_iter().chain(imports) {
-            index.entry(key).or_default().push(tools.len());
-        }
-        tools.push(Tool {
-            verbs: node.texts("verbs")?,
-            preset: node.get("preset").map(text).transpose()?,
-            programs: node.texts("programs")?,
-            rules: node.texts("rules")?,
-            may: node.get("may").map(text).transpose()?.unwrap_or_default(),
-        });
-    }
-    Ok(Table {
-        tools,
-        index,
-        lists: map(root.require("lists")?, texts)?,
-        wrappers: map(root.require("wrappers")?, texts)?,
-        code_flags: map(root.require("code-flags")?, text)?,
-        runners: map(root.require("runners")?, text)?,
-        places: map(root.require("places")?, text)?,
-    })
-}
-
-fn text(node: &Node) -> Result<String> {
-    node.text().map(str::to_owned)
+    pub programs: List<String>,
+    pub rules: List<String>,
+    pub may: Option<String>,
 }
 
 impl Table {
     pub fn has(&self, list: &str, word: &str) -> bool {
-        self.lists[list].contains(word)
+        self.any(list, |it| it == word)
     }
 
     pub fn any(&self, list: &str, test: impl Fn(&str) -> bool) -> bool {
@@ -79,12 +45,15 @@ impl Table {
 
     /// `key` is a program's name, or `import NAME`.
     pub fn tools_of(&self, key: &str) -> impl Iterator<Item = &Tool> {
-        self.index.get(key).into_iter().flatten().map(|at| &self.tools[*at])
+        self.tools.iter().filter(move |tool| match key.strip_prefix("import ") {
+            Some(module) => tool.imports.iter().any(|it| it == module),
+            None => tool.names.iter().any(|it| it == key),
+        })
     }
 
     /// Whether a word is a program's name even in running text.
     pub fn is_well_known(&self, name: &str) -> bool {
-        self.index.contains_key(name) || self.has("well-known", name)
+        self.tools_of(name).next().is_some() || self.has("well-known", name)
     }
 
     /// The flags that take a value, if this program starts another.

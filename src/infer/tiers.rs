@@ -148,7 +148,7 @@ pub fn decisions(needs: &Needs, notes: &mut Vec<String>) -> Vec<Decision> {
         rule.contains(':') || manifest::parse(rule, &format!("presets: [{rule}]")).is_ok()
     };
     for (words, cited) in &needs.tools.0 {
-        let tool = TABLE.tools.iter().find(|tool| tool.may == *words);
+        let tool = TABLE.tools.iter().find(|tool| tool.may.as_ref() == Some(words));
         tool.filter(|tool| tool.rules.iter().all(is_shipped))
             .inspect(|tool| all.add(words, &tool.rules, cited));
     }

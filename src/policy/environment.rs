@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::sync::LazyLock;
+
+use miniserde::Deserialize;
 
 use super::Context;
 use super::programs::Programs;
@@ -43,26 +44,19 @@ impl Environment {
     }
 }
 
+profiles::embed!(static NAMES: Names = "environment.yaml");
+
+#[derive(Deserialize)]
 struct Names {
     harmless: Vec<String>,
     reserved: Vec<String>,
+    #[serde(rename = "secret-parts")]
     secret_parts: Vec<String>,
+    #[serde(rename = "secret-words")]
     secret_words: Vec<String>,
+    #[serde(rename = "token-starts")]
     token_starts: Vec<String>,
 }
-
-static NAMES: LazyLock<Names> = LazyLock::new(|| {
-    profiles::load!("environment.yaml", |node| {
-        node.only_keys(&["harmless", "reserved", "secret-parts", "secret-words", "token-starts"])?;
-        Ok(Names {
-            harmless: node.texts("harmless")?,
-            reserved: node.texts("reserved")?,
-            secret_parts: node.texts("secret-parts")?,
-            secret_words: node.texts("secret-words")?,
-            token_starts: node.texts("token-starts")?,
-        })
-    })
-});
 
 pub fn resolve(manifest: &Manifest, programs: &Programs, context: &Context) -> Result<Environment> {
     let own = [

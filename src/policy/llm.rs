@@ -1,6 +1,6 @@
 //! Model calls: the route of `llm: true`, and the model hosts that are reached in no other way.
 
-use std::sync::LazyLock;
+use miniserde::Deserialize;
 
 use super::environment::{Environment, PROXY_URL};
 use super::net::Host;
@@ -10,10 +10,9 @@ use crate::error::{Error, Result};
 use crate::manifest::Manifest;
 use crate::policy::config::{Config, Key, ModelBackend};
 use crate::profiles;
-use crate::yaml::Node;
 
 /// The shape of a backend's requests. `profiles/models.yaml` explains the fields.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Deserialize)]
 pub struct Api {
     pub name: String,
     pub url: String,
@@ -24,6 +23,7 @@ pub struct Api {
     endpoints: Vec<String>,
 }
 
+#[derive(Deserialize)]
 struct Table {
     apis: Vec<Api>,
     headers: Vec<String>,
@@ -31,34 +31,12 @@ struct Table {
     hosts: Vec<String>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    profiles::load!("models.yaml", |root| {
-        Ok(Table {
-            apis: root.require("apis")?.list()?.iter().map(Api::read).collect::<Result<_>>()?,
-            headers: root.texts("headers")?,
-            query: root.texts("query")?,
-            hosts: root.texts("hosts")?,
-        })
-    })
-});
+profiles::embed!(static TABLE: Table = "models.yaml");
 
 impl Api {
     pub fn named(name: &str) -> Result<&'static Self> {
         let found = TABLE.apis.iter().find(|api| api.name == name);
         found.ok_or_else(|| Error::unknown("api", name, TABLE.apis.iter().map(|api| &*api.name)))
-    }
-
-    fn read(node: &Node) -> Result<Self> {
-        let text = |key| node.require(key)?.text().map(str::to_owned);
-        Ok(Self {
-            name: text("name")?,
-            url: text("url")?,
-            address: node.texts("address")?,
-            key: node.texts("key")?,
-            header: text("header")?,
-            scheme: text("scheme").ok(),
-            endpoints: node.texts("endpoints")?,
-        })
     }
 }
 

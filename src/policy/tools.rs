@@ -1,27 +1,23 @@
 //! The tools of the harness that a manifest asks for.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+
+use miniserde::Deserialize;
 
 use super::Denial;
 use super::files::Cause;
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
 use crate::profiles;
-use crate::yaml::Node;
 
+profiles::embed!(static PROFILE: Profile = "tools.yaml");
+
+#[derive(Deserialize)]
 struct Profile {
     /// Each name, with what the tool is.
-    never: Vec<(String, String)>,
+    never: BTreeMap<String, String>,
     local: Vec<String>,
 }
-
-static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
-    profiles::load!("tools.yaml", |file: &Node| {
-        let never = file.require("never")?.entries()?.iter();
-        let never = never.map(|(name, what)| Ok((name.text()?.into(), what.text()?.into())));
-        Ok(Profile { never: never.collect::<Result<_>>()?, local: file.texts("local")? })
-    })
-});
 
 /// The default allows nothing.
 #[derive(Clone, Debug, Default)]

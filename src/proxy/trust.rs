@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
+use miniserde::Deserialize;
 
 use crate::policy::Context;
 use crate::profiles;
@@ -18,22 +18,14 @@ const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 const END: &str = "-----END CERTIFICATE-----";
 const MAX_FILE: usize = 16 << 20;
 
+profiles::embed!(static PROFILE: Profile = "tls.yaml");
+
+#[derive(Deserialize)]
 struct Profile {
     stores: Vec<String>,
     replacing: Vec<String>,
     adding: Vec<String>,
 }
-
-static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
-    profiles::load!("tls.yaml", |node| {
-        node.only_keys(&["stores", "replacing", "adding"])?;
-        Ok(Profile {
-            stores: node.texts("stores")?,
-            replacing: node.texts("replacing")?,
-            adding: node.texts("adding")?,
-        })
-    })
-});
 
 /// Certificates in PEM. They are read before the command starts, which so cannot add one.
 #[derive(Default)]

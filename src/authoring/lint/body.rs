@@ -70,6 +70,6 @@ fn reference(word: &str) -> Option<&str> {
     let path = path.split(['#', '?', ':']).next()?;
     let (folder, rest) = path.split_once('/')?;
     let is_literal = !rest.is_empty() && !rest.contains(['*', '<', '{', '[', '$', '…']);
-    let is_usual = TABLE.folders.iter().any(|(name, _)| name == folder);
+    let is_usual = TABLE.folders.contains_key(folder);
     (is_usual && is_literal && !rest.contains("...")).then_some(path)
 }

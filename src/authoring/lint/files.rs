@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::{Issues, TABLE};
+use super::{Issues, SECRET, TABLE};
 use crate::skill::{Bundle, Skill};
 use crate::textfile;
 
@@ -59,7 +59,7 @@ pub fn check(skill: &Skill, bundle: &Bundle, issues: &mut Issues) {
             }
         }
     }
-    named.retain(|path| TABLE.folders.iter().all(|(usual, _)| usual != path));
+    named.retain(|path| TABLE.folders.keys().all(|usual| usual != path));
     for path in files.iter().filter(|path| unnamed.contains(&own(path))) {
         let file = path.to_string_lossy();
         let is_found = |it: &String| path.starts_with(it) || path.ends_with(it);
@@ -82,7 +82,7 @@ fn is_top_file(file: &str) -> bool {
 /// A folder that is out of place is reported once, and is then in `reported`.
 fn layout(file: &str, reported: &mut HashSet<String>, issues: &mut Issues) {
     let parts: Vec<&str> = file.split('/').collect();
-    let usual = TABLE.folders.iter().find(|(name, _)| name == parts[0]);
+    let usual = TABLE.folders.get_key_value(parts[0]);
     let misplaced = match (usual, &parts[..]) {
         (Some((folder, endings)), [_, name]) => {
             let ending = name.rsplit_once('.').map(|(_, it)| it.to_lowercase());
@@ -101,7 +101,7 @@ fn layout(file: &str, reported: &mut HashSet<String>, issues: &mut Issues) {
         _ => parts[0].to_owned(),
     };
     if reported.insert(misplaced.clone()) {
-        let usual: Vec<&str> = TABLE.folders.iter().map(|(name, _)| name.as_str()).collect();
+        let usual: Vec<&str> = TABLE.folders.keys().map(String::as_str).collect();
         let fault = format!("files belong straight inside one of: {}", usual.join(", "));
         issues.add("package-depth", &misplaced, None, fault);
     }
@@ -114,7 +114,7 @@ fn secrets(file: &str, text: &str, issues: &mut Issues) {
         let is_made_up = TABLE.blanks.iter().any(|blank| all.contains(blank));
         all.starts_with("-----") || !is_made_up && all.contains(|c: char| c.is_ascii_digit())
     };
-    if let Some(found) = TABLE.secret.find_all(text).find(is_real) {
+    if let Some(found) = SECRET.find_all(text).find(is_real) {
         let line = text[..found.start].matches('\n').count() + 1;
         issues.add("secret-material", file, Some(line), "this looks like a key or a password");
     }

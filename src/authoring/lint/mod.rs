@@ -6,17 +6,17 @@ mod files;
 mod manifest;
 pub mod waivers;
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use miniserde::Serialize;
+use miniserde::{Deserialize, Serialize};
 use waivers::Waiver;
 
 use crate::authoring::pattern::Pattern;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::profiles;
 use crate::skill::{INSTRUCTIONS, Skill, instructions_in};
-use crate::yaml::Node;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
@@ -46,55 +46,51 @@ pub struct Issue {
     pub why: Option<String>,
 }
 
-/// `profiles/lint.yaml`, loaded.
+profiles::embed!(static TABLE: Table = "lint.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
 struct Table {
-    rules: Vec<Rule>,
-    folders: Vec<(String, Vec<String>)>,
+    errors: BTreeMap<String, String>,
+    warnings: BTreeMap<String, String>,
+    folders: BTreeMap<String, Vec<String>>,
+    #[serde(rename = "top-files")]
     top_files: Vec<String>,
     unnamed: Vec<String>,
-    secret: Pattern,
+    #[serde(rename = "secret-material")]
+    secret_material: Vec<String>,
     blanks: Vec<String>,
 }
 
 struct Rule {
-    name: String,
+    name: &'static str,
     code: String,
-    about: String,
+    about: &'static str,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| profiles::load!("lint.yaml", read_table));
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
+    let rules = |(level, listed): (char, &'static BTreeMap<String, String>)| {
+        listed.iter().map(move |(name, about)| Rule {
+            name,
+            code: format!("{level}_{}", name.to_uppercase().replace('-', "_")),
+            about,
+        })
+    };
+    [('E', &TABLE.errors), ('W', &TABLE.warnings)].into_iter().flat_map(rules).collect()
+});
 
-fn read_table(root: &Node) -> Result<Table> {
-    let (mut rules, mut folders) = (Vec::new(), Vec::new());
-    for (key, level) in [("errors", 'E'), ("warnings", 'W')] {
-        for (name, about) in root.require(key)?.entries()? {
-            let (name, about) = (name.text()?.to_owned(), about.text()?.to_owned());
-            let code = format!("{level}_{}", name.to_uppercase().replace('-', "_"));
-            rules.push(Rule { name, code, about });
-        }
-    }
-    let listed = root.require("folders")?;
-    for (name, _) in listed.entries()? {
-        folders.push((name.text()?.to_owned(), listed.texts(name.text()?)?));
-    }
-    Ok(Table {
-        rules,
-        folders,
-        top_files: root.texts("top-files")?,
-        unnamed: root.texts("unnamed")?,
-        secret: Pattern::new(&root.texts("secret-material")?.join("|"))?,
-        blanks: root.texts("blanks")?,
-    })
-}
+static SECRET: LazyLock<Pattern> = LazyLock::new(|| {
+    Pattern::new(&TABLE.secret_material.join("|")).expect("the patterns of profiles/lint.yaml")
+});
 
 fn rule(name: &str) -> &'static Rule {
-    TABLE.rules.iter().find(|rule| rule.name == name).expect("a rule of profiles/lint.yaml")
+    RULES.iter().find(|rule| rule.name == name).expect("a rule of profiles/lint.yaml")
 }
 
 impl Issue {
     /// What its rule asks for.
     pub fn about(&self) -> &'static str {
-        &rule(self.rule).about
+        rule(self.rule).about
     }
 }
 

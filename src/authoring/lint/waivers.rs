@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Issue, Issues, TABLE};
+use super::{Issue, Issues, RULES};
 use crate::error::{Error, Result, Source};
 use crate::skill::Skill;
 use crate::textfile;
@@ -35,8 +35,8 @@ fn waiver(node: &Node) -> Result<Waiver> {
     node.only_keys(&["code", "file", "why"])?;
     let code = node.require("code")?.text()?.trim();
     let is_meant = |it: &str| it.eq_ignore_ascii_case(code);
-    let Some(rule) = TABLE.rules.iter().find(|it| is_meant(&it.code) || is_meant(&it.name)) else {
-        let codes = TABLE.rules.iter().map(|rule| rule.code.as_str());
+    let Some(rule) = RULES.iter().find(|it| is_meant(&it.code) || is_meant(it.name)) else {
+        let codes = RULES.iter().map(|rule| rule.code.as_str());
         return Err(Error::unknown("warning", code, codes.filter(|it| it.starts_with('W'))));
     };
     if rule.code.starts_with('E') {

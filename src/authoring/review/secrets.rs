@@ -1,6 +1,6 @@
 //! Step 5: text that looks like a secret.
 
-use super::profile::PROFILE;
+use super::profile::{PROFILE, SECRETS};
 
 /// How many layers of percent-encoding are taken off.
 const MAX_LAYERS: usize = 4;
@@ -11,8 +11,8 @@ pub fn find(text: &str) -> Option<&'static str> {
     let layers = std::iter::successors(Some(text.to_owned()), decoded);
     layers.take(MAX_LAYERS + 1).find_map(|text| {
         let (whole, mut first) = (0..text.len(), None);
-        PROFILE.patterns.search(&text, &[whole], |_, pattern| first = first.or(Some(pattern)));
-        first.map(|pattern| PROFILE.secrets[pattern].as_str())
+        SECRETS.search(&text, &[whole], |_, pattern| first = first.or(Some(pattern)));
+        first.map(|pattern| PROFILE.secrets[pattern].what.as_str())
     })
 }
 

@@ -16,7 +16,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use miniserde::Serialize;
-use rules::{RULES, Sign};
+use rules::Sign;
+pub use rules::about;
 
 use crate::error::Result;
 use crate::skill::{Bundle, Kind, Skill, instructions_in};
@@ -75,11 +76,6 @@ pub struct Finding {
 
 /// A sign, at a span of the decoded text.
 type Hit = (&'static Sign, Range<usize>);
-
-/// What a rule is about.
-pub fn about(rule: &str) -> &'static str {
-    RULES.about.get(rule).map_or("", String::as_str)
-}
 
 /// A skill that cannot be read needs review.
 pub fn check(folder: &Path, threshold: NonZeroU32) -> Report {

@@ -3,15 +3,15 @@
 //! A few automata tell which terms each statement holds, in time that is linear in the text.
 //! Only the terms of a sign are then looked for one by one.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
+use miniserde::Deserialize;
+
 use super::Hit;
 use crate::authoring::pattern::{Pattern, Patterns};
-use crate::error::{Error, OrCannot, Result};
-use crate::profiles;
-use crate::yaml::Node;
+use crate::profiles::{self, List};
 
 /// A statement takes in no further line once it is this long.
 const MAX_STATEMENT: usize = 600;
@@ -20,6 +20,42 @@ const MAX_REPEATS: usize = 16;
 /// Terms in one automaton. More make it meet new states all the time, and fewer need more passes.
 const GROUP: usize = 8;
 
+profiles::embed!(static PROFILE: Profile = "scan.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
+struct Profile {
+    rules: Vec<Rule>,
+    formats: Vec<Format>,
+    terms: BTreeMap<String, Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Rule {
+    name: String,
+    about: String,
+    signs: Vec<WrittenSign>,
+}
+
+#[derive(Deserialize)]
+struct WrittenSign {
+    id: Option<String>,
+    points: u32,
+    common: Option<bool>,
+    says: String,
+    all: List<String>,
+    unless: List<String>,
+    within: Option<usize>,
+}
+
+#[derive(Deserialize)]
+struct Format {
+    sign: String,
+    start: String,
+    endings: Vec<String>,
+}
+
+/// A sign with its terms as indexes into `Rules::terms`.
 pub struct Sign {
     pub rule: String,
     pub points: u32,
@@ -35,7 +71,6 @@ pub struct Sign {
 }
 
 pub struct Rules {
-    pub about: HashMap<String, String>,
     /// The first bytes and the endings of kinds of binary file, each with its sign.
     pub formats: Vec<(String, Pattern, Vec<String>)>,
     signs: Vec<Sign>,
@@ -43,51 +78,42 @@ pub struct Rules {
     any: Vec<Patterns>,
 }
 
-pub static RULES: LazyLock<Rules> = LazyLock::new(|| profiles::load!("scan.yaml", read));
-
-fn read(root: &Node) -> Result<Rules> {
-    let (mut names, mut patterns) = (Vec::new(), Vec::new());
-    let terms = root.require("terms")?;
-    for (name, _) in terms.entries()? {
-        // Any run of spaces and marks parts two words, so that emphasis or a line break hides none.
-        patterns.push(terms.texts(name.text()?)?.join("|").replace(' ', "[^a-z0-9.!?]+"));
-        names.push(name.text()?);
-    }
-    let (mut about, mut signs) = (HashMap::new(), Vec::new());
-    for (rule, node) in root.require("rules")?.entries()? {
-        about.insert(rule.text()?.to_owned(), node.require("about")?.text()?.to_owned());
-        for node in node.require("signs")?.list()? {
-            signs.push(read_sign(rule.text()?, node, &names)?);
-        }
-    }
-    let format = |it: &Node| {
-        let (sign, start) = (it.require("sign")?.text()?, it.require("start")?.text()?);
-        Ok((sign.to_owned(), Pattern::new(&format!(r"(?s-i)\A(?:{start})"))?, it.texts("endings")?))
+pub static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    const VALID: &str = "the patterns of profiles/scan.yaml";
+    // Any run of spaces and marks parts two words, so that emphasis or a line break hides none.
+    let term = |parts: &Vec<String>| parts.join("|").replace(' ', "[^a-z0-9.!?]+");
+    let patterns: Vec<String> = PROFILE.terms.values().map(term).collect();
+    let format = |it: &Format| {
+        let start = Pattern::new(&format!(r"(?s-i)\A(?:{})", it.start)).expect(VALID);
+        (it.sign.clone(), start, it.endings.clone())
     };
-    let formats = root.require("formats")?.list()?.iter().map(format).collect::<Result<_>>()?;
-    let any = patterns.chunks(GROUP).map(Patterns::new).collect::<Result<_>>()?;
-    let terms = patterns.into_iter().map(|pattern| (pattern, OnceLock::new())).collect();
-    Ok(Rules { about, formats, signs, terms, any })
+    Rules {
+        formats: PROFILE.formats.iter().map(format).collect(),
+        signs: PROFILE.rules.iter().flat_map(signs_of).collect(),
+        any: patterns.chunks(GROUP).map(|group| Patterns::new(group).expect(VALID)).collect(),
+        terms: patterns.into_iter().map(|pattern| (pattern, OnceLock::new())).collect(),
+    }
+});
+
+fn signs_of(rule: &Rule) -> impl Iterator<Item = Sign> {
+    let index = |name: &String| {
+        PROFILE.terms.keys().position(|it| it == name).expect("a term of profiles/scan.yaml")
+    };
+    rule.signs.iter().map(move |sign| Sign {
+        rule: rule.name.clone(),
+        points: sign.points,
+        is_common: sign.common == Some(true),
+        message: sign.says.clone(),
+        id: sign.id.clone(),
+        all: sign.all.iter().map(index).collect(),
+        unless: sign.unless.iter().map(index).collect(),
+        within: sign.within.unwrap_or(0),
+    })
 }
 
-fn read_sign(rule: &str, node: &Node, names: &[&str]) -> Result<Sign> {
-    node.only_keys(&["id", "points", "common", "says", "all", "unless", "within"])?;
-    let number = |key| node.get(key).map_or(Ok("0"), Node::text)?.parse::<u32>().or_cannot(key);
-    let index = |name: &String| {
-        let found = names.iter().position(|it| it == name);
-        found.ok_or_else(|| Error::new(format!("unknown term {name}")))
-    };
-    let terms = |key| node.texts(key)?.iter().map(index).collect::<Result<Vec<_>>>();
-    Ok(Sign {
-        rule: rule.to_owned(),
-        points: number("points")?,
-        is_common: node.get("common").map_or(Ok(false), Node::boolean)?,
-        message: node.require("says")?.text()?.to_owned(),
-        id: node.get("id").map(Node::text).transpose()?.map(str::to_owned),
-        all: terms("all")?,
-        unless: terms("unless")?,
-        within: number("within")? as usize,
-    })
+/// What a rule looks for, in words.
+pub fn about(rule: &str) -> &'static str {
+    PROFILE.rules.iter().find(|it| it.name == rule).map_or("", |it| &it.about)
 }
 
 /// A sign that code looks for.

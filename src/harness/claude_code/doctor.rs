@@ -7,13 +7,12 @@ use miniserde::json::{self, Value};
 use rustix::fs::Access;
 
 use super::install::{self, PREFIX};
-use super::profile::profile;
+use super::profile::{BUNDLED, HOOKS};
 use super::settings::{self, JsonExt};
 use super::{Catalog, inspect};
 use crate::error::{Error, Result};
 use crate::jail::Layer;
 use crate::paths;
-use crate::profiles;
 use crate::state::{self, State};
 use crate::textfile;
 
@@ -89,7 +88,7 @@ pub fn switches_off(settings_file: &Path) -> Option<String> {
     let link = Some(install::prefix_link(&catalog)).filter(|link| !is_users || link.is_symlink());
     if is_users && link.is_some() {
         if let Some(event) =
-            profile().events.iter().find(|it| install::registered(&value, it).is_none())
+            HOOKS.events.iter().find(|it| install::registered(&value, it).is_none())
         {
             return Some(format!("it lacks SkillJail's {} hook", event.name));
         }
@@ -126,12 +125,12 @@ fn hooks(catalog: &Catalog) -> Result<String> {
         .help("`skilljail install --dry-run` shows the line"));
     };
     let mut binary = "";
-    for event in &profile().events {
+    for event in &HOOKS.events {
         let fault = || Error::new(format!("the {} hook is absent or changed", event.name));
         binary = install::registered(&user, event).ok_or_else(|| fault().help(REINSTALL))?;
         is_this_binary(Path::new(binary))?;
     }
-    Ok(format!("{binary}, for {} events", profile().events.len()))
+    Ok(format!("{binary}, for {} events", HOOKS.events.len()))
 }
 
 fn prefix(catalog: &Catalog) -> Result<String> {
@@ -174,9 +173,7 @@ fn other_settings(catalog: &Catalog) -> Result<String> {
 
 /// Read from where `claude` is installed. It is never run, as a skill may have planted it.
 fn version(catalog: &Catalog) -> Result<String> {
-    let measured = profiles::load!("claude-code-bundled.yaml", |root| {
-        root.require("version")?.text().map(str::to_owned)
-    });
+    let measured = &BUNDLED.version;
     let advice =
         format!("SkillJail is tested with {measured}; an older one may lack hooks that it needs");
     let is_project = !catalog.home.starts_with(&catalog.workspace);
@@ -192,7 +189,7 @@ fn version(catalog: &Catalog) -> Result<String> {
         numbers(text).map(|_| text.to_owned())
     });
     match version {
-        Some(version) if numbers(&version) >= numbers(&measured) => Ok(version),
+        Some(version) if numbers(&version) >= numbers(measured) => Ok(version),
         Some(version) => {
             Err(Error::new(format!("{version} is old")).help(advice).help("run `claude update`"))
         }

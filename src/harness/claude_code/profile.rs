@@ -1,29 +1,57 @@
-//! `profiles/claude-code-hooks.json` and `claude-code.yaml`: the hook events, and what each tool does.
+//! `profiles/claude-code*`: the hook events, what each tool does, and the bundled skills.
 
-use std::sync::LazyLock;
+use miniserde::Deserialize;
 
-use crate::error::{Error, Result};
-use crate::profiles::load;
-use crate::yaml::Node;
+use crate::profiles;
 
+profiles::embed!(pub static PROFILE: Profile = "claude-code.yaml");
+profiles::embed!(pub static HOOKS: Hooks = "claude-code-hooks.json");
+profiles::embed!(pub static BUNDLED: Bundled = "claude-code-bundled.yaml");
+
+#[derive(Deserialize)]
 pub struct Profile {
-    pub events: Vec<Event>,
-    tools: Vec<(String, Tool)>,
+    tools: Vec<Tools>,
     /// The input fields that the hook knows how to judge.
     pub fields: Vec<String>,
     /// The commands of SkillJail that an agent may not run.
+    #[serde(rename = "user-only")]
     pub user_only: Vec<String>,
 }
 
+#[derive(Deserialize)]
+struct Tools {
+    kind: Tool,
+    names: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Hooks {
+    /// JSON has no comments, so the file explains itself here and in each `why`.
+    #[serde(rename = "about")]
+    _about: Vec<String>,
+    pub events: Vec<Event>,
+}
+
+#[derive(Deserialize)]
 pub struct Event {
     pub name: String,
     /// A hook that fails must block the action.
     pub gates: bool,
     /// The entry must match every tool.
+    #[serde(rename = "tools")]
     pub matcher: bool,
+    #[serde(rename = "why")]
+    _why: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Deserialize)]
+pub struct Bundled {
+    /// The version of Claude Code that has these skills.
+    pub version: String,
+    pub skills: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Tool {
     Command,
     Read,
@@ -41,54 +69,9 @@ pub enum Tool {
     Other,
 }
 
-const KINDS: [(&str, Tool); 12] = [
-    ("command", Tool::Command),
-    ("read", Tool::Read),
-    ("write", Tool::Write),
-    ("search", Tool::Search),
-    ("list", Tool::List),
-    ("fetch", Tool::Fetch),
-    ("skill", Tool::Skill),
-    ("agent", Tool::Agent),
-    ("workflow", Tool::Workflow),
-    ("harmless", Tool::Harmless),
-    ("other-shell", Tool::OtherShell),
-    ("schedule", Tool::Schedule),
-];
-
-pub fn profile() -> &'static Profile {
-    static PROFILE: LazyLock<Profile> = LazyLock::new(|| load!("claude-code.yaml", read));
-    &PROFILE
-}
-
-fn events(root: &Node) -> Result<Vec<Event>> {
-    let event = |node: &Node| {
-        node.only_keys(&["name", "gates", "tools", "why"])?;
-        let flag = |key| node.get(key).map_or(Ok(false), Node::boolean);
-        let name = node.require("name")?.text()?.to_owned();
-        Ok::<_, Error>(Event { name, gates: flag("gates")?, matcher: flag("tools")? })
-    };
-    root.require("events")?.list()?.iter().map(event).collect()
-}
-
-fn read(root: &Node) -> Result<Profile> {
-    let listed = root.require("tools")?;
-    listed.only_keys(&KINDS.map(|(key, _)| key))?;
-    let mut tools = Vec::new();
-    for (key, kind) in KINDS {
-        tools.extend(listed.texts(key)?.into_iter().map(|name| (name, kind)));
-    }
-    Ok(Profile {
-        events: load!("claude-code-hooks.json", events),
-        tools,
-        fields: root.texts("fields")?,
-        user_only: root.texts("user-only")?,
-    })
-}
-
 impl Tool {
     pub fn named(name: &str) -> Self {
-        let found = profile().tools.iter().find(|(listed, _)| listed == name);
-        found.map_or(Self::Other, |(_, kind)| *kind)
+        let found = PROFILE.tools.iter().find(|tools| tools.names.iter().any(|it| it == name));
+        found.map_or(Self::Other, |tools| tools.kind)
     }
 }

@@ -1,7 +1,7 @@
 //! Tells an address that is called from one that is only mentioned.
 
 use super::Reader;
-use super::table::Action;
+use super::table::{Action, PROFILE};
 use super::value::{Group, Value, is_unknown, settled};
 use crate::infer::found::{Found, Step, What};
 
@@ -39,8 +39,7 @@ fn words(name: &str) -> Vec<String> {
 impl Reader<'_> {
     /// Weighs a URL that is given a name. That of a variable says more than a key in a map.
     pub(super) fn endpoint(&mut self, name: &str, value: &Value, from: usize, is_variable: bool) {
-        let table = self.table;
-        let is_link = |name: &str| words(name).iter().any(|word| table.link_words.contains(word));
+        let is_link = |name: &str| words(name).iter().any(|word| PROFILE.link_words.contains(word));
         let urls = value.options().iter().flat_map(|it| match it.group() {
             Some(Group { items, named }) if is_variable => {
                 let named = named.iter().filter(|(key, it)| !is_link(key) && !is_result(key, it));
@@ -50,7 +49,7 @@ impl Reader<'_> {
             _ => vec![it.only_text()],
         });
         for url in urls.filter(|url| is_url(url)) {
-            let is_endpoint = words(name).iter().any(|word| table.endpoint_words.contains(word));
+            let is_endpoint = words(name).iter().any(|word| PROFILE.endpoint_words.contains(word));
             let found = Found { what: What::Call(settled(url)), span: self.span(from) };
             if is_link(name) {
                 return;
@@ -66,7 +65,7 @@ impl Reader<'_> {
     pub(super) fn handed_over(&mut self, name: &str, arguments: &Group, from: usize) {
         if arguments.has_parameter() || arguments.values().flat_map(Value::texts).any(is_url) {
             let name = name.rsplit('.').next().unwrap_or(name);
-            if words(name).iter().any(|word| self.table.request_words.contains(word)) {
+            if words(name).iter().any(|word| PROFILE.request_words.contains(word)) {
                 self.request(Action::Visit, arguments, from);
             }
         }
@@ -89,7 +88,7 @@ impl Reader<'_> {
         if action == Action::Visit && urls.is_empty() {
             // Most calls of `get` are look-ups in a map.
             let owner = self.word(from + if self.word(from + 3) == "." { 2 } else { 0 });
-            if !words(owner).iter().any(|word| self.table.request_words.contains(word)) {
+            if !words(owner).iter().any(|word| PROFILE.request_words.contains(word)) {
                 return;
             }
         }

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use miniserde::Deserialize;
+
 use super::Language;
 use super::value::Value;
-use crate::error::{Error, Result};
 use crate::profiles;
-use crate::yaml::Node;
 
 /// What a call does. The profile describes each.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub enum Action {
     Run,
     RunWords,
@@ -42,93 +42,65 @@ pub enum Action {
     Temporary,
 }
 
-const ACTIONS: [(&str, Action); 28] = [
-    ("run", Action::Run),
-    ("run-words", Action::RunWords),
-    ("shell", Action::Shell),
-    ("which", Action::Which),
-    ("fetch", Action::Fetch),
-    ("send", Action::Send),
-    ("visit", Action::Visit),
-    ("request", Action::Request),
-    ("connect", Action::Connect),
-    ("connect-tls", Action::ConnectTls),
-    ("client", Action::Client),
-    ("open", Action::Open),
-    ("read", Action::Read),
-    ("write", Action::Write),
-    ("save", Action::Save),
-    ("copy", Action::Copy),
-    ("move", Action::Move),
-    ("variable", Action::Variable),
-    ("set-variable", Action::SetVariable),
-    ("import", Action::Import),
-    ("encode", Action::Encode),
-    ("decode", Action::Decode),
-    ("evaluate", Action::Evaluate),
-    ("same", Action::Same),
-    ("join", Action::Join),
-    ("parent", Action::Parent),
-    ("url", Action::Url),
-    ("temporary", Action::Temporary),
-];
+profiles::embed!(pub static PROFILE: Profile = "script-calls.yaml");
 
-pub struct Table {
-    pub calls: HashMap<String, Action>,
-    /// Names that stand for another name, or for a text.
-    known: HashMap<String, Value>,
-    pub environment: String,
+/// The profile explains each field.
+#[derive(Deserialize)]
+pub struct Profile {
+    #[serde(rename = "endpoint-words")]
     pub endpoint_words: Vec<String>,
+    #[serde(rename = "request-words")]
     pub request_words: Vec<String>,
+    #[serde(rename = "link-words")]
     pub link_words: Vec<String>,
+    python: Names,
+    javascript: Names,
 }
 
-static TABLES: LazyLock<[Table; 2]> = LazyLock::new(|| {
-    profiles::load!("script-calls.yaml", |file| {
-        Ok([Table::read(file, "python")?, Table::read(file, "javascript")?])
-    })
-});
+#[derive(Deserialize)]
+struct Names {
+    environment: String,
+    aliases: HashMap<String, String>,
+    values: HashMap<String, String>,
+    calls: Vec<Calls>,
+}
+
+#[derive(Deserialize)]
+struct Calls {
+    action: Action,
+    names: Vec<String>,
+}
+
+/// One language's part of the profile, with each call under its full name.
+pub struct Table {
+    pub calls: HashMap<String, Action>,
+    pub environment: String,
+    names: &'static Names,
+}
 
 impl Table {
     pub fn of(language: Language) -> &'static Self {
+        static TABLES: LazyLock<[Table; 2]> =
+            LazyLock::new(|| [&PROFILE.python, &PROFILE.javascript].map(Table::new));
         &TABLES[language as usize]
     }
 
-    fn read(file: &Node, language: &str) -> Result<Self> {
-        let node = file.require(language)?;
-        let (mut calls, mut known) = (HashMap::new(), HashMap::new());
-        for (key, names) in node.require("calls")?.entries()? {
-            let key = key.text()?;
-            let action = ACTIONS.iter().find(|(name, _)| *name == key);
-            let action = action.ok_or_else(|| Error::new(format!("no action is named {key}")))?.1;
-            for names in names.list()? {
-                let (owner, members) =
-                    names.text()?.rsplit_once('.').unwrap_or(("-", names.text()?));
-                for member in members.split(' ') {
-                    let name =
-                        if owner == "-" { member.into() } else { format!("{owner}.{member}") };
-                    calls.insert(name, action);
-                }
+    fn new(names: &'static Names) -> Self {
+        let mut calls = HashMap::new();
+        for group in &names.calls {
+            for short in &group.names {
+                let (owner, members) = short.split_at(short.rfind('.').map_or(0, |dot| dot + 1));
+                calls.extend(members.split(' ').map(|it| (format!("{owner}{it}"), group.action)));
             }
         }
-        for (name, other) in node.require("aliases")?.entries()? {
-            known.insert(name.text()?.into(), Value::Name(other.text()?.into()));
-        }
-        for (name, text) in node.require("values")?.entries()? {
-            known.insert(name.text()?.into(), Value::text(text.text()?));
-        }
-        Ok(Self {
-            calls,
-            known,
-            environment: node.require("environment")?.text()?.into(),
-            endpoint_words: file.texts("endpoint-words")?,
-            request_words: file.texts("request-words")?,
-            link_words: file.texts("link-words")?,
-        })
+        Self { calls, environment: names.environment.clone(), names }
     }
 
     /// What a full name stands for.
     pub fn resolve(&self, name: String) -> Value {
-        self.known.get(&name).cloned().unwrap_or(Value::Name(name))
+        match self.names.values.get(&name) {
+            Some(text) => Value::text(text),
+            None => Value::Name(self.names.aliases.get(&name).cloned().unwrap_or(name)),
+        }
     }
 }

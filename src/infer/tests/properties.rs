@@ -98,8 +98,9 @@ fn no_text_moves_a_right_into_the_safe_tier() {
 fn no_entry_of_the_table_reaches_the_safe_tier_and_each_is_valid() {
     for tool in &TABLE.tools {
         as_granted(&[&tool.rules[..], tool.preset.as_slice()].concat());
+        assert_eq!(tool.may.is_none(), tool.rules.is_empty(), "{:?}", &*tool.rules);
         let twins = TABLE.tools.iter().filter(|other| other.may == tool.may);
-        assert!(twins.into_iter().all(|other| other.rules == tool.rules), "{}", tool.may);
+        assert!(twins.into_iter().all(|other| *other.rules == *tool.rules), "{:?}", tool.may);
     }
     let script =
         "gh pr list; git push; npm i; pip install x; cargo test; go test; aws s3 ls; az login

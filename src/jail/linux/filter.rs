@@ -3,11 +3,10 @@
 use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JEQ, BPF_JGT, BPF_JMP, BPF_LD, BPF_RET, BPF_W, sock_filter,
 };
+use miniserde::Deserialize;
 use syscalls::Sysno;
 
-use crate::error::{Error, Result};
-use crate::profiles;
-use crate::yaml::Node;
+use crate::profiles::{self, List};
 
 #[cfg(target_arch = "x86_64")]
 const ARCHITECTURE: u32 = 0xc000_003e;
@@ -19,34 +18,38 @@ const NUMBER: u32 = 0;
 const ARCH: u32 = 4;
 const ARGUMENTS: u32 = 16;
 
+profiles::embed!(static PROFILE: Profile = "seccomp.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
+struct Profile {
+    newest: String,
+    #[serde(rename = "known-newer")]
+    known_newer: Vec<String>,
+    rules: Vec<Rule>,
+}
+
+#[derive(Deserialize)]
+struct Rule {
+    calls: Vec<String>,
+    args: List<[u32; 3]>,
+    r#if: List<String>,
+    r#do: String,
+}
+
 /// `has` says whether the jail has a trait that a rule depends on.
 pub fn assemble(has: impl Fn(&str) -> bool) -> Vec<sock_filter> {
-    profiles::load!("seccomp.yaml", |file| {
-        let mut program = vec![
-            load(ARCH),
-            jump(BPF_JEQ, ARCHITECTURE, 1, 0),
-            exit(libc::SECCOMP_RET_KILL_PROCESS),
-        ];
-        program.extend(rule(&numbers(file, "known-newer")?, &[], libc::SECCOMP_RET_ALLOW));
-        // This also takes the x32 calls, whose numbers have a high bit set.
-        let newest = file.require("newest")?;
-        let newest = number(newest.text()?).ok_or_else(|| newest.expected("a system call"))?;
-        program.extend([load(NUMBER), jump(BPF_JGT, newest, 0, 1), exit(error(libc::ENOSYS))]);
-        for node in file.require("rules")?.list()? {
-            node.only_keys(&["calls", "args", "if", "do"])?;
-            if node.texts("if")?.iter().all(|name| has(name)) {
-                let arguments = node.get("args").map_or(Ok(&[][..]), Node::list)?;
-                let arguments: Vec<_> = arguments.iter().map(condition).collect::<Result<_>>()?;
-                program.extend(rule(
-                    &numbers(node, "calls")?,
-                    &arguments,
-                    action(node.require("do")?)?,
-                ));
-            }
-        }
-        program.push(exit(libc::SECCOMP_RET_ALLOW));
-        Ok(program)
-    })
+    let mut program =
+        vec![load(ARCH), jump(BPF_JEQ, ARCHITECTURE, 1, 0), exit(libc::SECCOMP_RET_KILL_PROCESS)];
+    program.extend(rule(&numbers(&PROFILE.known_newer), &[], libc::SECCOMP_RET_ALLOW));
+    // This also takes the x32 calls, whose numbers have a high bit set.
+    let newest = number(&PROFILE.newest).expect("the newest call exists on every architecture");
+    program.extend([load(NUMBER), jump(BPF_JGT, newest, 0, 1), exit(error(libc::ENOSYS))]);
+    for it in PROFILE.rules.iter().filter(|it| it.r#if.iter().all(|name| has(name))) {
+        program.extend(rule(&numbers(&it.calls), &it.args, action(&it.r#do)));
+    }
+    program.push(exit(libc::SECCOMP_RET_ALLOW));
+    program
 }
 
 /// Returns `action` for one of `calls` whose arguments match, and else falls through.
@@ -66,34 +69,21 @@ fn rule(calls: &[u32], arguments: &[[u32; 3]], action: u32) -> Vec<sock_filter> 
     code
 }
 
-/// Every call that the profile names exists on x86-64, so there a misspelt name is an error.
-fn numbers(node: &Node, key: &str) -> Result<Vec<u32>> {
+/// Every call that the profile names exists on x86-64, so there an unknown name is misspelt.
+fn numbers(names: &[String]) -> Vec<u32> {
     let known = |name: &String| match number(name) {
-        None if cfg!(target_arch = "x86_64") => {
-            Some(Err(Error::new(format!("unknown system call `{name}`"))))
-        }
-        number => number.map(Ok),
+        None if cfg!(target_arch = "x86_64") => panic!("unknown system call `{name}`"),
+        number => number,
     };
-    node.texts(key)?.iter().filter_map(known).collect()
+    names.iter().filter_map(known).collect()
 }
 
 fn number(name: &str) -> Option<u32> {
     name.parse::<Sysno>().ok().map(|call| call.id() as u32)
 }
 
-fn condition(node: &Node) -> Result<[u32; 3]> {
-    let parse = |part: &Node| match part.text().ok()? {
-        text if text.starts_with("0x") => u32::from_str_radix(&text[2..], 16).ok(),
-        text => text.parse().ok(),
-    };
-    let parts: Option<Vec<u32>> = node.list()?.iter().map(parse).collect();
-    parts
-        .and_then(|parts| parts.try_into().ok())
-        .ok_or_else(|| node.expected("[index, mask, value]"))
-}
-
-fn action(node: &Node) -> Result<u32> {
-    Ok(match node.text()? {
+fn action(name: &str) -> u32 {
+    match name {
         "allow" => libc::SECCOMP_RET_ALLOW,
         "ask" => libc::SECCOMP_RET_USER_NOTIF,
         "nothing" => error(0),
@@ -101,8 +91,8 @@ fn action(node: &Node) -> Result<u32> {
         "ENOSYS" => error(libc::ENOSYS),
         "EOPNOTSUPP" => error(libc::EOPNOTSUPP),
         "EAFNOSUPPORT" => error(libc::EAFNOSUPPORT),
-        _ => return Err(node.expected("an action")),
-    })
+        _ => panic!("unknown action `{name}`"),
+    }
 }
 
 fn error(number: i32) -> u32 {

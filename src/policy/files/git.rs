@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use miniserde::Deserialize;
 use musli::{Decode, Encode};
 
 use super::pattern::{any_name_matches, name_matches};
@@ -19,6 +20,15 @@ const MAX_INCLUDES: usize = 10;
 /// Bounds the nesting of submodule names.
 const MAX_DEPTH: usize = 8;
 
+profiles::embed!(static PROFILE: Profile = "git.yaml");
+
+#[derive(Deserialize)]
+struct Profile {
+    files: Vec<String>,
+    trees: Vec<String>,
+    except: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Git {
     pub files: Vec<String>,
@@ -30,14 +40,12 @@ pub struct Git {
 
 impl Git {
     pub(super) fn new() -> Self {
-        profiles::load!("git.yaml", |file| {
-            Ok(Self {
-                files: file.texts("files")?,
-                trees: file.texts("trees")?.into_iter().map(PathBuf::from).collect(),
-                except: file.texts("except")?,
-                folders: Vec::new(),
-            })
-        })
+        Self {
+            files: PROFILE.files.clone(),
+            trees: PROFILE.trees.iter().map(PathBuf::from).collect(),
+            except: PROFILE.except.clone(),
+            folders: Vec::new(),
+        }
     }
 
     /// The part of a path below the git folder that holds it.

@@ -29,7 +29,7 @@ pub struct Names {
     pub git: Option<Git>,
 }
 
-#[derive(Clone, Debug, Default, Encode, Decode)]
+#[derive(Clone, Debug, Default, Encode, Decode, miniserde::Deserialize)]
 pub struct Harness {
     pub folder: String,
     pub ordinary: String,

@@ -3,9 +3,23 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use crate::error::Result;
+use miniserde::Deserialize;
+
 use crate::profiles;
-use crate::yaml::Node;
+
+profiles::embed!(static LINUX: Profile = "linux.yaml");
+profiles::embed!(static MACOS: Profile = "macos.yaml");
+
+#[derive(Deserialize)]
+struct Profile {
+    code: Vec<String>,
+    read: Vec<String>,
+    #[serde(rename = "mount-whole")]
+    mount_whole: Vec<String>,
+    special: Vec<String>,
+    #[serde(rename = "not-in-root")]
+    not_in_root: Vec<String>,
+}
 
 pub struct System {
     pub code: Vec<PathBuf>,
@@ -16,22 +30,20 @@ pub struct System {
 }
 
 pub fn profile() -> &'static System {
-    static PROFILE: LazyLock<System> = LazyLock::new(|| match cfg!(target_os = "macos") {
-        true => profiles::load!("macos.yaml", read),
-        false => profiles::load!("linux.yaml", read),
-    });
-    &PROFILE
+    static SYSTEM: LazyLock<System> =
+        LazyLock::new(|| as_paths(if cfg!(target_os = "macos") { &MACOS } else { &LINUX }));
+    &SYSTEM
 }
 
-fn read(file: &Node) -> Result<System> {
-    let paths = |key| file.texts(key).map(|texts| texts.into_iter().map(PathBuf::from).collect());
-    Ok(System {
-        code: paths("code")?,
-        read: paths("read")?,
-        mount_whole: paths("mount-whole")?,
-        special: paths("special")?,
-        not_in_root: paths("not-in-root")?,
-    })
+fn as_paths(profile: &Profile) -> System {
+    let paths = |texts: &[String]| texts.iter().map(PathBuf::from).collect();
+    System {
+        code: paths(&profile.code),
+        read: paths(&profile.read),
+        mount_whole: paths(&profile.mount_whole),
+        special: paths(&profile.special),
+        not_in_root: paths(&profile.not_in_root),
+    }
 }
 
 #[cfg(test)]
@@ -41,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_macs_system_folders_hold_no_second_name_for_the_users_files() {
-        let mac = profiles::load!("macos.yaml", read);
+        let mac = as_paths(&MACOS);
         assert!(mac.special.contains(&"/System/Volumes/Data".into()));
         for path in mac.code.iter().chain(&mac.read) {
             assert!(!mac.special.iter().any(|it| within(it, path) || within(path, it)), "{path:?}");

@@ -4,15 +4,39 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
 
 use ipnet::{IpNet, Ipv6Net};
+use miniserde::Deserialize;
 
-use crate::error::{OrCannot, Result};
 use crate::profiles;
-use crate::yaml::Node;
 
 /// The kind of a public address that this machine has.
 pub const OWN: &str = "this host's own";
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| profiles::load!("addresses.yaml", Table::read));
+profiles::embed!(static PROFILE: Profile = "addresses.yaml");
+
+#[derive(Deserialize)]
+struct Profile {
+    non_public: Vec<Entry>,
+    wrappers: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    range: String,
+    kind: String,
+    alone: Option<bool>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let range = |entry: &'static Entry| Range {
+        range: entry.range.parse().expect("a range"),
+        kind: &entry.kind,
+        alone: entry.alone == Some(true),
+    };
+    Table {
+        non_public: PROFILE.non_public.iter().map(range).collect(),
+        wrappers: PROFILE.wrappers.iter().map(|range| range.parse().expect("a range")).collect(),
+    }
+});
 
 struct Table {
     non_public: Vec<Range>,
@@ -21,28 +45,12 @@ struct Table {
 
 struct Range {
     range: IpNet,
-    kind: String,
+    kind: &'static str,
     /// Only a declared range that lies inside this one opens it.
     alone: bool,
 }
 
 impl Table {
-    fn read(root: &Node) -> Result<Self> {
-        let mut non_public = Vec::new();
-        for entry in root.get("non_public").map_or(Ok(&[][..]), Node::list)? {
-            entry.only_keys(&["range", "kind", "alone"])?;
-            let text = |key| entry.get(key).map_or(Ok(""), Node::text);
-            non_public.push(Range {
-                range: text("range")?.parse().or_cannot("read a range")?,
-                kind: text("kind")?.to_owned(),
-                alone: text("alone")? == "true",
-            });
-        }
-        let wrappers = root.texts("wrappers")?;
-        let wrappers = wrappers.iter().map(|range| range.parse().or_cannot("read a range"));
-        Ok(Self { non_public, wrappers: wrappers.collect::<Result<_>>()? })
-    }
-
     fn find(&self, address: IpAddr) -> Option<&Range> {
         self.non_public.iter().find(|entry| entry.range.contains(&address))
     }
@@ -65,7 +73,7 @@ pub fn guarded(
     [address, TABLE.unwrap(address)].into_iter().find_map(|address| {
         let entry = TABLE.find(address);
         let kind = match entry {
-            Some(entry) => entry.kind.as_str(),
+            Some(entry) => entry.kind,
             None if own.contains(&address) => OWN,
             None => return None,
         };

@@ -15,9 +15,9 @@ impl Resolver<'_> {
         let prefix = prefix(&file.path);
         for (index, needs) in PROFILE.needs.iter().enumerate() {
             // `cc` leads to a name such as x86_64-linux-gnu-gcc-12.
-            let applies = needs.names == ["*"]
+            let applies = *needs.names == ["*"]
                 || is_named(file.real_name(), &needs.names)
-                || needs.spelt.iter().any(|name| file.name() == name.as_str());
+                || needs.link_names.iter().any(|name| file.name() == name.as_str());
             if applies && self.met.insert((index, prefix.into())) {
                 let prefix =
                     Some(prefix).filter(|prefix| is_installed(needs, prefix, self.context));
@@ -52,10 +52,10 @@ impl Resolver<'_> {
         for data in find(&needs.read) {
             self.add_data(&data, origin);
         }
-        for name in &needs.packages {
+        for name in needs.packages.iter() {
             self.add_packages(name, origin)?;
         }
-        for (name, value) in &needs.env {
+        for (name, value) in needs.env.iter().flatten() {
             if self.programs.env.iter().all(|(set, _)| set != name) {
                 self.programs
                     .env

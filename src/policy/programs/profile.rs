@@ -1,33 +1,41 @@
 //! `profiles/programs.yaml`, loaded.
 
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::sync::LazyLock;
 
-use crate::error::Result;
-use crate::profiles;
-use crate::yaml::Node;
+use miniserde::Deserialize;
 
+use crate::profiles::{self, List};
+
+profiles::embed!(pub static PROFILE: Profile = "programs.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
 pub struct Profile {
     pub never: Vec<String>,
     pub interpreters: Vec<String>,
+    #[serde(rename = "multi-call")]
     pub multi_call: Vec<String>,
     pub general: Vec<String>,
     pub needs: Vec<Needs>,
     pub managers: Vec<Manager>,
 }
 
+#[derive(Deserialize)]
 pub struct Needs {
-    pub names: Vec<String>,
-    pub spelt: Vec<String>,
-    pub landmarks: Vec<String>,
-    pub helpers: Vec<String>,
-    pub starts: Vec<String>,
-    pub trees: Vec<String>,
-    pub read: Vec<String>,
-    pub packages: Vec<String>,
-    pub env: Vec<(String, String)>,
+    pub names: List<String>,
+    #[serde(rename = "link-names")]
+    pub link_names: List<String>,
+    pub landmarks: List<String>,
+    pub helpers: List<String>,
+    pub starts: List<String>,
+    pub trees: List<String>,
+    pub read: List<String>,
+    pub packages: List<String>,
+    pub env: Option<BTreeMap<String, String>>,
 }
 
+#[derive(Deserialize)]
 pub struct Manager {
     pub name: String,
     /// The variable that moves its folder.
@@ -35,65 +43,8 @@ pub struct Manager {
     /// The file that picks a version, if it manages one tool.
     pub local: Option<String>,
     /// The files that pick versions, if it manages many.
-    pub tools: Vec<String>,
-    pub aliases: Vec<(String, String)>,
-}
-
-pub static PROFILE: LazyLock<Profile> = LazyLock::new(|| {
-    profiles::load!("programs.yaml", |node| {
-        node.only_keys(&["never", "interpreters", "multi-call", "general", "needs", "managers"])?;
-        let items = |key| node.get(key).map_or(Ok(&[][..]), Node::list);
-        Ok(Profile {
-            never: node.texts("never")?,
-            interpreters: node.texts("interpreters")?,
-            multi_call: node.texts("multi-call")?,
-            general: node.texts("general")?,
-            needs: items("needs")?.iter().map(needs).collect::<Result<_>>()?,
-            managers: items("managers")?.iter().map(manager).collect::<Result<_>>()?,
-        })
-    })
-});
-
-fn needs(node: &Node) -> Result<Needs> {
-    node.only_keys(&[
-        "names",
-        "spelt",
-        "landmarks",
-        "helpers",
-        "starts",
-        "trees",
-        "read",
-        "packages",
-        "env",
-    ])?;
-    Ok(Needs {
-        names: node.texts("names")?,
-        spelt: node.texts("spelt")?,
-        landmarks: node.texts("landmarks")?,
-        helpers: node.texts("helpers")?,
-        starts: node.texts("starts")?,
-        trees: node.texts("trees")?,
-        read: node.texts("read")?,
-        packages: node.texts("packages")?,
-        env: pairs(node, "env")?,
-    })
-}
-
-fn manager(node: &Node) -> Result<Manager> {
-    node.only_keys(&["name", "root", "local", "tools", "aliases"])?;
-    let text = |key| node.get(key).map(|value| value.text().map(str::to_owned)).transpose();
-    Ok(Manager {
-        name: text("name")?.ok_or_else(|| node.expected("a name"))?,
-        root: text("root")?.ok_or_else(|| node.expected("a root"))?,
-        local: text("local")?,
-        tools: node.texts("tools")?,
-        aliases: pairs(node, "aliases")?,
-    })
-}
-
-fn pairs(node: &Node, key: &str) -> Result<Vec<(String, String)>> {
-    let entries = node.get(key).map_or(Ok(&[][..]), Node::entries)?;
-    entries.iter().map(|(name, value)| Ok((name.text()?.into(), value.text()?.into()))).collect()
+    pub tools: List<String>,
+    pub aliases: Option<BTreeMap<String, String>>,
 }
 
 /// Whether a file has one of these names, with or without a version such as `3.13t` after it.

@@ -72,7 +72,7 @@ fn many_tools(manager: &Manager, root: &Path, context: &Context) -> Vec<Choice> 
         names_in(&installs).into_iter().filter_map(|tool| tool.into_string().ok()).collect();
     let mut choices = Vec::new();
     let mut choose = |tool: &str, versions: &str| {
-        let alias = manager.aliases.iter().find(|(alias, _)| alias == tool);
+        let alias = manager.aliases.iter().flatten().find(|(alias, _)| *alias == tool);
         let tool = alias.map_or(tool, |(_, real)| real);
         if undecided.remove(tool) {
             let versions = versions.split_whitespace();
@@ -85,7 +85,7 @@ fn many_tools(manager: &Manager, root: &Path, context: &Context) -> Vec<Choice> 
         }
     }
     for folder in context.workspace.ancestors().chain([context.home.as_path()]) {
-        for file in &manager.tools {
+        for file in manager.tools.iter() {
             let text = read(&folder.join(file), context).unwrap_or_default();
             if file.ends_with(".toml") {
                 toml_tools(&text).for_each(|(tool, versions)| choose(tool, &versions));

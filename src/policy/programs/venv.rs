@@ -68,7 +68,7 @@ pub fn base(file: &Found, context: &Context) -> Option<Found> {
 }
 
 fn is_real(file: &Found, context: &Context) -> bool {
-    let mut python = PROFILE.needs.iter().filter(|needs| needs.names == NAMES);
+    let mut python = PROFILE.needs.iter().filter(|needs| *needs.names == NAMES);
     file.is_program()
         && is_named(file.real_name(), &NAMES)
         && trust::is_hosts_own(file, context)

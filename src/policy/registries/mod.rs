@@ -37,7 +37,7 @@ impl Registries {
         let (mut found, mut python) = (Self::default(), None);
         for rule in &manifest.registries {
             let Some(tool) = TOOLS.iter().find(|tool| tool.name == rule.value) else { continue };
-            found.env.extend(tool.jail.iter().cloned());
+            found.env.extend(tool.jail.clone().unwrap_or_default());
             let mut learner = Learner { found: &mut found, net, rule, context, python };
             let learnt = Settings::read(tool, context, state)
                 .and_then(|settings| settings.map_or(Ok(()), |it| learner.learn(&it)));

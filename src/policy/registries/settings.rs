@@ -1,11 +1,14 @@
 //! The user's settings for one tool, and what the tool says under them.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
+
+use miniserde::Deserialize;
 
 use super::url::{Url, without_logins};
 use crate::error::{Error, Result};
@@ -16,36 +19,21 @@ use crate::profiles;
 use crate::skill::hash::sha256;
 use crate::store::{self, Store};
 use crate::textfile;
-use crate::yaml::Node;
 
 const MAX_BYTES: usize = 1 << 20;
 const ANSWER_TIME: Duration = Duration::from_secs(20);
 
+profiles::embed!(pub static TOOLS: Vec<Tool> = "registries.yaml");
+
+/// The profile explains each field.
+#[derive(Deserialize)]
 pub struct Tool {
     pub name: String,
     ask: Vec<String>,
     variables: Vec<String>,
     files: Vec<String>,
-    pub jail: Vec<(String, String)>,
+    pub jail: Option<BTreeMap<String, String>>,
 }
-
-pub static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-    profiles::load!("registries.yaml", |root| {
-        let tool = |(name, node): &(Node, Node)| {
-            node.only_keys(&["ask", "variables", "files", "jail"])?;
-            let jail = node.get("jail").map_or(Ok(&[][..]), Node::entries)?.iter();
-            let jail = jail.map(|(name, value)| Ok((name.text()?.into(), value.text()?.into())));
-            Ok(Tool {
-                name: name.text()?.to_owned(),
-                ask: node.texts("ask")?,
-                variables: node.texts("variables")?,
-                files: node.texts("files")?,
-                jail: jail.collect::<Result<_>>()?,
-            })
-        };
-        root.entries()?.iter().map(tool).collect()
-    })
-});
 
 pub struct Settings<'a> {
     pub tool: &'a Tool,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Catalog, ConfigDir, Entry, Named, Plugin, Scope, walk};
 use crate::error::{Error, Result};
-use crate::profiles;
+use crate::harness::claude_code::profile::BUNDLED;
 use crate::skill::{INLINE, Kind, MAX_INSTRUCTION_BYTES, frontmatter};
 use crate::{text, textfile};
 
@@ -157,7 +157,5 @@ pub fn own_name(file: &Path) -> Option<String> {
 /// What a payload says is installed is not bundled, whatever it is called.
 fn is_bundled(name: &str, source: Option<&str>) -> bool {
     !source.is_some_and(|it| it == "plugin" || it.ends_with("Settings"))
-        && profiles::load!("claude-code-bundled.yaml", |root| root.texts("skills"))
-            .iter()
-            .any(|it| it == name)
+        && BUNDLED.skills.iter().any(|it| it == name)
 }

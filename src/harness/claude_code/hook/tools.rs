@@ -11,7 +11,7 @@ use crate::audit::Record;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::find_skill;
 use crate::harness::claude_code::install::PREFIX;
-use crate::harness::claude_code::profile::{Tool, profile};
+use crate::harness::claude_code::profile::{PROFILE, Tool};
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::{Action, Denial};
 use crate::state::ResolvedSkill;
@@ -61,7 +61,7 @@ impl Jailed<'_> {
     fn known_fields(&self) -> Result<()> {
         let mut fields = self.call.input().entries();
         let is_new = |(key, value): &(&String, &Value)| {
-            !matches!(value, Value::Number(_) | Value::Null) && !profile().fields.contains(key)
+            !matches!(value, Value::Number(_) | Value::Null) && !PROFILE.fields.contains(key)
         };
         fields.find(is_new).map_or(Ok(()), |(key, _)| {
             let why = format!("its field `{key}` is unknown, so it cannot be judged");

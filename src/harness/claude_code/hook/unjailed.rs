@@ -8,7 +8,7 @@ use super::call::{Call, canonical};
 use super::files;
 use crate::audit::Record;
 use crate::error::{Error, Result};
-use crate::harness::claude_code::profile::{Tool, profile};
+use crate::harness::claude_code::profile::{PROFILE, Tool};
 use crate::harness::claude_code::settings::JsonExt;
 use crate::paths::within;
 
@@ -35,7 +35,7 @@ pub fn judge(call: &Call, tool: Tool) -> Result<()> {
             let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
             let decides = |pair: &[&str]| {
                 pair[0].rsplit('/').next() == Some("skilljail")
-                    && profile().user_only.iter().any(|verb| verb == pair[1])
+                    && PROFILE.user_only.iter().any(|verb| verb == pair[1])
             };
             let types = field("prompt").split_whitespace().any(|it| it.starts_with("/skilljail"));
             if words.windows(2).any(decides) || types {

@@ -10,7 +10,7 @@ use miniserde::json::{self, Value};
 use super::{CHAINED_PREFIX, PREFIX};
 use crate::error::{Error, Origin, Result, Source};
 use crate::harness::claude_code::prefix::NAME;
-use crate::harness::claude_code::profile::{Event, profile};
+use crate::harness::claude_code::profile::{Event, HOOKS};
 use crate::harness::claude_code::settings::JsonExt;
 
 const MARK: &str = "\u{feff}";
@@ -66,7 +66,7 @@ impl Document {
         let settings = self.value();
         let all = settings.at("hooks").entries().flat_map(|(_, groups)| groups.items());
         let ours = all.flat_map(|group| group.at("hooks").items()).filter(|it| is_our_hook(it));
-        let events = &profile().events;
+        let events = &HOOKS.events;
         if ours.count() == events.len()
             && events.iter().all(|event| registered(&settings, event) == Some(binary))
         {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use rustix::io::Errno;
 
@@ -28,8 +28,7 @@ use crate::profiles;
 /// How many different attempts of each kind one run reports.
 const MAX_REPORTED: usize = 1_000;
 
-static TEMPORARY: LazyLock<Vec<String>> =
-    LazyLock::new(|| profiles::load!("temporary.yaml", |file| { file.texts("names") }));
+profiles::embed!(static TEMPORARY: Vec<String> = "temporary.yaml");
 
 pub struct Judge {
     pub plan: Plan,
