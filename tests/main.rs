@@ -113,3 +113,6 @@ mod terminal;
 mod tls;
 
 mod trust;
+
+#[cfg(target_os = "linux")]
+mod upgrade;
