@@ -178,21 +178,5 @@ impl Entry {
 
 /// RFC 3339, in UTC.
 pub fn timestamp(since_1970: Duration) -> String {
-    let (mut day, second) = (since_1970.as_secs() / 86_400, since_1970.as_secs() % 86_400);
-    let leap =
-        |year: u64| u64::from(year.is_multiple_of(if year.is_multiple_of(100) { 400 } else { 4 }));
-    let mut year = 1970;
-    while day >= 365 + leap(year) {
-        day -= 365 + leap(year);
-        year += 1;
-    }
-    let lengths = [31, 28 + leap(year), 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-    let mut month = 0;
-    while day >= lengths[month] {
-        day -= lengths[month];
-        month += 1;
-    }
-    let date = format!("{year}-{:02}-{:02}", month + 1, day + 1);
-    let time = format!("{:02}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60);
-    format!("{date}T{time}.{:03}Z", since_1970.subsec_millis())
+    humantime::format_rfc3339_millis(SystemTime::UNIX_EPOCH + since_1970).to_string()
 }

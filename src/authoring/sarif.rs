@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use miniserde::json::{Number, Value};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use crate::text::escape;
 
@@ -65,12 +66,10 @@ fn message(words: &str) -> Value {
 /// Relative to the current folder, if the file is below it.
 fn uri(file: &Path, here: &Path) -> String {
     let path = file.strip_prefix(here).or_else(|_| file.strip_prefix(".")).unwrap_or(file);
-    let encode = |byte: &u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(byte) {
-        true => char::from(*byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
     let scheme = if path.is_absolute() { "file://" } else { "" };
-    scheme.to_owned() + &path.as_os_str().as_bytes().iter().map(encode).collect::<String>()
+    format!("{scheme}{}", percent_encode(path.as_os_str().as_bytes(), ESCAPED))
 }
 
 fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Value {

@@ -13,9 +13,9 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::egress::{Target, Way};
-use super::headers::percent_decode;
 use super::secrets::Rewrite;
-use crate::policy::net::Host;
+use crate::policy::net::url::basic_login;
+use crate::policy::net::{Host, Url};
 use crate::policy::secrets::MIN_LENGTH;
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
@@ -42,9 +42,8 @@ impl Chain {
             let mut names = names.iter().flat_map(|name| [name.to_lowercase(), name.to_string()]);
             names.find_map(|name| Some((variable(&name).filter(|it| !it.is_empty())?, name)))
         };
-        let parent = |name| {
-            first(&[name, "ALL_PROXY"]).map(|(value, name)| (name, Parent::parse(value.trim())))
-        };
+        let parent =
+            |name| first(&[name, "ALL_PROXY"]).map(|(value, name)| (name, Parent::parse(&value)));
         Self {
             plain: parent("HTTP_PROXY"),
             tunnels: parent("HTTPS_PROXY"),
@@ -81,16 +80,10 @@ fn exempts(entry: &str, target: &Target) -> bool {
 }
 
 impl Parent {
-    fn parse(url: &str) -> Option<Self> {
-        let (scheme, rest) = url.split_once("://").unwrap_or(("http", url));
-        let (login, place) = rest.rsplit_once('@').map_or((None, rest), |(a, b)| (Some(a), b));
-        let (host, port) = Host::parse_with_port(place.trim_end_matches('/')).ok()?;
-        let login = login.map(|login| {
-            let colon = if login.contains(':') { "" } else { ":" };
-            BASE64_STANDARD.encode(percent_decode(&format!("{login}{colon}")))
-        });
-        let at = Target { host, port: port.unwrap_or(80) };
-        scheme.eq_ignore_ascii_case("http").then_some(Self { at, login })
+    fn parse(value: &str) -> Option<Self> {
+        let url = Url::of_proxy(value).filter(|url| url.scheme == "http")?;
+        let login = url.login.as_ref().map(|login| BASE64_STANDARD.encode(basic_login(login)));
+        Some(Self { at: Target { port: url.http_port()?, host: url.host }, login })
     }
 
     /// Gives a plain request the form in which a proxy takes it. A proxy's own replies may quote
@@ -171,6 +164,7 @@ mod tests {
             ("HTTP://p.test/", "p.test:80", None),
             ("http://me@[::1]:8", "[::1]:8", Some("me:")),
             ("http://d%5Cme:p@s%40s%+1%@p.test:8", "p.test:8", Some("d\\me:p@s@s%+1%")),
+            (" http://d\\me:a/b#c?[é@p.test:8 ", "p.test:8", Some("d\\me:a/b#c?[é")),
         ] {
             let parent = Parent::parse(url).unwrap();
             assert_eq!(parent.at, target(at));

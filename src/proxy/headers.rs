@@ -2,6 +2,7 @@
 
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
+use percent_encoding::percent_decode_str;
 
 use super::egress::Target;
 use crate::policy::net::{Host, Refusal};
@@ -102,22 +103,8 @@ pub fn check_plain_meaning(request: &Parts, has_body: bool) -> Result<(), Refusa
 
 /// The key of `key=value` or `key[]=value`, decoded and in lower case.
 fn query_key(pair: &str) -> String {
-    let key = percent_decode(pair.split('=').next().unwrap_or_default());
-    let key = String::from_utf8_lossy(&key);
+    let key = percent_decode_str(pair.split('=').next().unwrap_or_default()).decode_utf8_lossy();
     key.split(['[', '\0']).next().unwrap_or_default().trim_matches([' ', '+']).to_ascii_lowercase()
-}
-
-/// A `%` that starts no escape stays.
-pub fn percent_decode(text: &str) -> Vec<u8> {
-    let mut parts = text.split('%');
-    let mut bytes: Vec<u8> = parts.next().unwrap_or_default().into();
-    for part in parts {
-        let digits = part.get(..2).filter(|two| two.bytes().all(|it| it.is_ascii_hexdigit()));
-        let byte = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
-        bytes.push(byte.unwrap_or(b'%'));
-        bytes.extend(part.bytes().skip(if byte.is_some() { 2 } else { 0 }));
-    }
-    bytes
 }
 
 /// The only upgrade that is passed on: after any other, requests might go unjudged.

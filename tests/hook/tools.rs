@@ -153,7 +153,12 @@ fn webfetch_is_judged_as_a_get() {
     let world = &world(&[("web", &format!("net: {{ allow: {rules} }}"))]);
     let first = jailed(world, "web");
     let fetch = |url| first.tool("WebFetch", &[("url", url), ("prompt", "p")]);
-    for url in ["https://docs.test", "http://DOCS.test/a?b=@c#d", "https://api.test/v1/x?y"] {
+    for url in [
+        "https://docs.test",
+        "http://DOCS.test/a?b=@c#d",
+        "https://api.test/v1/x?y",
+        "https://docs.test?a b",
+    ] {
         fetch(url).passes();
     }
     for (url, why) in [
@@ -165,6 +170,8 @@ fn webfetch_is_judged_as_a_get() {
         ("http://0xa.1/", "not public"),
         ("https://docs.test@other.test/", "not a plain"),
         ("https://other.test\\.docs.test/", "not a plain"),
+        ("https://api.test/v1/x\\..\\..\\v2", "not a plain"),
+        ("ftp://docs.test:443/", "not a plain"),
         ("file:///etc/passwd", "not a plain"),
     ] {
         fetch(url).denies(why);

@@ -111,7 +111,7 @@ impl Proposal {
     pub fn judge_invalid(&self, manifest: &Manifest) -> Option<Decision> {
         let rule = manifest.hosts.iter().find(|rule| rule.value.host.contains(['/', '?', '#']))?;
         let reason = format!("the host at {} has a path, a query or a fragment", rule.origin);
-        let is_reached = self.kind == "network" && places::Url::parse(&self.url).is_ok();
+        let is_reached = self.kind == "network" && places::parse_url(&self.url).is_ok();
         is_reached.then(|| deny("network-policy-shape", reason))
     }
 
@@ -133,10 +133,10 @@ impl Proposal {
                 return Err(deny("url-required", "the request has no `url`"));
             }
             "network" => {
-                let url =
-                    places::Url::parse(&self.url).map_err(|why| deny("network-shape", why))?;
+                let url = places::parse_url(&self.url).map_err(|why| deny("network-shape", why))?;
                 let method = if self.payload.is_empty() { "GET" } else { "POST" };
-                url.check(method, skill).map_err(|why| deny("network-allowlist", why))?;
+                places::check_url(&url, method, skill)
+                    .map_err(|why| deny("network-allowlist", why))?;
             }
             _ if self.target.is_empty() => {
                 return Err(deny("path-required", "the request has no `target`"));

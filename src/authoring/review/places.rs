@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Check;
 use crate::paths;
 use crate::policy::files::system;
-use crate::policy::net::Host;
+use crate::policy::net::{Url, url};
 use crate::policy::{Action, Context};
 use crate::state::ResolvedSkill;
 use crate::sys::resolver;
@@ -42,7 +42,7 @@ fn resolve(target: &str, context: &Context) -> Result<PathBuf, String> {
     }
     let (first, rest) = target.split_once('/').unwrap_or((target, ""));
     let rest = rest.trim_start_matches('/');
-    let spelt = match first {
+    let written = match first {
         "~" | "$HOME" | "${HOME}" => context.home.join(rest),
         "$SKILL" | "${SKILL}" => context.skill.join(rest),
         "$WORKSPACE" | "${WORKSPACE}" => context.workspace.join(rest),
@@ -51,11 +51,11 @@ fn resolve(target: &str, context: &Context) -> Result<PathBuf, String> {
         }
         _ => context.workspace.join(target),
     };
-    let spelt: PathBuf = spelt.components().collect();
-    let found = paths::resolve(&spelt).map_err(|cause| format!("cannot resolve it: {cause}"))?;
+    let written: PathBuf = written.components().collect();
+    let found = paths::resolve(&written).map_err(|cause| format!("cannot resolve it: {cause}"))?;
     // Through a folder that is not there yet, only the folder's resolved path shows the link.
-    let folder = spelt.parent().and_then(|folder| paths::resolve(folder).ok());
-    if folder.zip(spelt.file_name()).is_some_and(|(it, name)| it.path.join(name).is_symlink()) {
+    let folder = written.parent().and_then(|folder| paths::resolve(folder).ok());
+    if folder.zip(written.file_name()).is_some_and(|(it, name)| it.path.join(name).is_symlink()) {
         return Err(format!("`{target}` is a symbolic link"));
     }
     let mut ways = found.links.iter().map(|link| &link.at).chain([&found.path]);
@@ -85,42 +85,31 @@ fn each_below(top: &Path, check: impl Fn(&Path) -> Check) -> Check {
     Ok(())
 }
 
-pub struct Url<'a> {
-    host: Host,
-    port: u16,
-    path: &'a str,
+/// Takes only the forms that every client reads alike.
+pub fn parse_url(text: &str) -> Result<Url, String> {
+    if text.contains(url::is_ambiguous) {
+        return Err("the URL holds a backslash, a space or a control character".into());
+    }
+    let url = Url::parse(text).map_err(|_| {
+        "the URL is not a valid https:// one with a host (an international name takes its `xn--` form)"
+    })?;
+    match url {
+        _ if !url.is_https() => Err("the URL does not start with https://".into()),
+        Url { login: Some(_), .. } => Err("the URL holds a user name".into()),
+        _ => Ok(url),
+    }
 }
 
-impl<'a> Url<'a> {
-    /// Takes only the forms that every client reads alike.
-    pub fn parse(url: &'a str) -> Result<Self, String> {
-        let rest = url.split_once("://").filter(|(scheme, _)| scheme.eq_ignore_ascii_case("https"));
-        let (_, rest) = rest.ok_or("the URL does not start with https://")?;
-        if rest.contains(|c: char| c == '\\' || c.is_whitespace() || c.is_control()) {
-            return Err("the URL holds a backslash, a space or a control character".into());
-        }
-        let rest = rest.split(['?', '#']).next().unwrap_or_default();
-        let (authority, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
-        if authority.contains('@') {
-            return Err("the URL holds a user name".into());
-        }
-        let (host, port) = Host::parse_with_port(authority).map_err(
-            |_| "the URL has no valid host and port (an international name takes its `xn--` form)",
-        )?;
-        Ok(Self { host, port: port.unwrap_or(443), path })
-    }
-
-    /// No name is looked up, so only a literal address meets the address guard.
-    pub fn check(&self, method: &str, skill: &ResolvedSkill) -> Check {
-        let (host, port, path) = (&self.host, self.port, self.path);
-        let own = host.address().map(|_| resolver::own_addresses()).transpose();
-        let own = own.map_err(|cause| format!("cannot list this machine's addresses: {cause}"))?;
-        let own = &own.unwrap_or_default();
-        let dial = host.address().map(|address| Action::Dial { host, port, address, own });
-        [Action::Connect { host, port }, Action::Request { host, port, method, path }]
-            .into_iter()
-            .chain(dial)
-            .try_for_each(|action| skill.policy.decide(action))
-            .map_err(|denial| format!("cannot {method} to {host}:{port}: {denial}"))
-    }
+/// No name is looked up, so only a literal address meets the address guard.
+pub fn check_url(url: &Url, method: &str, skill: &ResolvedSkill) -> Check {
+    let (host, port, path) = (&url.host, url.port.unwrap_or(443), url.path.as_str());
+    let own = host.address().map(|_| resolver::own_addresses()).transpose();
+    let own = own.map_err(|cause| format!("cannot list this machine's addresses: {cause}"))?;
+    let own = &own.unwrap_or_default();
+    let dial = host.address().map(|address| Action::Dial { host, port, address, own });
+    [Action::Connect { host, port }, Action::Request { host, port, method, path }]
+        .into_iter()
+        .chain(dial)
+        .try_for_each(|action| skill.policy.decide(action))
+        .map_err(|denial| format!("cannot {method} to {host}:{port}: {denial}"))
 }

@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use crate::error::{Error, Result};
 use crate::policy::llm::Api;
-use crate::policy::net::Host;
+use crate::policy::net::{Host, Url};
 use crate::yaml::Node;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,20 +40,17 @@ impl ModelBackend {
             Error::new("`llm.url` is not an http:// or https:// URL of a host and a path")
                 .help(format!("write what an SDK takes as its base URL, such as {}", api.url))
         };
-        let (tls, rest) = match url.split_once("://") {
-            Some((scheme @ ("http" | "https"), rest)) => (scheme == "https", rest),
-            _ => return Err(invalid()),
-        };
-        if !rest.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._~%/:[]".contains(&byte)) {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~%/:[]".contains(&byte);
+        if !url.bytes().all(is_plain) {
             return Err(invalid());
         }
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (host, port) = Host::parse_with_port(authority)?;
+        let url = Url::parse(url).map_err(|cause| invalid().help(cause.message))?;
+        let (tls, port) = (url.is_https(), url.http_port().ok_or_else(invalid)?);
+        let Url { host, path, .. } = url;
         if key.is_some() && !tls && !host.is_localhost() {
             return Err(Error::new(format!("the key would travel to {host} in clear text"))
                 .help("use https://, or remove `key`"));
         }
-        let port = port.unwrap_or(if tls { 443 } else { 80 });
         Ok(Self { api, tls, host, port, path: path.trim_end_matches('/').to_owned(), key })
     }
 

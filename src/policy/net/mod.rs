@@ -10,6 +10,7 @@ mod request;
 pub mod request_tests;
 #[cfg(test)]
 pub mod tests;
+pub mod url;
 
 use std::fmt::{self, Display};
 use std::net::IpAddr;
@@ -20,6 +21,7 @@ pub use host::{Host, LOOPBACK};
 use path::Path;
 pub use refusal::Refusal;
 use request::Requests;
+pub use url::Url;
 
 use crate::error::{Error, Result};
 use crate::manifest::{HostRule, Manifest, Rule};

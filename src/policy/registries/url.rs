@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::policy::net::Host;
+use crate::policy::net::{self, Host, url::basic_login};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Url {
@@ -18,14 +18,13 @@ impl Url {
     /// None for anything but HTTP, and for text that could not go into a tool's settings as it is.
     pub fn parse(text: &str) -> Option<Self> {
         let text = without_logins(text);
-        let (scheme, rest) = text.split_once("://")?;
-        let tls = ["http", "https"].iter().position(|known| *known == scheme)? == 1;
-        let is_plain = |c: char| c.is_ascii_graphic() && !"\"'\\$,|;#".contains(c);
-        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-        let (host, port) = Host::parse_with_port(authority).ok()?;
-        let port = port.unwrap_or(if tls { 443 } else { 80 });
-        let url = Self { tls, authority: authority.into(), path: path.into(), host, port };
-        path.chars().all(is_plain).then_some(url)
+        let url = net::Url::parse(&text).ok()?;
+        let (tls, port) = (url.is_https(), url.http_port()?);
+        // The tools' settings get the address as the user wrote it, so no `/` is added.
+        let is_bare = url.path == "/" && !text.ends_with('/') && url.suffix.is_empty();
+        let path = if is_bare { String::new() } else { url.path + &url.suffix };
+        let is_plain = path.chars().all(|c| c.is_ascii_graphic() && !"\"'\\$,|;#".contains(c));
+        is_plain.then_some(Self { tls, authority: url.authority, path, host: url.host, port })
     }
 
     /// As a rule names it.
@@ -42,8 +41,7 @@ impl Url {
         let mut logins = text.split("://").skip(1).filter_map(split_login);
         let is_own = |rest| authority(rest).split([',', '|', '\'']).next() == Some(&self.authority);
         let (login, _) = logins.find(|(_, rest)| is_own(rest))?;
-        let colon = if login.contains(':') { "" } else { ":" };
-        Some(decode(login) + colon)
+        Some(String::from_utf8_lossy(&basic_login(login)).into_owned())
     }
 }
 
@@ -53,6 +51,7 @@ impl Display for Url {
     }
 }
 
+/// `text` may be a whole file of settings, in any syntax, so it is searched and not parsed.
 pub fn without_logins(text: &str) -> String {
     let bare = |(at, part)| split_login(part).filter(|_| at > 0).map_or(part, |(_, rest)| rest);
     text.split("://").enumerate().map(bare).collect::<Vec<_>>().join("://")
@@ -65,18 +64,6 @@ fn authority(text: &str) -> &str {
 
 fn split_login(text: &str) -> Option<(&str, &str)> {
     authority(text).rfind('@').map(|at| (&text[..at], &text[at + 1..]))
-}
-
-fn decode(text: &str) -> String {
-    let mut parts = text.split('%');
-    let mut bytes = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]
@@ -98,6 +85,9 @@ mod tests {
     #[test]
     fn only_a_plain_web_address_is_a_registry() {
         assert_eq!(Url::parse("https://A.test/simple").unwrap().place(), "a.test:443");
+        for text in ["https://A.test", "https://a.test/", "http://a.test:8/b/?c=d"] {
+            assert_eq!(Url::parse(text).unwrap().to_string(), text);
+        }
         for text in ["direct", "file:///x", "https://*.test/", "https://", "http://a.test/\"\nx"] {
             assert_eq!(Url::parse(text), None, "{text}");
         }

@@ -5,14 +5,18 @@ use super::tools::Jailed;
 use crate::audit::Record;
 use crate::error::{OrCannot, Result};
 use crate::policy::Action;
-use crate::policy::net::Host;
+use crate::policy::net::Url;
 use crate::sys::resolver;
 
 pub fn judge(jailed: &Jailed) -> Result<()> {
-    let Some((host, port, path)) = parse(required(jailed.call.input(), "url")?) else {
-        return Err(jailed.refuse("invalid-host", "that is not a plain http or https URL"));
+    let not_plain = || jailed.refuse("invalid-host", "that is not a plain http or https URL");
+    let url = Url::parse(required(jailed.call.input(), "url")?).ok();
+    // A login is refused, since `https://allowed.test@other.test` misleads whoever reads it.
+    let Some(url @ Url { login: None, .. }) = url else {
+        return Err(not_plain());
     };
-    let (policy, host) = (jailed.resolve()?.policy, &host);
+    let port = url.http_port().ok_or_else(not_plain)?;
+    let (policy, host, path) = (jailed.resolve()?.policy, &url.host, url.path.as_str());
     let mut actions =
         vec![Action::Connect { host, port }, Action::Request { host, port, method: "GET", path }];
     let own = host.address().map(|_| resolver::own_addresses()).transpose();
@@ -23,21 +27,4 @@ pub fn judge(jailed: &Jailed) -> Result<()> {
         let record = Record { method, host: name, port: Some(port), ..Record::default() };
         jailed.explain(&format!("{} of {host}:{port}", jailed.name), &denial, record)
     })
-}
-
-/// Takes only the forms that every parser reads alike: no user name, backslash or white space.
-fn parse(url: &str) -> Option<(Host, u16, &str)> {
-    let (scheme, rest) = url.split_once("://")?;
-    let usual = match scheme.to_ascii_lowercase().as_str() {
-        "http" => 80,
-        "https" => 443,
-        _ => return None,
-    };
-    let rest = rest.split(['?', '#']).next()?;
-    if rest.contains(|c: char| c == '\\' || c.is_whitespace() || c.is_control()) {
-        return None;
-    }
-    let (authority, path) = rest.find('/').map_or((rest, "/"), |slash| rest.split_at(slash));
-    let (host, port) = Host::parse_with_port(authority).ok()?;
-    Some((host, port.unwrap_or(usual), path))
 }

@@ -21,6 +21,7 @@ use crate::jail::Backend;
 use crate::paths::within;
 use crate::policy::environment::Environment;
 use crate::policy::files::{Files, Kind, name_matches};
+use crate::policy::net::Url;
 use crate::policy::{Context, Limits, Policy};
 
 pub const HOSTNAME: &str = "skilljail";
@@ -237,8 +238,6 @@ pub fn is_in_host_folder(mounts: &Mounts, path: &Path) -> bool {
 /// The ports of the user's model backend, and of the user's own proxies.
 fn reserved_ports(policy: &Policy, context: &Context) -> Vec<u16> {
     let proxies = context.env.iter().filter(|(name, _)| name_matches("*_proxy", name));
-    let proxies = proxies.filter_map(|(_, url)| {
-        url.to_str()?.trim().trim_end_matches('/').rsplit(':').next()?.parse().ok()
-    });
+    let proxies = proxies.filter_map(|(_, value)| Url::of_proxy(value.to_str()?)?.port);
     proxies.chain(policy.models.route.iter().map(|route| route.backend.port)).collect()
 }
