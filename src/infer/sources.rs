@@ -99,7 +99,7 @@ impl Sources {
                     continue;
                 }
             };
-            if head.contains(&0) && !textfile::is_utf16(&head) {
+            if head.contains(&0) && textfile::utf16(&head).is_none() {
                 let is_program = head.starts_with(b"\x7fELF") || head.starts_with(b"\xcf\xfa\xed");
                 sources.programs.extend(is_program.then(|| file.to_owned()));
                 binary.push(file.to_owned());

@@ -36,7 +36,7 @@ pub fn check(skill: &Skill, bundle: &Bundle, issues: &mut Issues) {
         }
         let Ok(bytes) = textfile::read_bytes(&full, MAX_FILE_BYTES.min(left)) else { continue };
         left -= bytes.len();
-        if bytes.contains(&0) && !textfile::is_utf16(&bytes) {
+        if bytes.contains(&0) && textfile::utf16(&bytes).is_none() {
             continue;
         }
         let text = textfile::decode(&bytes);

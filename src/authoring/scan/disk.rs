@@ -1,7 +1,7 @@
 //! A file as it is on disk: whether it is text, and where a decoded offset lies in it.
 
 use super::rules::{RULES, Sign, sign};
-use crate::textfile::is_utf16;
+use crate::textfile::utf16;
 
 /// Shorter runs of letters in a binary file are chance.
 const MIN_STRING: usize = 16;
@@ -15,9 +15,9 @@ pub fn binary(file: &str, bytes: &[u8]) -> Option<&'static Sign> {
     let is_wide_text = || !bytes.as_chunks().0.contains(&[0, 0]) && !is_narrow();
     // A few stray bytes are an old encoding, and many are not text.
     let strays = || bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum::<usize>();
-    let is_text = match is_utf16(bytes) {
-        true => is_wide_text(),
-        false => !bytes.contains(&0) && strays() <= 8 + bytes.len() / 5,
+    let is_text = match utf16(bytes) {
+        Some(_) => is_wide_text(),
+        None => !bytes.contains(&0) && strays() <= 8 + bytes.len() / 5,
     };
     if is_text {
         return None;
@@ -59,11 +59,13 @@ impl Offsets {
                 pairs.push((decoded, on_disk));
             }
         };
-        if is_utf16(bytes) {
-            let unit = if bytes[0] == 0xff { u16::from_le_bytes } else { u16::from_be_bytes };
-            for c in char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)) {
-                let c = c.unwrap_or(char::REPLACEMENT_CHARACTER);
-                take(c, 2 * c.len_utf16());
+        if let Some(encoding) = utf16(bytes) {
+            // A file that is cut short ends in a U+FFFD that stands for less than a whole unit.
+            let mut left = bytes.len();
+            for c in encoding.decode_without_bom_handling(bytes).0.chars() {
+                let size = left.min(2 * c.len_utf16());
+                take(c, size);
+                left -= size;
             }
         } else {
             for chunk in bytes.utf8_chunks() {
@@ -103,8 +105,8 @@ mod tests {
         for _ in 0..300 {
             let narrow: Vec<u8> = (0..12).flat_map(|_| parts[random.usize(..8)]).copied().collect();
             let marked = format!("\u{feff}{}", String::from_utf8_lossy(&narrow));
-            let wide = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
-            for bytes in [narrow, wide] {
+            let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_be_bytes).collect();
+            for bytes in [narrow, [&wide[..], b"a"].concat(), wide] {
                 let (text, offsets) = (decode(&bytes), Offsets::of(&bytes));
                 for (at, _) in text.char_indices() {
                     assert_eq!(decode(&bytes[..offsets.on_disk(at)]), text[..at], "{bytes:?}");
