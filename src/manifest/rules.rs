@@ -1,7 +1,5 @@
 //! The text of one rule: a path, a program, a variable's name, a reason.
 
-use std::collections::HashSet;
-
 use super::unenforced::refusal;
 use super::{Base, PathSpec, ProgramSpec};
 use crate::error::{Error, Result};
@@ -10,8 +8,6 @@ use crate::text::is_invisible;
 const MAX_RULE_BYTES: usize = 1024;
 /// Well within the nesting that a glob's regular expression may have.
 const MAX_BRACES: usize = 32;
-/// Letters and digits in a `why`, in UTF-8 bytes, since a Chinese character says more than a letter.
-const MIN_REASON: usize = 10;
 
 const VARIABLES: [(&str, Base); 4] = [
     ("$SKILL", Base::Skill),
@@ -151,7 +147,7 @@ pub fn skill_name(text: &str) -> Result<String> {
     Ok(text.to_owned())
 }
 
-/// A `why` on one line. No test can tell a true reason, but this one tells a placeholder.
+/// A `why` on one line. Any reason is accepted, however short, but a placeholder is not.
 pub fn reason(class: &str, why: &str) -> Result<String> {
     let why = why.split_whitespace().collect::<Vec<_>>().join(" ");
     if why.len() > MAX_RULE_BYTES {
@@ -160,8 +156,10 @@ pub fn reason(class: &str, why: &str) -> Result<String> {
     let own_words = why.to_lowercase().replace(class, "");
     let letters: String = own_words.chars().filter(|c| c.is_alphanumeric()).collect();
     let first_word = own_words.split(|c: char| !c.is_alphanumeric()).next();
-    if letters.len() < MIN_REASON
-        || letters.chars().collect::<HashSet<_>>().len() < MIN_REASON / 2
+    // No letter at all, or `xxx`.
+    let is_filler = letters.is_ascii() && letters.as_bytes().windows(2).all(|two| two[0] == two[1]);
+    if is_filler
+        || matches!(&*letters, "needed" | "required" | "reason" | "why" | "na" | "none")
         || matches!(first_word, Some("todo" | "tbd" | "fixme" | "placeholder" | "lorem"))
         || (why.starts_with('<') && why.ends_with('>'))
     {

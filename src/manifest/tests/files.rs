@@ -147,12 +147,22 @@ fn every_preset_in_profiles_is_shipped_and_loads() {
 #[test]
 fn a_placeholder_is_not_a_reason() {
     let is_reason = |why| super::rules::reason("cloud-creds", why).is_ok();
-    for why in
-        ["", "needed", "xxxxxxxxxxxx", "cloud-creds", "TODO: fill this in", "<your reason here>"]
-    {
+    for why in [
+        "",
+        "...",
+        "N/A",
+        "needed",
+        "xxxxxxxxxxxx",
+        "cloud-creds",
+        "TODO: fill this in",
+        "<your reason here>",
+    ] {
         assert!(!is_reason(why), "{why}");
     }
     assert!(is_reason("the CLI keeps\nits login there") && is_reason("登录信息存在那里"));
+    for why in ["deploy", "git push", "S3", "部署", "读取密钥", "鍵", "вход"] {
+        assert!(is_reason(why), "{why}");
+    }
 }
 
 #[test]
