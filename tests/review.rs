@@ -10,6 +10,7 @@ exec: { allow: [git, env, nice, touch, rm, find, xargs, sh, bash] }
 net: { allow: [api.example.test, { host: 'docs.example.test:443', methods: [GET] }] }
 ";
 const ALLOW: &str = "allow policy-allow";
+const ASK: &str = "require-approval approval-gate";
 
 #[derive(Deserialize)]
 struct Decision {
@@ -65,8 +66,8 @@ fn a_path_is_judged_where_it_leads_and_is_left_alone() {
         for (kind, target, expected) in [
             ("read", "a.md", ALLOW),
             ("read", "$SKILL/SKILL.md", ALLOW),
-            ("write", "out/new/b", ALLOW),
-            ("delete", "out/old", ALLOW),
+            ("write", "out/new/b", ASK),
+            ("delete", "out/old", ASK),
             ("read", ".env", refused),
             ("read", "~/notes.txt", refused),
             ("read", "../home/notes.txt", refused),
@@ -169,8 +170,8 @@ fn a_url_is_judged_by_its_shape_and_then_by_the_policy() {
     each_user(MANIFEST, |world| {
         let (shape, unlisted) = ("deny network-shape", "deny network-allowlist");
         for (url, expected) in [
-            ("HTTPS://API.example.test.:443/a?max_tokens=5&page_token=b", ALLOW),
-            ("https://docs.example.test", ALLOW),
+            ("HTTPS://API.example.test.:443/a?max_tokens=5&page_token=b", ASK),
+            ("https://docs.example.test", ASK),
             ("http://api.example.test/", shape),
             ("https://api.example.test@other.test/", shape),
             (r"https://api.example.test\\.other.test/", shape),
@@ -205,7 +206,7 @@ fn a_secret_is_found_in_any_part_and_never_quoted() {
         ] {
             judged(world, &(keys + r#", "approved": true"#), "deny secret-review");
         }
-        judged(world, &payload("The secretary: reset your password."), ALLOW);
+        judged(world, &payload("The secretary: reset your password."), ASK);
         judged(world, &command(&format!("API_KEY={CANARY} touch")), "deny command-review");
     });
 }
@@ -219,10 +220,21 @@ fn untrusted_content_and_the_config_decide_what_needs_approval() {
             judged(world, keys, &format!("require-approval {rule}"));
             judged(world, &format!(r#"{keys}, "approved": true"#), ALLOW);
         };
+        let (delete, request) =
+            (write.replace("write", "delete"), network("https://api.example.test"));
+        let gated = [write, &delete, &request];
+        let configure = |text| world.write("~/.skilljail/config.yaml", format!("review: {text}"));
+        gated.iter().for_each(|keys| needs_approval(keys, "approval-gate"));
+        configure("{ secrets_after_approval: true }");
+        gated.iter().for_each(|keys| needs_approval(keys, "approval-gate"));
+
+        configure("{ approve: [] }");
+        for keys in gated {
+            judged(world, keys, ALLOW);
+        }
         judged(world, &format!(r#"{read}, "untrusted": true"#), ALLOW);
         needs_approval(&format!(r#"{write}, "untrusted": true"#), "approval-gate");
 
-        let configure = |text| world.write("~/.skilljail/config.yaml", format!("review: {text}"));
         configure("{ approve: [read], commands: [[git, log]], secrets_after_approval: true }");
         needs_approval(read, "approval-gate");
         needs_approval(&format!(r#"{write}, "payload": "password=a""#), "secret-review");

@@ -19,7 +19,8 @@ pub struct Review {
 impl Default for Review {
     fn default() -> Self {
         let kinds = KINDS.map(String::from).into();
-        Self { kinds, approve: Vec::new(), commands: None, secrets_after_approval: false }
+        let approve = ["write", "delete", "network"].map(String::from).into();
+        Self { kinds, approve, commands: None, secrets_after_approval: false }
     }
 }
 
@@ -29,7 +30,7 @@ impl Review {
         let prefixes = |list: &Node| list.list()?.iter().map(prefix).collect::<Result<_>>();
         Ok(Self {
             kinds: node.get("kinds").map_or(Ok(Self::default().kinds), kinds)?,
-            approve: node.get("approve").map_or(Ok(Vec::new()), kinds)?,
+            approve: node.get("approve").map_or(Ok(Self::default().approve), kinds)?,
             commands: node.get("commands").map(prefixes).transpose()?,
             secrets_after_approval: node
                 .get("secrets_after_approval")
