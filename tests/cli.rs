@@ -257,6 +257,32 @@ fn with_no_working_backend_nothing_runs_and_doctor_says_so() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn with_a_read_only_home_nothing_runs_and_doctor_says_why() {
+    let remount =
+        r#"mount --bind "$HOME" "$HOME" && mount -o "remount,bind,$0" "$HOME" && exec "$@""#;
+    each_user(EDIT, |world| {
+        let as_root = |mode| ["unshare", "-rm", "sh", "-c", remount, mode];
+        let doctor = || world.skilljail(&["doctor"]);
+        // The state folder is missing in the first round, and the control then makes it.
+        for _ in 0..2 {
+            let outcome = doctor().behind(&as_root("ro")).run();
+            outcome.exits(1).stdout_has("Read-only file system").stdout_has("SKILLJAIL_HOME");
+            world.jail(&["true"]).behind(&as_root("ro")).run().exits(125);
+            doctor().behind(&as_root("rw")).run().succeeds();
+            assert_eq!(world.path("~/.skilljail").read_dir().unwrap().count(), 0);
+        }
+        // Root is not bound by a folder's mode.
+        if world.unjailed(&["id", "-u"]).stdout.trim() != "0" {
+            world.unjailed_sh("chmod -R a-w ~").succeeds();
+            let outcome = doctor().run();
+            world.unjailed_sh("chmod -R u+w ~").succeeds();
+            outcome.exits(1).stdout_has("Permission denied").stdout_has("No skill can run");
+        }
+    });
+}
+
+#[test]
 fn a_closed_stream_is_not_taken_by_a_file_of_skilljails_own() {
     each_jail(EDIT, |world| {
         let closing = ["sh", "-c", r#"exec "$@" <&- 2>&-"#, "sh"];

@@ -1,18 +1,20 @@
 //! `skilljail doctor`: probes this host, and says how to mend it.
 
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use miniserde::Serialize;
 
 use super::{print, print_json};
-use crate::error::Result;
+use crate::error::{OrCannot, Result};
 use crate::harness::claude_code::{Catalog, doctor};
 use crate::jail::cleanup::Cleanup;
 use crate::jail::os::{Kernel, diagnose};
 use crate::jail::{Chooser, Layer, Loss};
 use crate::policy::Context;
 use crate::state::{self, State};
+use crate::store;
 use crate::text::{Style, escape};
 
 /// Probe this host, and say how to mend what it lacks.
@@ -64,7 +66,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Chooser { kernel: Kernel::probe(), asked: None, accepted, context: &context, learn: false };
     let (backend, mut layers) = diagnose::layers(&chooser, &Cleanup::start()?);
 
-    let usable = config.clone().and_then(|_| state.folder(""));
+    let usable = config.clone().and_then(|_| writable_folder(&state));
     let accepted = backend.map(|backend| chooser.require_acceptance(backend));
     let runs = usable.is_ok() && matches!(accepted, Some(Ok(())));
     layers.push(Layer::new("state folder", usable.map(|folder| folder.display().to_string())));
@@ -80,6 +82,20 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         print(&render(&diagnosis, runs, &chooser, Style::of(&io::stdout())));
     }
     Ok(ExitCode::from(u8::from(!ok)))
+}
+
+/// Every run writes to the state folder. Only a real write also finds a full disk.
+fn writable_folder(state: &State) -> Result<PathBuf> {
+    let written = state.folder("").and_then(|folder| {
+        let probe = folder.join(format!(".doctor-{}", std::process::id()));
+        store::write_atomic(&probe, "probe")?;
+        std::fs::remove_file(&probe).or_cannot(format_args!("remove {}", probe.display()))?;
+        Ok(folder)
+    });
+    written.map_err(|error| match error.help.is_empty() {
+        true => error.help("each run is logged there: make it writable, or set SKILLJAIL_HOME"),
+        false => error,
+    })
 }
 
 fn rows(layers: &[Layer], absent: &str, style: Style) -> String {
