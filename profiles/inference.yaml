@@ -173,8 +173,8 @@ lists:
   # Below any other top folder, a path is a placeholder, part of a URL, or there in every jail.
   outside-roots: [etc, var, opt, srv, mnt, Library, Applications]
   # Folders that hold a folder for each program.
-  shelves: [~/.config, ~/.cache, ~/.local/share, ~/.local/state, ~/Library/Logs, ~/Library/Caches,
-            ~/Library/Application Support]
+  app-folders: [~/.config, ~/.cache, ~/.local/share, ~/.local/state, ~/Library/Logs, ~/Library/Caches,
+                ~/Library/Application Support]
   # The skill itself, and the usual folders of PATH.
   never-written: [$SKILL, ~/bin, ~/.local/bin, ~/.cargo/bin, /opt/homebrew]
   # A write into these outlives the jail.

@@ -21,9 +21,9 @@ fn dialect() -> (syntax::Config, thompson::Config) {
 }
 
 /// The caches that no thread is using. They hold the states that earlier searches worked out.
-struct Idle<T>(Mutex<Vec<T>>);
+struct CachePool<T>(Mutex<Vec<T>>);
 
-impl<T> Idle<T> {
+impl<T> CachePool<T> {
     fn with<R>(&self, new: impl FnOnce() -> T, search: impl FnOnce(&mut T) -> R) -> R {
         let idle = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let taken = idle().pop();
@@ -34,13 +34,13 @@ impl<T> Idle<T> {
     }
 }
 
-pub struct Pattern(regex::Regex, Idle<regex::Cache>);
+pub struct Pattern(regex::Regex, CachePool<regex::Cache>);
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
         let (syntax, nfa) = dialect();
         let built = regex::Regex::builder().syntax(syntax).thompson(nfa).build(pattern);
-        Ok(Self(built.or_cannot(format_args!("compile {pattern}"))?, Idle(Mutex::default())))
+        Ok(Self(built.or_cannot(format_args!("compile {pattern}"))?, CachePool(Mutex::default())))
     }
 
     /// The first match that starts at `from` or later.
@@ -57,7 +57,7 @@ impl Pattern {
 }
 
 /// Patterns that are searched for in one pass.
-pub struct Patterns(dfa::DFA, Idle<dfa::Cache>);
+pub struct Patterns(dfa::DFA, CachePool<dfa::Cache>);
 
 impl Patterns {
     pub fn new(patterns: &[String]) -> Result<Self> {
@@ -65,7 +65,7 @@ impl Patterns {
         let config = dfa::Config::new().match_kind(MatchKind::All).cache_capacity(CACHE_BYTES);
         let mut builder = dfa::DFA::builder();
         let built = builder.configure(config).syntax(syntax).thompson(nfa).build_many(patterns);
-        Ok(Self(built.or_cannot("compile the patterns")?, Idle(Mutex::default())))
+        Ok(Self(built.or_cannot("compile the patterns")?, CachePool(Mutex::default())))
     }
 
     /// Calls `found` with the index of each span, and that of each pattern that matches in it.

@@ -58,7 +58,7 @@ pub struct Needs {
 impl Needs {
     pub fn of(skill: &Skill, sources: &Sources, seen: &[Seen]) -> Self {
         let mut needs = Self::default();
-        let own = Own::of(sources);
+        let own = SkillFiles::of(sources);
         for Seen { sign, at } in seen {
             let here = [sources.cite(at)];
             match sign {
@@ -94,7 +94,7 @@ impl Needs {
         needs
     }
 
-    fn command(&mut self, argv: &[String], own: &Own, here: &[Evidence; 1]) {
+    fn command(&mut self, argv: &[String], own: &SkillFiles, here: &[Evidence; 1]) {
         let word = argv[0].as_str();
         if let Some(name) = targets::program(word) {
             self.programs.add(name, here.clone());
@@ -136,12 +136,12 @@ impl Needs {
 }
 
 /// The skill's files, by their last part.
-struct Own<'a> {
+struct SkillFiles<'a> {
     sources: &'a Sources,
     by_name: HashMap<&'a str, Vec<&'a str>>,
 }
 
-impl<'a> Own<'a> {
+impl<'a> SkillFiles<'a> {
     fn of(sources: &'a Sources) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for file in &sources.files {

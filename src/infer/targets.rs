@@ -117,9 +117,9 @@ pub fn path(written: &str) -> Option<String> {
 /// needs no other class. So a skill's files there are one decision.
 pub fn widened(path: &str, write: bool) -> &str {
     let is_own = |end: &usize| {
-        let (shelf, name) = path[..*end].rsplit_once('/').unwrap_or_default();
-        let is_shared = TABLE.any("shelves", |it| it.starts_with(&path[..*end]));
-        TABLE.has("shelves", shelf) || shelf == "~" && name.starts_with('.') && !is_shared
+        let (parent, name) = path[..*end].rsplit_once('/').unwrap_or_default();
+        let is_shared = TABLE.any("app-folders", |it| it.starts_with(&path[..*end]));
+        TABLE.has("app-folders", parent) || parent == "~" && name.starts_with('.') && !is_shared
     };
     let folder = path.match_indices('/').map(|(end, _)| end).find(is_own).map(|end| &path[..end]);
     let is_plain = |path| classes(path, write).is_some_and(|all| all.is_empty());

@@ -12,7 +12,7 @@ use ipnet::IpNet;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::egress::{Target, Way};
+use super::egress::{Purpose, Target};
 use super::secrets::Rewrite;
 use crate::policy::net::url::basic_login;
 use crate::policy::net::{Host, Url};
@@ -52,8 +52,8 @@ impl Chain {
     }
 
     /// The proxy to go through, if any. An error never shows the value, which may hold a password.
-    pub fn parent(&self, target: &Target, way: Way) -> io::Result<Option<&Parent>> {
-        let is_plain = way.is_plain() || target.port == 80;
+    pub fn parent(&self, target: &Target, purpose: Purpose) -> io::Result<Option<&Parent>> {
+        let is_plain = purpose.is_plain() || target.port == 80;
         let Some((name, parent)) = (if is_plain { &self.plain } else { &self.tunnels }) else {
             return Ok(None);
         };
@@ -88,7 +88,7 @@ impl Parent {
 
     /// Gives a plain request the form in which a proxy takes it. A proxy's own replies may quote
     /// the request, so the login is hidden in them.
-    pub fn address(&self, target: &Target, request: &mut Parts, rewrite: &mut Rewrite) {
+    pub fn adapt_request(&self, target: &Target, request: &mut Parts, rewrite: &mut Rewrite) {
         let port = if target.port == 80 { String::new() } else { format!(":{}", target.port) };
         let path = request.uri.path_and_query().map(|path| path.as_str());
         let path = path.filter(|path| path.starts_with('/')).unwrap_or("/");

@@ -9,7 +9,7 @@ use hyper::http::request::Parts;
 use tokio::net::TcpStream;
 
 use super::chain::{Chain, Parent};
-use super::recent::{Located, Recent};
+use super::recent::{LastLookup, Located};
 use super::secrets::{self, Rewrite};
 use super::vault::Vault;
 use super::{Decision, Tls, Token, llm};
@@ -31,7 +31,7 @@ pub struct Egress {
     pub token: Option<Token>,
     pub report: Arc<dyn Fn(Decision) + Send + Sync>,
     pub resolver: Resolver,
-    pub recent: Recent,
+    pub recent: LastLookup,
     pub chain: Chain,
     pub vault: Vault,
 }
@@ -44,7 +44,7 @@ pub struct Target {
 
 /// What a connection to a server is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
+pub enum Purpose {
     /// Requests that came to the proxy with a whole `http://` URL.
     Proxied,
     /// Whatever a tunnel carries. `tls` is set once its TLS has been opened.
@@ -53,7 +53,7 @@ pub enum Way {
     Backend { tls: bool },
 }
 
-impl Way {
+impl Purpose {
     pub fn has_tls(self) -> bool {
         matches!(self, Self::Tunnel { tls: true } | Self::Backend { tls: true })
     }
@@ -87,22 +87,22 @@ impl Target {
 impl Egress {
     /// Judges a tunnel and connects.
     pub async fn open(&self, method: &str, target: &Target) -> Result<TcpStream, Failure> {
-        self.open_for(Way::Tunnel { tls: false }, method, target).await
+        self.open_for(Purpose::Tunnel { tls: false }, method, target).await
     }
 
     /// Judges a request and connects: the name first, then one lookup, then each address.
     pub async fn open_for(
         &self,
-        way: Way,
+        purpose: Purpose,
         method: &str,
         target: &Target,
     ) -> Result<TcpStream, Failure> {
         let Target { host, port } = target;
-        self.judge_name(way, method, target)?;
+        self.judge_name(purpose, method, target)?;
 
         // A lookup tells the name to DNS, so it is reported even if the client gives up meanwhile.
         let mut pending = Pending { egress: self, decision: Some(target.decision(method, None)) };
-        let parent = self.chain.parent(target, way).map_err(Failure::Unreachable)?;
+        let parent = self.chain.parent(target, purpose).map_err(Failure::Unreachable)?;
         let (found, own) = match parent {
             None => self.locate(host).await.map_err(Failure::Unreachable)?,
             // Behind a proxy, it is common that no outside name resolves.
@@ -115,7 +115,7 @@ impl Egress {
         let mut denied = None;
         for address in found {
             match self.policy.decide(Action::Dial { host, port: *port, address, own: &own }) {
-                Err(denial) if !way.is_backend() => denied = denied.or(Some(denial)),
+                Err(denial) if !purpose.is_backend() => denied = denied.or(Some(denial)),
                 _ => checked.push(address),
             }
         }
@@ -127,16 +127,23 @@ impl Egress {
         drop(pending);
         match parent {
             None => self.dial(&checked, *port).await,
-            Some(parent) => Box::pin(self.through(parent, way, target)).await.map_err(|fault| {
-                io::Error::new(fault.kind(), format!("your own proxy failed: {fault}"))
-            }),
+            Some(parent) => {
+                Box::pin(self.through(parent, purpose, target)).await.map_err(|fault| {
+                    io::Error::new(fault.kind(), format!("your own proxy failed: {fault}"))
+                })
+            }
         }
         .map_err(Failure::Unreachable)
     }
 
-    async fn through(&self, parent: &Parent, way: Way, target: &Target) -> io::Result<TcpStream> {
+    async fn through(
+        &self,
+        parent: &Parent,
+        purpose: Purpose,
+        target: &Target,
+    ) -> io::Result<TcpStream> {
         let mut stream = self.dial(&self.locate(&parent.at.host).await?.0, parent.at.port).await?;
-        if !way.is_plain() {
+        if !purpose.is_plain() {
             parent.tunnel(&mut stream, target).await?;
         }
         Ok(stream)
@@ -150,8 +157,8 @@ impl Egress {
     }
 
     /// Judges a further request for a connection that `open` made to this target.
-    pub fn reuse(&self, way: Way, method: &str, target: &Target) -> Result<(), Failure> {
-        self.judge_name(way, method, target)?;
+    pub fn reuse(&self, purpose: Purpose, method: &str, target: &Target) -> Result<(), Failure> {
+        self.judge_name(purpose, method, target)?;
         (self.report)(target.decision(method, None));
         Ok(())
     }
@@ -159,22 +166,22 @@ impl Egress {
     /// Puts secrets and logins into a request that has passed. The reply goes through the result.
     pub async fn prepare(
         &self,
-        way: Way,
+        purpose: Purpose,
         target: &Target,
         request: &mut Parts,
     ) -> Result<Rewrite, Failure> {
         let (policy, vault) = (&*self.policy, &self.vault);
-        let prepared = match policy.models.route.as_ref().filter(|_| way.is_backend()) {
+        let prepared = match policy.models.route.as_ref().filter(|_| purpose.is_backend()) {
             Some(route) => llm::redirect(policy, vault, route, request).await,
             None => {
-                secrets::substitute(policy, vault, target, way.has_tls(), &mut request.headers)
+                secrets::substitute(policy, vault, target, purpose.has_tls(), &mut request.headers)
                     .await
             }
         };
         let mut rewrite = prepared
             .map_err(|denial| self.deny(target.decision(request.method.as_str(), Some(denial))))?;
-        if let (true, Ok(Some(parent))) = (way.is_plain(), self.chain.parent(target, way)) {
-            parent.address(target, request, &mut rewrite);
+        if let (true, Ok(Some(parent))) = (purpose.is_plain(), self.chain.parent(target, purpose)) {
+            parent.adapt_request(target, request, &mut rewrite);
         }
         rewrite.ask_plainly(&mut request.headers);
         Ok(rewrite)
@@ -198,8 +205,8 @@ impl Egress {
         Failure::Denied(decision)
     }
 
-    fn judge_name(&self, way: Way, method: &str, target: &Target) -> Result<(), Failure> {
-        if way.is_backend() {
+    fn judge_name(&self, purpose: Purpose, method: &str, target: &Target) -> Result<(), Failure> {
+        if purpose.is_backend() {
             return Ok(());
         }
         self.policy

@@ -19,9 +19,9 @@ use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
 use super::client::{Client, Stream};
-use super::egress::{Egress, Failure, Target, Way};
+use super::egress::{Egress, Failure, Purpose, Target};
 use super::mask::Masked;
-use super::silence::Impatient;
+use super::silence::IdleTimeout;
 use super::{headers, llm, reply, tunnel};
 use crate::policy::net::{Host, Refusal};
 
@@ -51,7 +51,7 @@ struct Session<'a> {
 /// The connection that the last request used or asked for.
 enum Upstream {
     Unused(Target, TcpStream),
-    Http(Target, Way, SendRequest<Incoming>),
+    Http(Target, Purpose, SendRequest<Incoming>),
     WebSocket(OnUpgrade),
 }
 
@@ -143,7 +143,7 @@ impl<'a> Session<'a> {
     /// None if the server closed an idle connection just then. Clients retry when theirs closes too.
     async fn forward(&self, request: Request) -> Result<Option<Response>, Failure> {
         let (mut head, body) = request.into_parts();
-        let (target, way) = self.destination(&mut head)?;
+        let (target, purpose) = self.destination(&mut head)?;
         let mut upstream = self.upstream.lock().await;
         if head.method == Method::CONNECT {
             *upstream = None;
@@ -154,13 +154,14 @@ impl<'a> Session<'a> {
         let has_body = !body.is_end_stream();
         let websocket =
             head.method == Method::GET && !has_body && headers::is_websocket(&head.headers);
-        self.rewrite(&mut head, &target, way, has_body, websocket)
+        self.rewrite(&mut head, &target, purpose, has_body, websocket)
             .map_err(|why| self.egress.refuse(head.method.as_str(), &target, why))?;
-        if !way.is_backend() {
+        if !purpose.is_backend() {
             self.egress.judge_request(head.method.as_str(), &target, head.uri.path())?;
         }
-        let rewrite = self.egress.prepare(way, &target, &mut head).await?;
-        let (mut sender, reused) = self.connect(way, &head.method, &target, &mut upstream).await?;
+        let rewrite = self.egress.prepare(purpose, &target, &mut head).await?;
+        let (mut sender, reused) =
+            self.connect(purpose, &head.method, &target, &mut upstream).await?;
         let mut response = match sender.send_request(Request::from_parts(head, body)).await {
             Ok(response) => response,
             Err(fault) if reused && kind(&fault) != io::ErrorKind::TimedOut => return Ok(None),
@@ -173,7 +174,7 @@ impl<'a> Session<'a> {
         }
         let switched = response.status() == StatusCode::SWITCHING_PROTOCOLS;
         *upstream = Some(if !switched {
-            Upstream::Http(target, way, sender)
+            Upstream::Http(target, purpose, sender)
         } else if websocket && headers::is_websocket(response.headers()) {
             Upstream::WebSocket(hyper::upgrade::on(&mut response))
         } else {
@@ -186,7 +187,7 @@ impl<'a> Session<'a> {
     }
 
     /// Where a request goes, and how.
-    fn destination(&self, request: &mut Parts) -> Result<(Target, Way), Failure> {
+    fn destination(&self, request: &mut Parts) -> Result<(Target, Purpose), Failure> {
         let is_tunnel = self.only.is_some() || request.method == Method::CONNECT;
         // SDKs call the model route as they would a server, so its random path is its token.
         if !is_tunnel && let Some(backend) = llm::backend(&self.egress.policy, request) {
@@ -197,8 +198,8 @@ impl<'a> Session<'a> {
         if token.is_some_and(|token| !token.admits(&request.headers)) {
             return Err(Failure::Stranger);
         }
-        let way = if is_tunnel { Way::Tunnel { tls: self.tls } } else { Way::Proxied };
-        Ok((self.target(request)?, way))
+        let purpose = if is_tunnel { Purpose::Tunnel { tls: self.tls } } else { Purpose::Proxied };
+        Ok((self.target(request)?, purpose))
     }
 
     /// Where a request asks to go.
@@ -233,7 +234,7 @@ impl<'a> Session<'a> {
         &self,
         request: &mut Parts,
         target: &Target,
-        way: Way,
+        purpose: Purpose,
         has_body: bool,
         websocket: bool,
     ) -> Result<(), Refusal> {
@@ -253,7 +254,7 @@ impl<'a> Session<'a> {
         if policy.must_open(&target.host, target.port) {
             headers::hold_to_host(&mut request.headers)?;
         }
-        if way.is_backend() || policy.net.is_narrowed(&target.host, target.port) {
+        if purpose.is_backend() || policy.net.is_narrowed(&target.host, target.port) {
             headers::check_plain_meaning(request, has_body)?;
         }
         headers::strip_hop_by_hop(&mut request.headers, websocket);
@@ -269,28 +270,31 @@ impl<'a> Session<'a> {
     /// Reports the request, and finds a connection for it. Says whether that was used before.
     async fn connect(
         &self,
-        way: Way,
+        purpose: Purpose,
         method: &Method,
         target: &Target,
         last: &mut Option<Upstream>,
     ) -> Result<(SendRequest<Incoming>, bool), Failure> {
         let is_open = match last {
             Some(Upstream::Http(to, by, sender)) => {
-                to == target && *by == way && sender.ready().await.is_ok()
+                to == target && *by == purpose && sender.ready().await.is_ok()
             }
             Some(Upstream::Unused(to, _)) => to == target && self.only.is_some(),
             _ => false,
         };
         let server = match last.take_if(|_| is_open) {
             Some(Upstream::Http(.., sender)) => {
-                return self.egress.reuse(way, method.as_str(), target).map(|()| (sender, true));
+                return self
+                    .egress
+                    .reuse(purpose, method.as_str(), target)
+                    .map(|()| (sender, true));
             }
             Some(Upstream::Unused(_, server)) => {
-                self.egress.reuse(way, method.as_str(), target).map(|()| server)?
+                self.egress.reuse(purpose, method.as_str(), target).map(|()| server)?
             }
-            _ => self.egress.open_for(way, method.as_str(), target).await?,
+            _ => self.egress.open_for(purpose, method.as_str(), target).await?,
         };
-        let server: Box<dyn Stream> = match way.has_tls() {
+        let server: Box<dyn Stream> = match purpose.has_tls() {
             true => {
                 self.egress.tls.connect(&target.host, server).await.map_err(Failure::Unreachable)?
             }
@@ -300,7 +304,7 @@ impl<'a> Session<'a> {
             .max_buf_size(MAX_BUFFER)
             .preserve_header_case(true)
             .title_case_headers(true)
-            .handshake(TokioIo::new(Impatient::new(server, SILENCE_TIME)))
+            .handshake(TokioIo::new(IdleTimeout::new(server, SILENCE_TIME)))
             .await
             .map_err(unreachable)?;
         tokio::spawn(connection.with_upgrades());

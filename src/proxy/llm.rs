@@ -3,21 +3,21 @@
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 
-use super::egress::{Target, Way};
+use super::egress::{Purpose, Target};
 use super::secrets::Rewrite;
 use super::vault::Vault;
 use crate::policy::llm::{self, Route};
 use crate::policy::{Action, Denial, Policy};
 
 /// The backend, if that is what a request to the proxy's own port asks for.
-pub fn backend(policy: &Policy, request: &mut Parts) -> Option<(Target, Way)> {
+pub fn backend(policy: &Policy, request: &mut Parts) -> Option<(Target, Purpose)> {
     let Route { backend, prefix, .. } = policy.models.route.as_ref()?;
     if request.uri.authority().is_some() || !request.uri.path().starts_with(prefix) {
         return None;
     }
     request.headers.insert(header::HOST, HeaderValue::try_from(backend.authority()).ok()?);
     let target = Target { host: backend.host.clone(), port: backend.port };
-    Some((target, Way::Backend { tls: backend.tls }))
+    Some((target, Purpose::Backend { tls: backend.tls }))
 }
 
 /// Makes the request one for the backend, with the user's key in place of whatever was sent.

@@ -9,9 +9,9 @@ use memchr::memmem;
 
 /// Texts to find, none of them empty, each with what takes its place.
 #[derive(Default)]
-pub struct Swaps(pub Vec<(Vec<u8>, Vec<u8>)>);
+pub struct Replacements(pub Vec<(Vec<u8>, Vec<u8>)>);
 
-impl Swaps {
+impl Replacements {
     pub fn apply(&self, text: &[u8]) -> Vec<u8> {
         self.apply_to_part(text, true).0
     }
@@ -53,18 +53,18 @@ impl Swaps {
 pub struct Masked<B> {
     /// None once it has ended.
     body: Option<B>,
-    swaps: Swaps,
+    swaps: Replacements,
     held: Vec<u8>,
 }
 
 impl<B> Masked<B> {
-    pub fn new(body: B, swaps: Swaps) -> Self {
+    pub fn new(body: B, swaps: Replacements) -> Self {
         Self { body: Some(body), swaps, held: Vec::new() }
     }
 
     /// A text of ours, in place of the server's body.
     pub fn instead(text: &str) -> Self {
-        Self { body: None, swaps: Swaps::default(), held: text.into() }
+        Self { body: None, swaps: Replacements::default(), held: text.into() }
     }
 }
 
@@ -110,9 +110,9 @@ impl<B: Body<Data = Bytes> + Unpin> Body for Masked<B> {
 mod tests {
     use super::*;
 
-    fn swaps() -> Swaps {
+    fn swaps() -> Replacements {
         let pairs = [("abcab", "1"), ("abcabcc", "22"), ("ccb", "333")];
-        Swaps(pairs.map(|(old, new)| (old.into(), new.into())).into())
+        Replacements(pairs.map(|(old, new)| (old.into(), new.into())).into())
     }
 
     #[test]

@@ -10,9 +10,9 @@ const LIFETIME: Duration = Duration::from_secs(1);
 pub type Located = (Vec<IpAddr>, Vec<IpAddr>);
 
 #[derive(Default)]
-pub struct Recent(Mutex<Option<(String, Instant, Located)>>);
+pub struct LastLookup(Mutex<Option<(String, Instant, Located)>>);
 
-impl Recent {
+impl LastLookup {
     pub fn get(&self, name: &str, now: Instant) -> Option<Located> {
         let last = self.0.lock().ok()?;
         let (kept, since, located) = last.as_ref()?;
@@ -32,7 +32,7 @@ mod tests {
 
     #[test]
     fn a_lookup_serves_its_own_name_until_it_is_stale() {
-        let (recent, now) = (Recent::default(), Instant::now());
+        let (recent, now) = (LastLookup::default(), Instant::now());
         let located = (vec![[192, 0, 2, 1].into()], Vec::new());
         recent.keep("a.test".to_owned(), now, located.clone());
         assert_eq!(recent.get("a.test", now), Some(located));

@@ -9,7 +9,7 @@ use hyper::{Response, StatusCode};
 use memchr::memmem;
 
 use super::egress::Target;
-use super::mask::{Masked, Swaps};
+use super::mask::{Masked, Replacements};
 use super::vault::Vault;
 use crate::policy::{Action, Denial, Policy};
 
@@ -18,7 +18,7 @@ const UNSEARCHABLE: &str = "SkillJail withheld this reply: it is compressed or o
 
 /// What is to be undone in the reply to one request.
 #[derive(Default)]
-pub struct Rewrite(Swaps);
+pub struct Rewrite(Replacements);
 
 /// Puts the real value in place of each stand-in that is meant for this target.
 pub async fn substitute(
@@ -28,7 +28,7 @@ pub async fn substitute(
     tls: bool,
     headers: &mut HeaderMap,
 ) -> Result<Rewrite, Denial> {
-    let (mut forward, mut rewrite) = (Swaps::default(), Rewrite::default());
+    let (mut forward, mut rewrite) = (Replacements::default(), Rewrite::default());
     for secret in policy.secrets.iter().filter(|it| it.is_for(&target.host, target.port)) {
         let Some(source) = &secret.source else { continue };
         let (name, stand_in) = (&secret.name, secret.stand_in.as_bytes());

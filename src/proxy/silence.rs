@@ -11,7 +11,7 @@ use tokio::time::{Instant, Sleep};
 use super::client::Stream;
 use super::ration::Ration;
 
-pub struct Impatient<S> {
+pub struct IdleTimeout<S> {
     stream: S,
     ration: Ration,
     patience: Duration,
@@ -19,7 +19,7 @@ pub struct Impatient<S> {
     timer: Pin<Box<Sleep>>,
 }
 
-impl<S: Stream> Impatient<S> {
+impl<S: Stream> IdleTimeout<S> {
     pub fn new(stream: S, patience: Duration) -> Self {
         let timer = Box::pin(tokio::time::sleep(patience));
         Self { stream, ration: Ration::default(), patience, last_moved: Instant::now(), timer }
@@ -41,7 +41,7 @@ impl<S: Stream> Impatient<S> {
     }
 }
 
-impl<S: Stream> AsyncRead for Impatient<S> {
+impl<S: Stream> AsyncRead for IdleTimeout<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         cx: &mut Context,
@@ -57,7 +57,7 @@ impl<S: Stream> AsyncRead for Impatient<S> {
     }
 }
 
-impl<S: Stream> AsyncWrite for Impatient<S> {
+impl<S: Stream> AsyncWrite for IdleTimeout<S> {
     fn poll_write(self: Pin<&mut Self>, cx: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
     }
@@ -93,7 +93,7 @@ mod tests {
     #[tokio::test]
     async fn a_peer_that_neither_sends_nor_takes_is_given_up() {
         let (near, mut far) = tokio::io::duplex(1);
-        let mut near = Impatient::new(near, Duration::from_millis(5));
+        let mut near = IdleTimeout::new(near, Duration::from_millis(5));
         far.write_u8(7).await.unwrap();
         assert_eq!(near.read_u8().await.unwrap(), 7);
         assert_eq!(near.read_u8().await.unwrap_err().kind(), io::ErrorKind::TimedOut);

@@ -18,7 +18,7 @@ impl<'a> Reader<'a> {
             }
             Some(action) => self.perform(*action, arguments, from),
             None => {
-                self.handed_over(name, arguments, from);
+                self.passed_to_function(name, arguments, from);
                 Value::Unknown
             }
         }

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::table::Action;
-use super::value::{Group, Value, is_unknown, parent, settled};
+use super::value::{Group, Value, is_unknown, parent, with_unknown_parameters};
 use crate::infer::found::{Step, UNKNOWN, What};
 
 const MAX_COMMANDS: usize = 32;
@@ -86,7 +86,7 @@ impl Reader<'_> {
     fn touch(&mut self, action: Action, paths: &Value, from: usize) {
         let is_deferred = self.defer(action, &Group::of([paths.clone()]));
         for option in paths.options() {
-            let path = settled(option.only_text());
+            let path = with_unknown_parameters(option.only_text());
             let is_stream =
                 matches!(option.name(), "None" | "null" | FILE) || path.parse::<u8>().is_ok();
             if (is_deferred && option.has_parameter()) || is_stream || path.is_empty() {
@@ -135,7 +135,9 @@ impl Reader<'_> {
             let is_line =
                 |text: &str| action == Action::Shell || (more.is_empty() && text.contains(' '));
             match command {
-                Value::Text(text) if is_line(text) => self.report(What::Shell(settled(text)), from),
+                Value::Text(text) if is_line(text) => {
+                    self.report(What::Shell(with_unknown_parameters(text)), from)
+                }
                 _ => {
                     let mut commands = vec![Vec::new()];
                     spell(command, &mut commands);
@@ -174,7 +176,9 @@ fn spell(value: &Value, commands: &mut Vec<Vec<String>>) {
                 options.iter().find(|it| it.group().is_some() || it.only_text().contains("://"));
             spell(known.unwrap_or(&Value::Unknown), commands);
         }
-        _ => commands.iter_mut().for_each(|words| words.push(settled(value.only_text()))),
+        _ => commands
+            .iter_mut()
+            .for_each(|words| words.push(with_unknown_parameters(value.only_text()))),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use super::table::{Action, PROFILE};
-use super::value::{Group, Value, is_unknown, settled};
+use super::value::{Group, Value, is_unknown, with_unknown_parameters};
 use crate::infer::found::{Found, Step, What};
 
 const URL_KEYS: [&str; 7] =
@@ -50,7 +50,8 @@ impl Reader<'_> {
         });
         for url in urls.filter(|url| is_url(url)) {
             let is_endpoint = words(name).iter().any(|word| PROFILE.endpoint_words.contains(word));
-            let found = Found { what: What::Call(settled(url)), span: self.span(from) };
+            let found =
+                Found { what: What::Call(with_unknown_parameters(url)), span: self.span(from) };
             if is_link(name) {
                 return;
             } else if is_endpoint && (is_variable || name != "base") {
@@ -62,7 +63,7 @@ impl Reader<'_> {
     }
 
     /// Weighs a URL that is given to a function from elsewhere, by that function's name.
-    pub(super) fn handed_over(&mut self, name: &str, arguments: &Group, from: usize) {
+    pub(super) fn passed_to_function(&mut self, name: &str, arguments: &Group, from: usize) {
         if arguments.has_parameter() || arguments.values().flat_map(Value::texts).any(is_url) {
             let name = name.rsplit('.').next().unwrap_or(name);
             if words(name).iter().any(|word| PROFILE.request_words.contains(word)) {
@@ -83,7 +84,7 @@ impl Reader<'_> {
             || matches!(method.only_text(), "POST" | "PUT" | "PATCH");
         let urls: Vec<&str> = given.texts().filter(|text| is_url(text)).collect();
         for url in &urls {
-            self.report(What::Call(settled(url)), from);
+            self.report(What::Call(with_unknown_parameters(url)), from);
         }
         if action == Action::Visit && urls.is_empty() {
             // Most calls of `get` are look-ups in a map.
@@ -123,7 +124,7 @@ impl Reader<'_> {
                 None if action == Action::ConnectTls => format!("https://{host}"),
                 None => format!("http://{host}"),
             };
-            self.report(What::Call(settled(&target)), from);
+            self.report(What::Call(with_unknown_parameters(&target)), from);
         }
     }
 }

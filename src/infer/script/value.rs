@@ -43,7 +43,7 @@ pub fn is_unknown(c: char) -> bool {
     c == UNKNOWN || is_parameter(c)
 }
 
-pub fn settled(text: &str) -> String {
+pub fn with_unknown_parameters(text: &str) -> String {
     text.replace(is_parameter, UNKNOWN.encode_utf8(&mut [0; 4]))
 }
 
