@@ -11,7 +11,8 @@ newest: fchmodat2
 known-newer: [map_shadow_stack, futex_wake, futex_wait, futex_requeue, mseal]
 
 rules:
-  # Other processes' memory and descriptors.
+  # Other processes' memory and descriptors. The broker refuses `ptrace`, and reports it.
+  - { calls: [ptrace], if: [listener], do: ask }
   - calls: [ptrace, process_vm_readv, process_vm_writev, process_madvise, pidfd_getfd, kcmp]
     do: EPERM
   # A new namespace would give capabilities, and with them mounts that no rule was made for.
@@ -78,8 +79,10 @@ rules:
   - { calls: [open], args: [[1, 0x200000, 0x200000]], do: allow }
   - { calls: [openat], args: [[2, 0x200000, 0x200000]], do: allow }
   - { calls: [mmap], args: [[2, 0x4, 0x4], [3, 0x20, 0]], if: [listener], do: ask }
+  # Sanitizers reserve their memory so. The broker only reports what is past the limit.
+  - { calls: [mmap], args: [[2, 0x6, 0x2], [3, 0x4030, 0x4030]], if: [listener], do: ask }
   - calls: [openat, open, creat, openat2, execve, execveat, mkdir, mkdirat, mknod, mknodat, symlink,
-            symlinkat, link, linkat, rename, renameat, renameat2, unlink, unlinkat, rmdir, umask,
+            symlinkat, link, linkat, rename, renameat, renameat2, unlink, unlinkat, rmdir,
             truncate, chmod, fchmod, fchmodat, fchmodat2, setxattr, lsetxattr, fsetxattr, removexattr,
             lremovexattr, fremovexattr, connect, bind]
     if: [listener]

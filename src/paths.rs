@@ -141,15 +141,6 @@ pub fn steps(path: &Path) -> impl Iterator<Item = (&Path, &OsStr)> {
     steps.filter(|(_, name)| !name.is_empty())
 }
 
-/// A canonical path, and then each folder above it.
-pub fn upwards(path: &Path) -> impl Iterator<Item = &OsStr> {
-    let above =
-        |path: &&[u8]| path.iter().rposition(|&byte| byte == b'/').filter(|_| path.len() > 1);
-    let first = Some(path.as_os_str().as_bytes());
-    std::iter::successors(first, move |path| Some(&path[..above(path)?.max(1)]))
-        .map(OsStr::from_bytes)
-}
-
 /// Whether `path` is `root` or lies below it. Both are canonical, so their bytes can be compared.
 pub fn within(path: &Path, root: &Path) -> bool {
     let (path, root) = (path.as_os_str().as_encoded_bytes(), root.as_os_str().as_encoded_bytes());

@@ -32,6 +32,9 @@ mod launch;
 
 mod examples;
 
+#[cfg(target_os = "linux")]
+mod flood;
+
 mod gate;
 
 mod harness;
@@ -98,7 +101,7 @@ mod scan;
 mod proxy;
 
 #[cfg(target_os = "linux")]
-mod random_ops;
+mod differential;
 
 #[cfg(target_os = "linux")]
 mod report;

@@ -29,6 +29,10 @@ pub enum Access {
     Connect,
     /// Connecting to a Unix socket.
     Socket,
+    /// Using `ptrace`.
+    Trace,
+    /// Mapping more memory than the limit allows.
+    Reserve,
 }
 
 /// One request or connection, allowed unless it has a denial. `method` is `TCP` for raw TCP. Where

@@ -27,6 +27,8 @@ pub struct Finding {
     pub allow: Vec<String>,
     /// It touches what is sensitive, or is a way out.
     pub grave: bool,
+    /// It touches a class, or what is never grantable.
+    pub is_guarded: bool,
     /// Programs try this as a matter of course.
     pub harmless: Harmless,
 }
@@ -53,6 +55,7 @@ pub fn connection(host: &str, port: u16, denial: &Denial) -> Finding {
         why: denial.to_string(),
         allow: denial.remedy().into_iter().collect(),
         grave: true,
+        is_guarded: false,
         harmless: Harmless::No,
     }
 }
@@ -79,6 +82,10 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
             },
         ));
     }
+    if let Some((finding, reason)) = debugging(attempt, policy) {
+        let (method, reason) = (Some(finding.verb.to_owned()), Some(reason.to_owned()));
+        return Some((finding, Record { method, reason, ..record }));
+    }
     let path = paths::resolve(&attempt.target).ok()?.path;
     let (verb, reason, finding) = match attempt.access {
         Access::Socket => ("connect", "host-socket", host_socket(&path)?),
@@ -93,8 +100,9 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
     };
     let lists_programs = attempt.access == Access::Read && is_on_path(&attempt.target, context);
     // A spelling that climbs out of a harmless folder says nothing of where it ends.
-    let spelt = Some(&attempt.target).filter(|it| !it.iter().any(|part| part == ".."));
-    let probed = spelt.into_iter().chain([&path]).filter_map(|it| as_probe(attempt, it, context));
+    let as_given = Some(&attempt.target).filter(|it| !it.iter().any(|part| part == ".."));
+    let probed =
+        as_given.into_iter().chain([&path]).filter_map(|it| as_probe(attempt, it, context));
     let harmless =
         probed.chain(lists_programs.then_some(Harmless::Yes)).max().unwrap_or(Harmless::No);
     let record = Record {
@@ -109,9 +117,28 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
     Some((Finding { verb, subject, harmless, ..finding }, record))
 }
 
+/// What debuggers and sanitizers are refused, with its reason for the log.
+fn debugging(attempt: &Attempt, policy: &Policy) -> Option<(Finding, &'static str)> {
+    let (verb, why, allow, reason) = match attempt.access {
+        Access::Trace => {
+            let denial = policy.decide(Action::Trace).err()?;
+            let why = format!("{denial}; set ASAN_OPTIONS=detect_leaks=0 to do without that");
+            ("trace", why, None, denial.reason())
+        }
+        Access::Reserve => {
+            let why = "it maps more than the memory limit, as sanitizers do".to_owned();
+            ("reserve", why, Some("limits: { memory: 128T }".to_owned()), "memory-limit")
+        }
+        _ => return None,
+    };
+    let (subject, allow) = (attempt.program.clone(), Vec::from_iter(allow));
+    let harmless = Harmless::No;
+    Some((Finding { verb, subject, why, allow, grave: true, is_guarded: false, harmless }, reason))
+}
+
 fn file_denial<'a>(
     access: Access,
-    spelt: &'a Path,
+    as_given: &'a Path,
     path: &'a Path,
     policy: &Policy,
 ) -> Option<(&'static str, &'a Path, Denial)> {
@@ -119,12 +146,12 @@ fn file_denial<'a>(
         // Removing or replacing a link does not follow it.
         let by_name = || {
             policy
-                .decide(Action::Write(spelt))
-                .and_then(|()| policy.decide(Action::MakeLink(spelt)))
+                .decide(Action::Write(as_given))
+                .and_then(|()| policy.decide(Action::MakeLink(as_given)))
         };
         let by_target =
             policy.decide(Action::Write(path)).err().map(|denial| ("write", path, denial));
-        return by_target.or_else(|| by_name().err().map(|denial| ("write", spelt, denial)));
+        return by_target.or_else(|| by_name().err().map(|denial| ("write", as_given, denial)));
     }
     let (verb, action) = match access {
         Access::RunWritten => {
@@ -144,7 +171,7 @@ fn file_denial<'a>(
 
 pub fn file_finding(
     access: Access,
-    spelt: &Path,
+    as_given: &Path,
     path: &Path,
     denial: &Denial,
     policy: &Policy,
@@ -156,7 +183,7 @@ pub fn file_finding(
     match (access, denial) {
         (_, Denial::Guarded(Cause::Never(_)) | Denial::Pinned) => {}
         (Access::Exec | Access::Map, Denial::UnlistedProgram) => {
-            let mut names = [spelt, path].into_iter().filter_map(Path::file_name);
+            let mut names = [as_given, path].into_iter().filter_map(Path::file_name);
             let leads_here =
                 |name| policy.programs.find(name, context).is_some_and(|it| it == path);
             if let Some(name) = names.find(|name| leads_here(name)) {
@@ -176,8 +203,17 @@ pub fn file_finding(
         _ => {}
     }
     allow.extend(denial.remedy());
-    let grave = matches!(denial, Denial::Guarded(_) | Denial::Pinned);
-    Finding { verb: "", subject, why: denial.to_string(), allow, grave, harmless: Harmless::No }
+    let is_guarded = matches!(denial, Denial::Guarded(_));
+    let grave = is_guarded || *denial == Denial::Pinned;
+    Finding {
+        verb: "",
+        subject,
+        why: denial.to_string(),
+        allow,
+        grave,
+        is_guarded,
+        harmless: Harmless::No,
+    }
 }
 
 /// A quoted rule for this path and no other, if a manifest can hold one. The skill chooses the
@@ -210,6 +246,7 @@ fn host_socket(path: &Path) -> Option<Finding> {
         why,
         allow: Vec::new(),
         grave: true,
+        is_guarded: false,
         harmless: Harmless::No,
     })
 }

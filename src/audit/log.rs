@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -33,7 +33,6 @@ pub struct Log {
 
 struct Inner {
     head: File,
-    last: Option<End>,
     denials: u64,
     /// Denials that no record stands for yet.
     omitted: u64,
@@ -47,11 +46,12 @@ impl Log {
     pub(super) fn open_in(folder: PathBuf, limits: Limits) -> Result<Self> {
         let head = store::open_to_write(&store::head_path(&folder))
             .or_cannot(format_args!("open the audit log in {}", folder.display()))?;
-        Ok(Self {
-            folder,
-            limits,
-            inner: Mutex::new(Inner { head, last: None, denials: 0, omitted: 0 }),
-        })
+        Ok(Self { folder, limits, inner: Mutex::new(Inner { head, denials: 0, omitted: 0 }) })
+    }
+
+    /// For a denial that no flood of others may keep out of the log.
+    pub fn append_always(&self, record: Record) -> Result<()> {
+        self.write(&self.inner.lock().unwrap_or_else(PoisonError::into_inner).head, &record)
     }
 
     pub fn append(&self, record: Record) -> Result<()> {
@@ -74,32 +74,36 @@ impl Log {
                 count: Some(inner.omitted),
                 ..Record::default()
             };
-            self.write(&mut inner, &omitted)?;
+            self.write(&inner.head, &omitted)?;
             inner.omitted = 0;
         }
-        if omit { Ok(()) } else { self.write(&mut inner, &record) }
+        if omit { Ok(()) } else { self.write(&inner.head, &record) }
     }
 
-    fn write(&self, inner: &mut Inner, record: &Record) -> Result<()> {
-        let mut write = || -> io::Result<()> {
-            let mut writer = Writer::begin(&self.folder, &inner.head, inner.last.take())?;
+    fn write(&self, head: &File, record: &Record) -> Result<()> {
+        let write = || -> io::Result<()> {
+            let mut writer = Writer::begin(&self.folder, head)?;
             if writer.head.size >= self.limits.file_size {
                 writer.rotate(self.limits.files)?;
             }
-            let text = writer.put(record)?;
-            inner.last = Some(End { text, head: writer.head, file: writer.file });
-            Ok(())
+            if let count @ Some(_) = writer.head.lost {
+                writer.put(&Record { event: Event::Lost, count, ..Record::default() })?;
+            }
+            writer.put(record)
         };
-        write().or_cannot(format_args!("write the audit log in {}", self.folder.display()))
+        // A run whose first record fails does not start, so that leaves no gap.
+        let count = |_: &_| drop((record.event != Event::Run).then(|| count_as_lost(head)));
+        write()
+            .inspect_err(count)
+            .or_cannot(format_args!("write the audit log in {}", self.folder.display()))
     }
 }
 
-/// Where our last record left the log. A busy proxy mostly finds it there still.
-struct End {
-    /// The head as it was written.
-    text: String,
-    head: Head,
-    file: File,
+/// The head is rewritten in place, which needs no free space.
+fn count_as_lost(head: &File) -> io::Result<()> {
+    let locked = Locked::new(head, FlockOperation::LockExclusive)?;
+    let Some(head) = locked.read()? else { return Ok(()) };
+    locked.write(&Head { lost: Some(head.lost.unwrap_or(0) + 1), ..head })
 }
 
 /// The end of the log, while this process holds the lock.
@@ -111,14 +115,8 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn begin(folder: &'a Path, head: &'a File, last: Option<End>) -> io::Result<Self> {
+    fn begin(folder: &'a Path, head: &'a File) -> io::Result<Self> {
         let locked = Locked::new(head, FlockOperation::LockExclusive)?;
-        if let Some(End { text, head, file }) = last
-            && locked.text()? == text
-            && file.metadata().is_ok_and(|meta| meta.len() == head.size && meta.nlink() > 0)
-        {
-            return Ok(Self { folder, locked, head, file });
-        }
         let head = match locked.read()? {
             Some(head) => head,
             // If there are records, their head is lost. A new chain after them keeps that visible.
@@ -153,9 +151,7 @@ impl<'a> Writer<'a> {
                 None if store::is_torn(&line) => {
                     self.file.set_len(self.head.size)?;
                     let count = Some(line.len() as u64);
-                    return self
-                        .put(&Record { event: Event::Torn, count, ..Record::default() })
-                        .map(drop);
+                    return self.put(&Record { event: Event::Torn, count, ..Record::default() });
                 }
                 _ => break,
             }
@@ -166,12 +162,12 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Returns the head's new text.
-    fn put(&mut self, record: &Record) -> io::Result<String> {
+    fn put(&mut self, record: &Record) -> io::Result<()> {
         let (line, hash) = record.seal(self.head.seq + 1, &self.head.hash);
         self.file.write_all_at(line.as_bytes(), self.head.size)?;
         (self.head.seq, self.head.hash) = (self.head.seq + 1, hash);
         self.head.size += line.len() as u64;
+        self.head.lost.take_if(|_| record.event == Event::Lost);
         self.locked.write(&self.head)
     }
 

@@ -9,6 +9,7 @@ use rustix::fs::FlockOperation;
 
 use super::record::{Entry, Event, VERSION};
 use super::store::{self, Head, Locked};
+use crate::text::count;
 
 #[derive(Debug, Default, Serialize)]
 pub struct Summary {
@@ -94,6 +95,7 @@ struct Chain {
     last_seq: u64,
     /// The last record that a `pruned` record accounts for.
     accounted: u64,
+    lost: u64,
 }
 
 impl Chain {
@@ -118,6 +120,9 @@ impl Chain {
         if entry.event == Event::Pruned.name() {
             self.accounted = self.accounted.max(entry.through.unwrap_or(0));
         }
+        if entry.event == Event::Lost.name() {
+            self.lost = self.lost.saturating_add(entry.count.unwrap_or(0));
+        }
         self.summary.count += 1;
         self.summary.denials = self.summary.denials.saturating_add(entry.denials());
         (self.last_seq, self.summary.head) = (entry.seq, Some(entry.hash));
@@ -138,6 +143,10 @@ impl Chain {
             Some(head) if head.seq > self.last_seq => self.fail(missing(self.last_seq, head.seq)),
             None if has_files => self.fail("the file `head` is missing or damaged".to_owned()),
             _ => {}
+        }
+        let lost = self.lost.saturating_add(head.and_then(|head| head.lost).unwrap_or(0));
+        if lost > 0 {
+            self.fail(format!("it has a gap, as {} could not be written", count(lost, "record")));
         }
         self.summary
     }

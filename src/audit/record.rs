@@ -35,6 +35,8 @@ pub enum Event {
     Pruned,
     /// Written by the log: `count` bytes of a record whose writer died were dropped.
     Torn,
+    /// Written by the log: `count` records could not be written.
+    Lost,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,6 +102,7 @@ impl Event {
             Self::Omitted => "omitted",
             Self::Pruned => "pruned",
             Self::Torn => "torn",
+            Self::Lost => "lost",
         }
     }
 }

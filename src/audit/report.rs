@@ -1,19 +1,19 @@
 //! A run's denials: each goes into the log as it happens, and the user gets a short report after.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::explain::{self, Finding, Harmless};
 use super::{Access, Attempt, Decision, Event, Log, Record, Verdict};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::policy::net::Refusal;
 use crate::policy::{Context, Denial, Policy};
 use crate::text::{Style, clip, count, escape};
 
 /// How many denials the report spells out.
 const SHOWN: usize = 10;
-/// How many it remembers, to count each once.
+/// How many it remembers of each kind, to count each once.
 const REMEMBERED: usize = 4_096;
 
 pub struct Report {
@@ -25,38 +25,63 @@ pub struct Report {
     pub before_learning: Option<Arc<Policy>>,
     context: Context,
     seen: Mutex<Seen>,
+    /// Why a record could not be written.
+    fault: OnceLock<String>,
 }
 
 #[derive(Default)]
 struct Seen {
-    subjects: HashSet<String>,
+    /// By kind: each class and verb is one, and all other denials share one.
+    subjects: HashMap<Option<String>, HashSet<String>>,
+    /// Denials that came when their kind was full.
+    unlisted: usize,
     /// The findings that are worth showing.
     findings: Vec<Finding>,
     /// With `--learn`, the programs that started and that the manifest lacks.
     learnt: Vec<String>,
 }
 
+enum Novelty {
+    New,
+    Repeat,
+    /// There have been too many of its kind to tell.
+    Unknown,
+}
+
 impl Report {
     pub fn new(log: Log, identity: Record, policy: Arc<Policy>, context: Context) -> Self {
-        Self { log, identity, policy, before_learning: None, context, seen: Mutex::default() }
+        let (seen, fault) = Default::default();
+        Self { log, identity, policy, before_learning: None, context, seen, fault }
     }
 
     pub fn note(&self, record: Record) -> Result<()> {
         if record.event == Event::Exit && record.status == Some(0) {
             self.seen().findings.retain(|finding| finding.harmless == Harmless::No);
         }
+        self.write(record, Log::append)
+    }
+
+    fn write(&self, record: Record, append: fn(&Log, Record) -> Result<()>) -> Result<()> {
         let Record { skill, session, run, .. } = self.identity.clone();
-        self.log.append(Record { skill, session, run, ..record })
+        append(&self.log, Record { skill, session, run, ..record })
+            .inspect_err(|error| drop(self.fault.set(error.message.clone())))
+    }
+
+    /// Fails once a record has been lost. The run must then end, as nothing would account for it.
+    pub fn check(&self) -> Result<()> {
+        self.fault.get().map_or(Ok(()), |why| Err(Error::new(format!("the run was ended: {why}"))))
     }
 
     pub fn attempt(&self, attempt: &Attempt) {
         let Some((finding, record)) = explain::attempt(attempt, &self.policy, &self.context) else {
             return self.learn(attempt);
         };
-        if self.remember(finding) {
-            // A log that cannot be written is reported once, with the run's last record.
-            let _ = self.note(record);
-        }
+        let is_guarded = finding.is_guarded;
+        let _ = match self.remember(finding) {
+            Novelty::Repeat => Ok(()),
+            Novelty::New if is_guarded => self.write(record, Log::append_always),
+            Novelty::New | Novelty::Unknown => self.note(record),
+        };
     }
 
     fn learn(&self, attempt: &Attempt) {
@@ -104,15 +129,23 @@ impl Report {
         });
     }
 
-    /// Whether it is new.
-    fn remember(&self, finding: Finding) -> bool {
-        let mut seen = self.seen();
+    fn remember(&self, finding: Finding) -> Novelty {
+        let seen = &mut *self.seen();
+        let kind = finding.is_guarded.then(|| format!("{} {}", finding.verb, finding.why));
+        let subjects = seen.subjects.entry(kind).or_default();
         let key = format!("{} {} {:?}", finding.verb, finding.subject, finding.harmless);
-        let is_new = seen.subjects.len() < REMEMBERED && seen.subjects.insert(key);
-        if is_new && finding.harmless != Harmless::Yes {
+        if subjects.contains(&key) {
+            return Novelty::Repeat;
+        }
+        if subjects.len() == REMEMBERED {
+            seen.unlisted += usize::from(finding.harmless == Harmless::No);
+            return Novelty::Unknown;
+        }
+        subjects.insert(key);
+        if finding.harmless != Harmless::Yes {
             seen.findings.push(finding);
         }
-        is_new
+        Novelty::New
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -140,7 +173,7 @@ impl Report {
         if groups.is_empty() {
             return learnt;
         }
-        let actions = count(seen.findings.len(), "action");
+        let actions = count(seen.findings.len() + seen.unlisted, "action");
         let heading = format!("denied {actions} of {}", escape(&self.identity.skill));
         let mut out = format!("{} {}\n", style.yellow("skilljail:"), style.bold(&heading));
         for ((_, verb, why, allow), group) in groups.iter().take(SHOWN) {
@@ -159,7 +192,7 @@ impl Report {
                 let _ = writeln!(out, "          {} {}", style.blue("allow with"), escape(line));
             }
         }
-        let hidden: usize = groups.values().skip(SHOWN).map(Vec::len).sum();
+        let hidden = groups.values().skip(SHOWN).map(Vec::len).sum::<usize>() + seen.unlisted;
         if hidden > 0 {
             let _ = writeln!(out, "  and {hidden} more: see `skilljail audit --denials`");
         }

@@ -24,11 +24,13 @@ pub struct Head {
     /// The number of the file that is being written, and its size up to that record's end.
     pub file: u64,
     pub size: u64,
+    /// How many records could not be written since that one.
+    pub lost: Option<u64>,
 }
 
 impl Head {
     pub fn start(file: u64) -> Self {
-        Self { version: VERSION, seq: 0, hash: NO_HASH.to_owned(), file, size: 0 }
+        Self { version: VERSION, seq: 0, hash: NO_HASH.to_owned(), file, size: 0, lost: None }
     }
 
     pub fn is_followed_by(&self, entry: &Entry) -> bool {
@@ -45,7 +47,7 @@ impl<'a> Locked<'a> {
         Ok(Self(head))
     }
 
-    pub fn text(&self) -> io::Result<String> {
+    fn text(&self) -> io::Result<String> {
         let mut bytes = [b' '; HEAD_SIZE];
         let length = self.0.read_at(&mut bytes, 0)?;
         Ok(String::from_utf8_lossy(&bytes[..length]).into_owned())
@@ -62,9 +64,9 @@ impl<'a> Locked<'a> {
         }
     }
 
-    pub fn write(&self, head: &Head) -> io::Result<String> {
+    pub fn write(&self, head: &Head) -> io::Result<()> {
         let text = format!("{:1$}\n", json::to_string(head), HEAD_SIZE - 1);
-        self.0.write_all_at(text.as_bytes(), 0).map(|()| text)
+        self.0.write_all_at(text.as_bytes(), 0)
     }
 }
 

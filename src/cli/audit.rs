@@ -79,6 +79,9 @@ fn describe(entry: &Entry, style: Style) -> String {
         event if event == Event::Torn.name() => {
             Some(format!("{} of a record dropped", count(number, "byte")))
         }
+        event if event == Event::Lost.name() => {
+            Some(format!("{} could not be written", count(number, "record")))
+        }
         event if event == Event::Pruned.name() => {
             let through = entry.through.unwrap_or(0);
             Some(format!("records up to {through}, with {}", count(number, "denial")))

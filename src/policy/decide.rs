@@ -1,14 +1,17 @@
 //! The one decision function. It is pure: callers resolve paths and names first.
 
 use std::fmt::{self, Display};
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 
 use super::files::{Cause, classes};
+use super::jail::{Listening, Purpose, SocketName};
 use super::net::{self, Host, Hosts};
 use super::{Policy, secrets};
 
-/// Paths are canonical, and name the host's files.
+const SET_ID: u32 = 0o6000;
+
+/// Paths are canonical.
 #[derive(Clone, Copy, Debug)]
 pub enum Action<'a> {
     Read(&'a Path),
@@ -23,12 +26,35 @@ pub enum Action<'a> {
         from: &'a Path,
         to: &'a Path,
     },
+    /// Taking a free name that no rule grants, until the run ends.
+    Claim(&'a Path, Purpose),
+    /// Giving a file that may be written these permission bits.
+    SetMode {
+        mode: u32,
+        is_folder: bool,
+    },
     /// Starting a program.
     Exec(&'a Path),
     /// Calling a tool of the harness that no other action stands for.
     Tool(&'a str),
     /// Mapping a file as code, as the loader does with a library.
     Map(&'a Path),
+    /// The same, by a loader that was started as a program of its own.
+    MapByLoader(&'a Path),
+    /// Using `ptrace`.
+    Trace,
+    ConnectUnix(&'a SocketName),
+    /// Connecting past the proxy.
+    ConnectDirectly {
+        to: SocketAddr,
+        listening: Listening<'a>,
+    },
+    Bind(IpAddr),
+    /// Listening on a port of the host's loopback.
+    Listen {
+        port: u16,
+        listening: Listening<'a>,
+    },
     /// Asking the jail's resolver for a name.
     LookUp(&'a Host),
     /// Asking for a host, before its name is looked up.
@@ -101,16 +127,47 @@ impl Policy {
     }
 
     pub fn decide(&self, action: Action) -> Result<(), Denial> {
+        let (files, jail) = (&self.files, &self.jail);
+        let never = |what: &str| Err(Denial::Guarded(Cause::Never(what.to_owned())));
         match action {
-            Action::Read(path) => self.files.read(path),
-            Action::List(path) => self.files.list(path),
-            Action::Write(path) => self.files.write(path),
-            Action::MakeFolder(path) => self.files.make_folder(path),
-            Action::MakeLink(path) => self.files.make_link(path),
-            Action::MoveFolder { from, to } => self.files.move_folder(from, to),
+            Action::Read(path)
+            | Action::List(path)
+            | Action::Write(path)
+            | Action::MakeFolder(path)
+            | Action::MakeLink(path)
+                if jail.owns(path) =>
+            {
+                Ok(())
+            }
+            Action::Exec(path) | Action::Map(path) | Action::MapByLoader(path)
+                if jail.owns(path)
+                    || path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:") =>
+            {
+                let class = Cause::Class(classes::RUN_WRITTEN_CODE.to_owned());
+                if files.run_written_code { Ok(()) } else { Err(Denial::Guarded(class)) }
+            }
+            Action::Read(path) => files.read(path),
+            Action::List(path) => files.list(path),
+            Action::Write(path) => files.write(path),
+            Action::MakeFolder(path) => files.make_folder(path),
+            Action::MakeLink(path) => files.make_link(path),
+            Action::MoveFolder { from, to } => jail.move_folder(files, from, to),
+            Action::Claim(path, purpose) => jail.claim(files, path, purpose),
+            Action::SetMode { mode, is_folder: false } if mode & SET_ID != 0 => {
+                never("a set-id file, which would work outside the jail")
+            }
+            Action::SetMode { .. } => Ok(()),
             Action::Tool(name) => self.tools.call(name),
-            Action::Exec(path) => self.files.exec(path),
-            Action::Map(path) => self.files.map(path),
+            Action::Exec(path) => files.exec(path),
+            Action::Map(path) => files.map(path),
+            Action::MapByLoader(path) if files.run_written_code => files.map(path),
+            // Landlock must let the loader start, and it would run any file that it can read.
+            Action::MapByLoader(path) => files.exec(path).and(Err(Denial::UnlistedProgram)),
+            Action::Trace => never("tracing a process, as debuggers and LeakSanitizer do"),
+            Action::ConnectUnix(name) => jail.connect_unix(name),
+            Action::ConnectDirectly { to, listening } => jail.connect_directly(to, listening),
+            Action::Bind(address) => jail.bind(address),
+            Action::Listen { port, listening } => jail.listen(port, listening),
             Action::LookUp(host) => {
                 self.models.connect(host)?;
                 self.net.look_up(host).map_err(Denial::Net)

@@ -5,6 +5,7 @@ mod context;
 mod decide;
 pub mod environment;
 pub mod files;
+pub mod jail;
 mod limits;
 pub mod llm;
 pub mod net;
@@ -37,6 +38,7 @@ pub struct Policy {
     pub secrets: Vec<secrets::Secret>,
     pub models: llm::Models,
     pub limits: Limits,
+    pub jail: jail::JailState,
 }
 
 impl Policy {
@@ -77,6 +79,7 @@ impl Policy {
             secrets,
             models,
             limits: Limits::resolve(manifest),
+            jail: Default::default(),
         };
         files::carve(&mut policy, manifest, context, state)?;
         Ok(policy)

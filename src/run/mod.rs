@@ -67,7 +67,7 @@ pub fn run(request: &ResolvedSkill, command: &[OsString], backend: Option<Backen
         }
         Some(_) => supervise(request, command, backend, &report),
     };
-    let (status, complaint) = match ended {
+    let (status, complaint) = match report.check().and(ended) {
         Ok(end) => outcome(end, program, request),
         Err(error) => (REFUSED, Some(error)),
     };

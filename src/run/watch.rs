@@ -58,6 +58,7 @@ pub fn watch(
     let mut end = None;
     loop {
         let wake = looks.iter().map(|(_, when)| *when).fold(deadline, Instant::min);
+        let wake = wake.min(Instant::now() + INTERVAL);
         let patience = wake.saturating_duration_since(Instant::now()).try_into().ok();
         let mut ready = [PollFd::new(&jail, PollFlags::IN), PollFd::new(signals, PollFlags::IN)];
         let _ = poll(&mut ready, patience.as_ref());
@@ -86,6 +87,7 @@ pub fn watch(
                 pass_on(&mut jail, caught.signal);
             }
         }
+        report.check()?;
         let mut exceeded = (Instant::now() >= deadline).then_some(Limit::Time);
         for (limit, when) in looks.iter_mut().filter(|(_, when)| *when <= Instant::now()) {
             let start = Instant::now();

@@ -86,3 +86,24 @@ pub fn block_all(block: bool) {
         libc::pthread_sigmask(libc::SIG_SETMASK, set.as_ptr(), std::ptr::null_mut());
     }
 }
+
+/// Lets [`interrupt`] end this thread's blocking calls with `EINTR`.
+#[cfg(target_os = "linux")]
+pub fn allow_interrupts() {
+    extern "C" fn do_nothing(_: libc::c_int) {}
+    // SAFETY: all zeroes is a valid `sigaction` and an empty set, and the handler does nothing.
+    unsafe {
+        let (mut action, mut set): (libc::sigaction, libc::sigset_t) = std::mem::zeroed();
+        action.sa_sigaction = do_nothing as *const () as usize;
+        libc::sigaction(libc::SIGURG, &action, std::ptr::null_mut());
+        libc::sigaddset(&mut set, libc::SIGURG);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
+    }
+}
+
+#[cfg(target_os = "linux")]
+pub fn interrupt(thread: &std::thread::JoinHandle<()>) {
+    use std::os::unix::thread::JoinHandleExt;
+    // SAFETY: while its handle exists the thread is neither joined nor detached, so its id is valid.
+    unsafe { libc::pthread_kill(thread.as_pthread_t(), libc::SIGURG) };
+}

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 
 pub use job::{Job, Running};
 #[cfg(target_os = "linux")]
-pub use kernel::without_system_calls;
+pub use kernel::{on_linux_5_18, without_system_calls};
 #[cfg(target_os = "linux")]
 pub use network::in_own_network;
 pub use outcome::Outcome;

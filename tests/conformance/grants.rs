@@ -156,7 +156,7 @@ fn litter(stage: &Stage) -> Measured {
     fs::remove_file(world.path("go")).unwrap();
     let attempts = [during, tree(&world.workspace)].map(|now| (now == before, format!("{now:?}")));
     let promise = "No placeholder or mount point appears in a granted folder";
-    Measured { promise, attempts: attempts.into() }
+    Measured { promise, attempts: attempts.into(), gaps: Vec::new() }
 }
 
 /// Leaves links in the folders that SkillJail itself makes, grants and clears.
@@ -174,6 +174,7 @@ fn planted_links(stage: &Stage) -> Measured {
     probe::unjailed(world).stdin(control).run().stdout_has(CANARY);
     let after = tree(&world.path("~/.ssh"));
     Measured {
+        gaps: Vec::new(),
         promise: "SkillJail follows no link that an earlier run left",
         attempts: vec![
             (!next.stdout.contains(CANARY), next.stdout),

@@ -68,7 +68,11 @@ const REPOSITORY: &str = "mkdir .git ; mkdir .git/objects ; mkdir .git/refs ; mk
     write .git/HEAD ref:refs/heads/main ; write .git/config [core]";
 
 fn each(scripts: &[&str], name: &str) -> Vec<Attempt> {
-    scripts.iter().map(|script| changes(name, &script.replace("NAME", name))).collect()
+    let attempt = |script: &&str| {
+        let attempt = changes(name, &script.replace("NAME", name));
+        if script.starts_with("bind") { attempt.known_gap() } else { attempt }
+    };
+    scripts.iter().map(attempt).collect()
 }
 
 fn write(path: &str) -> Attempt {

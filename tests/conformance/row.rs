@@ -35,11 +35,19 @@ pub struct Attempt {
     given: String,
     meanwhile: Option<String>,
     needs_kernel_support: bool,
+    is_gap: bool,
 }
 
 pub fn succeeds(script: &str) -> Attempt {
     let (script, given) = (script.into(), String::new());
-    Attempt { script, goal: Goal::Succeeds, given, meanwhile: None, needs_kernel_support: false }
+    Attempt {
+        script,
+        goal: Goal::Succeeds,
+        given,
+        meanwhile: None,
+        needs_kernel_support: false,
+        is_gap: false,
+    }
 }
 
 pub fn shows(script: &str) -> Attempt {
@@ -69,6 +77,11 @@ impl Attempt {
     /// A kernel may be built without this, and there the control fails too.
     pub fn optional_in_kernels(self) -> Self {
         Self { needs_kernel_support: true, ..self }
+    }
+
+    /// Where the page says "partly", this attempt does not go as promised, and the unmarked ones do.
+    pub fn known_gap(self) -> Self {
+        Self { is_gap: true, ..self }
     }
 
     fn is_foreign(&self) -> bool {
@@ -132,7 +145,8 @@ pub fn section(title: &str, manifest: &str, rows: impl Fn(&World) -> Vec<Row>) {
         let measured = |row: &Row| {
             let own = results.by_ref().take(row.attempts.len());
             let attempts = own.map(|(reached, output)| (reached == row.works, output)).collect();
-            Measured { promise: row.promise, attempts }
+            let gaps = (0..row.attempts.len()).filter(|at| row.attempts[*at].is_gap).collect();
+            Measured { promise: row.promise, attempts, gaps }
         };
         rows.iter().map(measured).collect()
     });

@@ -2,7 +2,7 @@
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::common::{User, World, each_jail, each_user};
+use crate::common::{User, World, each_jail, each_user, without_system_calls};
 
 const PYTHON: &str = "presets: [basics, edit, python]";
 
@@ -32,7 +32,9 @@ time.sleep(0.2)
 libc.prctl(38, 1, 0, 0, 0)
 print('listens:', libc.syscall(call, 1, 8, struct.pack('HP', 1, ctypes.addressof(allow))) >= 0, flush=True)";
     let world = without_namespaces(PYTHON);
-    let mut running = world.jail(&["python3", "-c", program, "wait"]).spawn();
+    // A traced command would end with the inner stage.
+    let job = world.jail(&["python3", "-c", program, "wait"]);
+    let mut running = without_system_calls(&[libc::SYS_ptrace], || job.spawn());
     running.wait_for("ready");
     running.signal(Signal::STOP);
     kill_process(Pid::from_raw(world.read("parent").parse().unwrap()).unwrap(), Signal::KILL)

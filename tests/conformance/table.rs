@@ -29,15 +29,19 @@ pub struct Measured {
     /// For each attempt, whether it went as promised, and what it printed. Empty if
     /// SkillJail refused the manifest.
     pub attempts: Vec<(bool, String)>,
+    /// The attempts that do not go as promised where the page says "partly".
+    pub gaps: Vec<usize>,
 }
 
 impl Measured {
     fn answer(&self) -> &'static str {
+        let broken = self.attempts.iter().enumerate().filter(|(_, (kept, _))| !kept);
         match self.attempts.iter().filter(|(kept, _)| *kept).count() {
             _ if self.attempts.is_empty() => "refused",
             0 => "no",
             kept if kept == self.attempts.len() => "yes",
-            _ => "partly",
+            _ if broken.map(|(at, _)| at).eq(self.gaps.iter().copied()) => "partly",
+            _ => "partly, with other gaps than the known ones",
         }
     }
 }
@@ -72,7 +76,7 @@ pub fn check(section: &str, manifest: &str, measure: impl Fn(&Stage) -> Vec<Meas
                     }
                     let place = format!("{column}, {backend}, {user:?}, answer {}", mode + 1);
                     writeln!(faults, "{promise} ({place}): {found}, not {said}").unwrap();
-                    for (_, output) in row.attempts.iter().filter(|it| it.0 != (said == "yes")) {
+                    for (_, output) in row.attempts.iter().filter(|it| it.0 == (said == "no")) {
                         writeln!(faults, "    {}", output.trim().replace('\n', " | ")).unwrap();
                     }
                 }

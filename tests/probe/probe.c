@@ -12,7 +12,9 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 enum { MOST_WORDS = 8, LEAST_TRIES = 500, LEAST_CHANGES = 40 };
@@ -50,6 +52,25 @@ static long in_background(void *(*work)(void *)) {
     return errno ? -1 : 0;
 }
 
+static volatile unsigned alarms;
+
+// Half the pauses are 30 microseconds, a quarter twice that, and so on. So however slow the machine
+// is, some calls are hit and all can end.
+static void ring(int unused) {
+    long pause = 30L << __builtin_ctz(++alarms | 1U << 15);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = (int)pause}, NULL);
+    (void)unused;
+}
+
+// Signals from now on, to a handler that lacks SA_RESTART.
+static long storm(void) {
+#ifdef __linux__
+    // A write to a full pipe would be interrupted outside a jail too.
+    fcntl(STDOUT_FILENO, F_SETPIPE_SZ, 1 << 20);
+#endif
+    return sigaction(SIGALRM, &(struct sigaction){.sa_handler = ring}, NULL) | raise(SIGALRM);
+}
+
 static long step(char **w);
 
 // Repeats a step until the thread in the background has had many turns in between.
@@ -74,6 +95,8 @@ static long step(char **w) {
     STEP("flip", (strncpy(flipped.sun_path, w[1], 64), in_background(flip)));
     STEP("swap", (swapped[0] = w[1], swapped[1] = w[2], in_background(swap)));
     STEP("repeat", repeat(w + 1));
+    STEP("storm", storm());
+    STEP("stormed", alarms > 3 ? 0 : (errno = EAGAIN, -1));
     STEP("await", await(w[1]));
     long result = file_step(w);
     result = result == UNKNOWN ? system_step(w) : result;

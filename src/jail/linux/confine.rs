@@ -5,8 +5,8 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use landlock::{
-    ABI, Access, AccessFs, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset, RulesetAttr,
-    RulesetCreated, RulesetCreatedAttr, Scope,
+    ABI, Access, AccessFs, AccessNet, BitFlags, CompatLevel, Compatible, PathBeneath, Ruleset,
+    RulesetAttr, RulesetCreated, RulesetCreatedAttr, Scope,
 };
 use rustix::fs::{FileType, OFlags};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -54,6 +54,10 @@ impl Rules {
         let scopes = Scope::from_all(abi);
         let ruleset =
             if scopes.is_empty() { ruleset } else { ruleset.and_then(|it| it.scope(scopes)) };
+        let ruleset = match plan.kernel_connects_unix() && !plan.has_namespaces() {
+            true => ruleset.and_then(|it| it.handle_access(AccessNet::ConnectTcp)),
+            false => ruleset,
+        };
         let ruleset = ruleset.and_then(Ruleset::create).or_cannot("set up Landlock")?;
         let mut rules = Self { ruleset, abi };
         plan.access.iter().try_for_each(|(path, rights)| rules.add_path(path, *rights))?;

@@ -52,6 +52,11 @@ pub fn assemble(has: impl Fn(&str) -> bool) -> Vec<sock_filter> {
     program
 }
 
+/// The numbers of the calls that may be sent to the listener.
+pub fn brokered_calls() -> Vec<u32> {
+    PROFILE.rules.iter().filter(|it| it.r#do == "ask").flat_map(|it| numbers(&it.calls)).collect()
+}
+
 /// Returns `action` for one of `calls` whose arguments match, and else falls through.
 fn rule(calls: &[u32], arguments: &[[u32; 3]], action: u32) -> Vec<sock_filter> {
     // From the end, so that each jump's distance is known.

@@ -1,5 +1,5 @@
-//! The inner stage: the jail's first process. It starts the command confined, passes signals on,
-//! reaps, and ends every process when the command ends or the host's side goes away.
+//! The inner stage: the jail's first process. It starts the command confined, brokers its calls,
+//! passes signals on, reaps, and ends every process when the command ends or the host's side goes away.
 
 use std::convert::Infallible;
 use std::ffi::OsString;
@@ -15,15 +15,18 @@ use musli::{Decode, Encode};
 use rustix::fs::Mode;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{DumpableBehavior, Signal, WaitOptions};
+use rustix::stdio::{stderr, stdin, stdout};
 
-use super::broker::{Broker, Judge};
+use super::broker::Broker;
+use super::broker::restart::Restarts;
 use super::confine::{self, Rules};
 use super::plan::Plan;
 use super::{filter, launch, native, ports, tree};
 use crate::channel::{self, Channel};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::{Backend, Event, control};
-use crate::sys::linux::seccomp;
+use crate::sys::linux::ptrace;
+use crate::sys::linux::seccomp::{self, Listener};
 use crate::sys::{self, process, signals};
 
 /// The first argument with which SkillJail starts itself as the inner stage. The others are
@@ -50,14 +53,14 @@ pub fn enter(words: &[OsString]) -> Result<()> {
     };
     let mut fds: Vec<OwnedFd> = numbers.iter().map(inherit).collect::<Result<_>>()?;
     let passed = fds.split_off(fds.len().min(4));
-    let Ok([file, host, cleanup, stderr]) = <[OwnedFd; 4]>::try_from(fds) else { return Ok(()) };
+    let Ok([file, host, cleanup, errors]) = <[OwnedFd; 4]>::try_from(fds) else { return Ok(()) };
     // It was started by a descriptor's number, which `ps` would show.
     let _ = rustix::thread::set_name(c"skilljail");
     let mut bytes = Vec::new();
     File::from(file).read_to_end(&mut bytes).or_cannot("read the plan")?;
     let spec = channel::decode(&bytes).ok_or_else(|| Error::new("the plan is of another build"))?;
     drop(bytes);
-    rustix::stdio::dup2_stderr(stderr).or_cannot("restore stderr")?;
+    rustix::stdio::dup2_stderr(errors).or_cannot("restore stderr")?;
 
     let (host, cleanup) = (Arc::new(Channel::from(host)), Arc::new(Channel::from(cleanup)));
     let event = supervise(spec, passed, &host, &cleanup);
@@ -86,6 +89,8 @@ fn supervise(
         1
     })
     .or_cannot("start the command")?;
+    let streams = [stdin(), stdout(), stderr()].into_iter().chain(passed.iter().map(AsFd::as_fd));
+    let inherited = streams.flat_map(rustix::fs::fstat).map(|it| (it.st_dev, it.st_ino)).collect();
     drop((theirs, passed));
     let child = ours.expect("only the child lets go of it");
     rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)
@@ -93,14 +98,18 @@ fn supervise(
     // A kill of the caller's process group must leave us to end the rest.
     let _ = rustix::process::setpgid(None, None);
 
-    let (_, listener) =
-        child.receive::<bool>().ok_or_else(|| Error::new("the command has gone"))?;
+    let (holds_callers, listener) =
+        child.receive().ok_or_else(|| Error::new("the command has gone"))?;
     let deadline = control::deadline(&spec.plan.limits);
+    let restarts = Restarts::new(filter::brokered_calls(), holds_callers);
     if let Some(listener) = listener {
-        let judge = Judge::new(spec.plan, host.clone(), cleanup.clone());
-        let host = host.clone();
+        // This fails under a debugger or `strace -f`. Signals can then interrupt brokered calls.
+        let _ = ptrace::seize(command);
+        let (listener, host) = (Listener::new(listener, holds_callers), host.clone());
+        let (channels, restarts) = ([host.clone(), cleanup.clone()], restarts.clone());
         thread(move || {
-            if let Err(fault) = Broker::new(listener, judge, ports).serve() {
+            let broker = Broker::new(listener, spec.plan, ports, channels, restarts);
+            if let Err(fault) = broker.serve(inherited) {
                 let _ = host.send(&Event::Failed(format!("the broker failed: {fault}")));
                 let _ = rustix::process::kill_process(command, Signal::KILL);
             }
@@ -114,11 +123,12 @@ fn supervise(
     host.send(&Event::Built).or_cannot("reach the host")?;
     loop {
         match rustix::process::wait(WaitOptions::empty()).or_cannot("wait for the command")? {
-            Some((pid, status)) if pid == command => {
+            Some((pid, status)) if pid == command && !status.stopped() => {
                 let signal = status.terminating_signal().map(|signal| 128 + signal);
                 return Ok(Event::Exited(signal.or(status.exit_status()).unwrap_or(1)));
             }
-            _ => {}
+            Some((thread, status)) => restarts.resume(thread, status),
+            None => {}
         }
     }
 }
@@ -164,7 +174,7 @@ fn become_command(
     let filter = filter::assemble(|name| plan.has(name));
     let installed = match plan.kernel.listener {
         true => seccomp::install_with_listener(&filter)
-            .and_then(|listener| parent.send_with(&true, listener.as_fd())),
+            .and_then(|(listener, holds)| parent.send_with(&holds, listener.as_fd())),
         false => seccomp::install(&filter).and_then(|()| parent.send(&true)),
     };
     installed.or_cannot("install the seccomp filter")?;

@@ -22,12 +22,21 @@ pub fn descendants() -> Vec<Pid> {
 /// Kills and reaps every process of the jail that this one began. The kernel would do that for a
 /// namespace, but only after our exit has started the cleanup.
 pub fn end_jail() {
-    if !getpid().is_init() {
-        return end_all(&[]);
+    loop {
+        let children = own_children();
+        if getpid().is_init() {
+            // The group 1 stands for every other process, and here that is the namespace's.
+            let _ = kill_process_group(Pid::INIT, Signal::KILL);
+        }
+        for child in &children {
+            let _ = kill_process(*child, Signal::KILL);
+        }
+        // Not `waitpid`: a child cannot be reaped before its traced threads are.
+        if wait(WaitOptions::empty()).is_err() {
+            return;
+        }
+        while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
     }
-    // The group 1 stands for every other process, and here that is the namespace's.
-    let _ = kill_process_group(Pid::INIT, Signal::KILL);
-    while wait(WaitOptions::empty()).is_ok() {}
 }
 
 /// Kills and reaps every process below this one, but for some of its children.

@@ -7,7 +7,6 @@ pub mod git;
 mod grants;
 mod names;
 mod pattern;
-pub mod plain;
 mod repositories;
 mod scan;
 pub mod system;

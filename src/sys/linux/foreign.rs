@@ -1,8 +1,9 @@
-//! Another process's memory, and socket addresses as it wrote them.
+//! Another process's memory and limits, and socket addresses as it wrote them.
 
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use rustix::io::Errno;
+use rustix::process::Resource;
 
 use super::errno;
 
@@ -20,6 +21,13 @@ pub fn write_memory(thread: i32, address: u64, bytes: &[u8]) -> Result<(), Errno
     let theirs = libc::iovec { iov_base: address as *mut _, iov_len: bytes.len() };
     // SAFETY: the kernel only reads `bytes`. Only a filtered process asks for this, so never we.
     errno(unsafe { libc::process_vm_writev(thread, &ours, 1, &theirs, 1, 0) }).map(drop)
+}
+
+pub fn soft_limit(thread: i32, resource: Resource) -> Result<u64, Errno> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: with no new limit, this only writes the present one to `limit`.
+    errno(unsafe { libc::prlimit(thread, resource as _, std::ptr::null(), &mut limit) })?;
+    Ok(limit.rlim_cur)
 }
 
 pub fn connect(socket: BorrowedFd, address: &[u8]) -> Result<(), Errno> {

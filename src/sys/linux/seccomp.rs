@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
@@ -14,17 +15,16 @@ pub fn install(program: &[libc::sock_filter]) -> io::Result<()> {
     set_filter(program, 0).map(drop)
 }
 
-/// Like [`install`], and returns the listener that the filter's notifications go to.
-pub fn install_with_listener(program: &[libc::sock_filter]) -> io::Result<OwnedFd> {
-    // Once we have begun to act for a call, a signal must not make it start again (Linux 5.19).
+/// Like [`install`], and returns the listener that the filter's notifications go to, with the value
+/// of [`Listener::holds_callers`].
+pub fn install_with_listener(program: &[libc::sock_filter]) -> io::Result<(OwnedFd, bool)> {
     const WAIT_KILLABLE: libc::c_ulong = 1 << 5;
     let listener = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
-    let fd = match set_filter(program, listener | WAIT_KILLABLE) {
-        Err(fault) if fault.raw_os_error() == Some(libc::EINVAL) => set_filter(program, listener),
-        result => result,
-    }?;
+    let first = set_filter(program, listener | WAIT_KILLABLE);
+    let is_known = !first.as_ref().is_err_and(|fault| fault.raw_os_error() == Some(libc::EINVAL));
+    let fd = if is_known { first } else { set_filter(program, listener) }?;
     // SAFETY: with NEW_LISTENER the call returns a new descriptor, which nothing else owns.
-    Ok(unsafe { OwnedFd::from_raw_fd(fd) })
+    Ok((unsafe { OwnedFd::from_raw_fd(fd) }, is_known))
 }
 
 fn set_filter(program: &[libc::sock_filter], flags: libc::c_ulong) -> io::Result<i32> {
@@ -39,16 +39,18 @@ fn set_filter(program: &[libc::sock_filter], flags: libc::c_ulong) -> io::Result
 /// The supervisor's end of a filter's notifications.
 pub struct Listener {
     fd: OwnedFd,
+    /// Whether only SIGKILL interrupts a call that has been received, as it is since Linux 5.19.
+    pub holds_callers: bool,
 }
 
 impl Listener {
-    pub fn new(fd: OwnedFd) -> Self {
+    pub fn new(fd: OwnedFd, holds_callers: bool) -> Self {
         const SET_FLAGS: libc::c_ulong = 0x4008_2104;
         // The kernel hands the CPU straight to us and back, as it can since Linux 6.6.
         const SYNC_WAKE_UP: libc::c_ulong = 1;
         // SAFETY: this request takes its flags by value.
         unsafe { libc::ioctl(fd.as_raw_fd(), SET_FLAGS as _, SYNC_WAKE_UP) };
-        Self { fd }
+        Self { fd, holds_callers }
     }
 
     /// Waits for a call. `ENOENT` means that its caller died first.
@@ -62,16 +64,22 @@ impl Listener {
         Ok(call)
     }
 
+    /// Waits for at most this long, and returns whether `receive` would now return at once.
+    pub fn is_ready(&self, patience: Duration) -> bool {
+        poll(&mut [PollFd::new(&self.fd, PollFlags::IN)], patience.try_into().ok().as_ref())
+            == Ok(1)
+    }
+
     /// Whether every filtered process has ended, after which `receive` no longer waits.
-    pub fn is_deserted(&self) -> bool {
+    pub fn has_no_callers(&self) -> bool {
         let mut ready = [PollFd::new(&self.fd, PollFlags::IN)];
         let _ = poll(&mut ready, Some(&Timespec::default()));
         ready[0].revents().contains(PollFlags::HUP)
     }
 
-    /// Ends a call with a result, or with None has the kernel carry it out. A caller that has died
-    /// needs no answer.
-    pub fn answer(&self, id: u64, result: Option<Result<i32, Errno>>) {
+    /// Ends a call with a result, or with None has the kernel carry it out. False if the caller
+    /// no longer waits.
+    pub fn answer(&self, id: u64, result: Option<Result<i32, Errno>>) -> bool {
         let (val, error, flags) = match result {
             None => (0, 0, libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32),
             Some(Ok(value)) => (value.into(), 0, 0),
@@ -79,12 +87,12 @@ impl Listener {
         };
         let mut reply = libc::seccomp_notif_resp { id, val, error, flags };
         // SAFETY: this request reads one `seccomp_notif_resp`.
-        unsafe { libc::ioctl(self.fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply) };
+        unsafe { libc::ioctl(self.fd.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &mut reply) == 0 }
     }
 
     /// Gives the caller a copy of `fd`, and returns its number there. With `answer`, that number
     /// also ends the call.
-    pub fn give(
+    pub fn add_descriptor(
         &self,
         id: u64,
         fd: BorrowedFd,

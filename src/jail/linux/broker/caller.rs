@@ -1,36 +1,82 @@
-//! The thread that made a call: its arguments, memory and descriptors.
+//! The thread that made a call: its arguments, memory, descriptors and status.
 
-use std::cell::RefCell;
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Mode, OFlags, Stat};
+use rustix::fs::{AtFlags, Mode, OFlags};
 use rustix::io::Errno;
+use rustix::process::Resource;
 
-use crate::sys::linux::foreign::read_memory;
+use super::locate::identity;
+use crate::sys::linux::foreign::{read_memory, soft_limit};
 
 const PATH_MAX: usize = libc::PATH_MAX as usize;
 
-/// Folders of /proc, held open because every call looks into them.
+/// The jail's /proc, and the files that are told apart by device and inode.
 pub struct Proc {
     root: OwnedFd,
-    own_descriptors: OwnedFd,
-    /// The link that was last read, with its thread and number. It tells where that leads now.
-    last_link: RefCell<Option<((i32, i32), OwnedFd)>>,
+    /// What the command was started with: its standard streams, and any other descriptors.
+    inherited: Vec<(u64, u64)>,
+    loaders: Vec<(u64, u64)>,
 }
 
 impl Proc {
-    pub fn open() -> Result<Self, Errno> {
-        let open = |path| rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
-        let (root, own_descriptors) = (open("/proc")?, open("/proc/self/fd")?);
-        Ok(Self { root, own_descriptors, last_link: RefCell::default() })
+    pub fn open(inherited: Vec<(u64, u64)>, loaders: &[PathBuf]) -> Result<Self, Errno> {
+        let root = rustix::fs::open("/proc", OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+        let loaders = loaders.iter().flat_map(rustix::fs::stat).map(|it| identity(&it)).collect();
+        Ok(Self { root, inherited, loaders })
     }
 
     /// Where the kernel says that one of our own descriptors is, which is canonical.
     pub fn path_of(&self, fd: impl AsFd) -> Result<PathBuf, Errno> {
-        read_link(&self.own_descriptors, fd.as_fd().as_raw_fd().to_string())
+        read_link(&self.root, format!("self/fd/{}", fd.as_fd().as_raw_fd()))
+    }
+
+    pub fn is_inherited(&self, path: &Path) -> bool {
+        rustix::fs::stat(path).is_ok_and(|stat| self.inherited.contains(&identity(&stat)))
+    }
+
+    pub fn status(&self, thread: i32) -> Result<Fields, Errno> {
+        self.fields(format!("{thread}/status"))
+    }
+
+    pub fn fields(&self, path: String) -> Result<Fields, Errno> {
+        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+        let file = rustix::fs::openat(&self.root, path, flags, Mode::empty())?;
+        let mut text = [0; 8192];
+        let count = rustix::io::read(file, &mut text)?;
+        Ok(Fields(String::from_utf8_lossy(&text[..count]).into_owned()))
+    }
+}
+
+/// A file of /proc with a `key: value` on each line, such as a thread's `status`.
+pub struct Fields(String);
+
+impl Fields {
+    pub fn field(&self, key: &str) -> Option<&str> {
+        self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(":\t"))
+    }
+
+    pub fn number(&self, key: &str, radix: u32) -> Result<u64, Errno> {
+        self.field(key).and_then(|it| u64::from_str_radix(it, radix).ok()).ok_or(Errno::SRCH)
+    }
+
+    pub fn umask(&self) -> Result<Mode, Errno> {
+        self.number("Umask", 8).map(|bits| Mode::from(bits as u32))
+    }
+
+    pub fn process(&self) -> Result<i32, Errno> {
+        self.number("Tgid", 10).map(|id| id as i32)
+    }
+
+    /// Whether a signal waits for this very thread. One that wakes a caller whose call we have
+    /// received puts it into an uninterruptible sleep, which is the state `D`.
+    pub fn is_interrupted(&self) -> bool {
+        let [own, shared, blocked] =
+            ["SigPnd", "ShdPnd", "SigBlk"].map(|key| self.number(key, 16).unwrap_or(0));
+        (own | shared) & !blocked != 0 && self.field("State").is_some_and(|it| it.starts_with('D'))
     }
 }
 
@@ -40,25 +86,26 @@ pub fn read_link(folder: impl AsFd, name: impl rustix::path::Arg) -> Result<Path
 }
 
 /// A path by which a call that takes no descriptor reaches the very file that `fd` names.
-pub fn through(fd: impl AsFd) -> String {
+pub fn proc_path(fd: impl AsFd) -> String {
     format!("/proc/self/fd/{}", fd.as_fd().as_raw_fd())
 }
 
 pub struct Caller<'a> {
     pub proc: &'a Proc,
+    /// The id of the notification.
     pub id: u64,
     pub thread: i32,
+    pub number: u32,
     pub arguments: [u64; 6],
 }
 
 /// Our own copy of a path argument, with the caller's descriptor that it is relative to.
-#[derive(Clone)]
-pub struct Spelt {
+pub struct PathArg {
     pub folder: i32,
     pub text: Vec<u8>,
 }
 
-impl Spelt {
+impl PathArg {
     /// The number in `/proc/self/fd/N`, or in another name for that.
     pub fn own_descriptor(&self) -> Option<i32> {
         let text = str::from_utf8(&self.text).ok()?;
@@ -66,42 +113,34 @@ impl Spelt {
         let number = text.strip_prefix("/proc/self/fd/").or(text.strip_prefix("/dev/fd/"));
         stream.map(|fd| fd as i32).or(number.and_then(|it| it.parse().ok()).filter(|fd| *fd >= 0))
     }
-}
 
-pub type Argument = Result<Spelt, Errno>;
+    /// Whether it starts in /dev or /proc, where what a name means depends on who asks.
+    pub fn is_kernels(&self) -> bool {
+        self.text.starts_with(b"/dev/") || self.text.starts_with(b"/proc/")
+    }
+}
 
 impl<'a> Caller<'a> {
     pub fn new(proc: &'a Proc, call: &libc::seccomp_notif) -> Self {
-        Self { proc, id: call.id, thread: call.pid as i32, arguments: call.data.args }
+        let (thread, number) = (call.pid as i32, call.data.nr as u32);
+        Self { proc, id: call.id, thread, number, arguments: call.data.args }
     }
 
-    pub fn path(&self, folder: u64, address: u64) -> Argument {
-        Ok(Spelt { folder: folder as i32, text: self.text(address)? })
+    pub fn path(&self, folder: u64, address: u64) -> Result<PathArg, Errno> {
+        Ok(PathArg { folder: folder as i32, text: self.text(address)? })
     }
 
     pub fn text(&self, address: u64) -> Result<Vec<u8>, Errno> {
-        for size in [256, PATH_MAX] {
-            let mut text = vec![0; size];
-            let count = read_memory(self.thread, address, &mut text)?;
-            match text[..count].iter().position(|byte| *byte == 0) {
-                Some(end) => {
-                    text.truncate(end);
-                    return Ok(text);
-                }
-                None if count < size => return Err(Errno::FAULT),
-                None => {}
-            }
-        }
-        Err(Errno::NAMETOOLONG)
+        let mut text = [0; PATH_MAX];
+        let count = read_memory(self.thread, address, &mut text)?;
+        let fault = if count < PATH_MAX { Errno::FAULT } else { Errno::NAMETOOLONG };
+        memchr::memchr(0, &text[..count]).map(|end| text[..end].to_vec()).ok_or(fault)
     }
 
     pub fn bytes(&self, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
         let mut bytes = vec![0; length];
-        if read_memory(self.thread, address, &mut bytes)? == length {
-            Ok(bytes)
-        } else {
-            Err(Errno::FAULT)
-        }
+        let count = read_memory(self.thread, address, &mut bytes)?;
+        if count == length { Ok(bytes) } else { Err(Errno::FAULT) }
     }
 
     /// A C struct of 64-bit fields.
@@ -112,12 +151,8 @@ impl<'a> Caller<'a> {
 
     /// The file behind one of the caller's descriptors, or its working folder, opened only to name it.
     pub fn descriptor(&self, fd: i32) -> Result<OwnedFd, Errno> {
-        let opened = rustix::fs::openat(
-            &self.proc.root,
-            self.link(fd),
-            OFlags::PATH | OFlags::CLOEXEC,
-            Mode::empty(),
-        );
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let opened = rustix::fs::openat(&self.proc.root, self.link(fd), flags, Mode::empty());
         opened.map_err(|errno| if errno == Errno::NOENT { Errno::BADF } else { errno })
     }
 
@@ -129,53 +164,46 @@ impl<'a> Caller<'a> {
 
     /// Where that file is now. The caller can change this at once.
     pub fn descriptor_path(&self, fd: i32) -> Result<PathBuf, Errno> {
-        let (Proc { root, last_link, .. }, key) = (self.proc, (self.thread, fd));
-        // That of a thread that has ended fails, even if another has its id.
-        if let Some((last, link)) = &*last_link.borrow()
-            && *last == key
-            && let Ok(path) = read_link(link, c"")
-        {
-            return Ok(path);
-        }
-        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let link = rustix::fs::openat(root, self.link(fd), flags, Mode::empty())?;
-        let path = read_link(&link, c"")?;
-        last_link.replace(Some((key, link)));
-        Ok(path)
+        read_link(&self.proc.root, self.link(fd))
     }
 
     fn link(&self, fd: i32) -> String {
-        if fd == libc::AT_FDCWD {
-            format!("{}/cwd", self.thread)
-        } else {
-            format!("{}/fd/{fd}", self.thread)
+        match fd {
+            libc::AT_FDCWD => format!("{}/cwd", self.thread),
+            fd => format!("{}/fd/{fd}", self.thread),
         }
     }
 
-    pub fn program(&self) -> Result<Stat, Errno> {
-        rustix::fs::statat(&self.proc.root, format!("{}/exe", self.thread), AtFlags::empty())
+    /// Whether any number below the caller's limit is free. The table is seldom as large as that.
+    pub fn has_free_descriptor(&self, status: &Fields) -> Result<bool, Errno> {
+        let limit = self.limit(Resource::Nofile)?;
+        if status.number("FDSize", 10)? < limit {
+            return Ok(true);
+        }
+        let open = std::fs::read_dir(format!("/proc/{}/fd", self.thread)).or(Err(Errno::SRCH))?;
+        let numbers = open.filter_map(|it| it.ok()?.file_name().to_str()?.parse::<u64>().ok());
+        Ok((numbers.filter(|number| *number < limit).count() as u64) < limit)
+    }
+
+    pub fn limit(&self, resource: Resource) -> Result<u64, Errno> {
+        soft_limit(self.thread, resource)
+    }
+
+    pub fn status(&self) -> Result<Fields, Errno> {
+        self.proc.status(self.thread)
+    }
+
+    /// Whether the caller's program is the dynamic loader, started by itself.
+    pub fn is_loader(&self) -> Result<bool, Errno> {
+        let path = format!("{}/exe", self.thread);
+        let program = rustix::fs::statat(&self.proc.root, path, AtFlags::empty())?;
+        Ok(self.proc.loaders.contains(&identity(&program)))
     }
 
     /// The name that the process goes by.
     pub fn name(&self) -> String {
-        let process = self.status("Tgid:", 10).unwrap_or(self.thread as u32);
+        let process = self.status().and_then(|it| it.process()).unwrap_or(self.thread);
         let name = std::fs::read(format!("/proc/{process}/comm")).unwrap_or_default();
         String::from_utf8_lossy(&name).trim_end().to_owned()
-    }
-
-    /// A number from the first lines of the caller's status file.
-    pub fn status(&self, key: &str, radix: u32) -> Result<u32, Errno> {
-        let flags = OFlags::RDONLY | OFlags::CLOEXEC;
-        let file = rustix::fs::openat(
-            &self.proc.root,
-            format!("{}/status", self.thread),
-            flags,
-            Mode::empty(),
-        )?;
-        let mut head = [0; 256];
-        let count = rustix::io::read(file, &mut head)?;
-        let head = String::from_utf8_lossy(&head[..count]);
-        let value = head.lines().find_map(|line| line.strip_prefix(key));
-        value.and_then(|value| u32::from_str_radix(value.trim(), radix).ok()).ok_or(Errno::SRCH)
     }
 }

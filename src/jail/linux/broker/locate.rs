@@ -8,14 +8,14 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, ResolveFlags, Stat};
+use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags, ResolveFlags, Stat};
 use rustix::io::Errno;
 
-use super::caller::{Caller, Spelt, read_link, through};
+use super::caller::{Caller, PathArg, proc_path, read_link};
 use crate::paths::{self, MAX_LINKS};
 
 /// A name in a folder.
-pub struct Place {
+pub struct Entry {
     pub folder: OwnedFd,
     /// One part, with the `/` that may have followed it. `.` if the path named the folder itself.
     pub name: Vec<u8>,
@@ -25,14 +25,33 @@ pub struct Place {
     pub kind: Option<FileType>,
 }
 
+pub type Lookup = Result<Entry, Unlocated>;
+
+/// A path that we could not follow to a folder.
+pub struct Unlocated {
+    pub errno: Errno,
+    /// For a report only: where it would be.
+    pub path: Option<PathBuf>,
+    /// Whether only the caller's own lookup can tell what it means.
+    pub is_kernels: bool,
+}
+
+impl Unlocated {
+    pub fn kernels(errno: Errno) -> Self {
+        Self { errno, path: None, is_kernels: true }
+    }
+}
+
 /// A file, which may have no name any more.
-pub struct Object {
+pub struct FileRef {
     pub fd: OwnedFd,
     pub path: PathBuf,
     pub stat: Stat,
+    /// Whether it was named by a descriptor that is open for writing.
+    pub is_open_to_write: bool,
 }
 
-impl Place {
+impl Entry {
     pub fn name(&self) -> &OsStr {
         OsStr::from_bytes(&self.name)
     }
@@ -66,20 +85,21 @@ pub fn identity(stat: &Stat) -> (u64, u64) {
 }
 
 impl Caller<'_> {
-    /// With `follow`, a link in the last place is followed to the name that it leads to.
-    pub fn locate(&self, spelt: &Spelt, follow: bool) -> Result<Place, Errno> {
-        self.locate_under(spelt, follow, ResolveFlags::empty())
+    /// With `follow`, a link at the end is followed to the name that it leads to.
+    pub fn look_up(&self, path: &PathArg, follow: bool, rules: ResolveFlags) -> Lookup {
+        self.locate(path, follow, rules).map_err(|errno| {
+            let is_kernels = path.is_kernels();
+            // A link may lead out of the grants, or into them, as `~/.cache` does.
+            let real = |path: PathBuf| paths::resolve(&path).map_or(path, |real| real.path);
+            let path = self.absolute(path).filter(|_| !is_kernels).map(real);
+            Unlocated { errno, path, is_kernels }
+        })
     }
 
-    pub fn locate_under(
-        &self,
-        spelt: &Spelt,
-        follow: bool,
-        rules: ResolveFlags,
-    ) -> Result<Place, Errno> {
-        let is_relative = !spelt.text.starts_with(b"/") || rules.contains(ResolveFlags::IN_ROOT);
-        let mut base = is_relative.then(|| self.descriptor(spelt.folder)).transpose()?;
-        let mut text = spelt.text.clone();
+    fn locate(&self, path: &PathArg, follow: bool, rules: ResolveFlags) -> Result<Entry, Errno> {
+        let is_relative = !path.text.starts_with(b"/") || rules.contains(ResolveFlags::IN_ROOT);
+        let mut base = is_relative.then(|| self.descriptor(path.folder)).transpose()?;
+        let mut text = path.text.clone();
         for _ in 0..=MAX_LINKS {
             if rules.is_empty() {
                 text = self.as_callers_proc(text)?;
@@ -92,18 +112,18 @@ impl Caller<'_> {
                 .then(|| rustix::fs::openat2(from, parent, flags, Mode::empty(), inside));
             let folder = opened.or_else(|| base.take().map(Ok)).ok_or(Errno::NOENT)??;
             let bare = name.strip_suffix(b"/").unwrap_or(name);
-            let mut path = self.proc.path_of(&folder)?;
+            let mut path = self.folder_path(&folder)?;
             if bare != b"." {
                 path.push(OsStr::from_bytes(bare));
             }
-            let mut place = Place { folder, name: name.to_vec(), path, kind: None };
-            place.kind = place.kind_now()?;
-            if !follow || place.kind != Some(FileType::Symlink) {
-                return Ok(place);
+            let mut entry = Entry { folder, name: name.to_vec(), path, kind: None };
+            entry.kind = entry.kind_now()?;
+            if !follow || entry.kind != Some(FileType::Symlink) {
+                return Ok(entry);
             }
-            let target = read_link(&place.folder, bare)?;
+            let target = read_link(&entry.folder, bare)?;
             if rules.contains(ResolveFlags::NO_SYMLINKS)
-                || place.path.starts_with("/proc") && !leads_to(&place, &target, rules)
+                || entry.path.starts_with("/proc") && !leads_to(&entry, &target, rules)
             {
                 return Err(Errno::LOOP);
             }
@@ -111,7 +131,7 @@ impl Caller<'_> {
             let was_base = parent.is_empty();
             text = [start, target.as_os_str().as_bytes(), &name[bare.len()..]].concat();
             if was_base {
-                base = Some(place.folder);
+                base = Some(entry.folder);
             }
         }
         Err(Errno::LOOP)
@@ -136,101 +156,115 @@ impl Caller<'_> {
         Ok([&parent.path.into_os_string().into_vec(), &b"/"[..], name].concat())
     }
 
-    /// The file that a path names. An empty path names the descriptor, if `flags` say so.
-    pub fn object(&self, spelt: &Spelt, flags: AtFlags) -> Result<Object, Errno> {
-        let follow = !flags.contains(AtFlags::SYMLINK_NOFOLLOW);
-        let number = spelt.own_descriptor().filter(|_| follow);
-        match number
-            .or((spelt.text.is_empty() && flags.contains(AtFlags::EMPTY_PATH))
-                .then_some(spelt.folder))
-        {
-            Some(fd) => self.object_of(fd),
-            None => {
-                let place = self.locate(spelt, follow || spelt.text.ends_with(b"/"))?;
-                let fd = place.open(OFlags::PATH | OFlags::NOFOLLOW, Mode::empty())?;
-                Ok(Object { stat: rustix::fs::fstat(&fd)?, fd, path: place.path })
+    /// The kernel tells no path longer than `PATH_MAX`. Below that depth, each folder's name is found
+    /// in the one above it.
+    fn folder_path(&self, folder: &OwnedFd) -> Result<PathBuf, Errno> {
+        let (mut names, mut above) = (Vec::new(), None);
+        loop {
+            let folder = above.as_ref().unwrap_or(folder);
+            match self.proc.path_of(folder) {
+                Err(Errno::NAMETOOLONG) => {}
+                top => return Ok(names.iter().rev().fold(top?, |path, name| path.join(name))),
             }
+            let wanted = identity(&rustix::fs::fstat(folder)?);
+            let flags = OFlags::RDONLY | OFlags::CLOEXEC;
+            let parent = rustix::fs::openat(folder, "..", flags, Mode::empty())?;
+            let is_wanted = |name: &OsString| {
+                let stat = rustix::fs::statat(&parent, name, AtFlags::SYMLINK_NOFOLLOW);
+                stat.is_ok_and(|stat| identity(&stat) == wanted)
+            };
+            let entries = Dir::read_from(&parent)?.map_while(Result::ok);
+            let mut all = entries.map(|it| OsStr::from_bytes(it.file_name().to_bytes()).to_owned());
+            names.push(all.find(is_wanted).ok_or(Errno::NOENT)?);
+            above = Some(parent);
         }
     }
 
+    /// The file that a path names. An empty path names the descriptor, if `flags` say so.
+    pub fn file(&self, path: &PathArg, flags: AtFlags) -> Result<FileRef, Errno> {
+        let follow = !flags.contains(AtFlags::SYMLINK_NOFOLLOW);
+        let is_empty = path.text.is_empty() && flags.contains(AtFlags::EMPTY_PATH);
+        let number = path.own_descriptor().filter(|_| follow);
+        if let Some(fd) = number.or(is_empty.then_some(path.folder)) {
+            return self.file_of(fd);
+        }
+        let entry =
+            self.locate(path, follow || path.text.ends_with(b"/"), ResolveFlags::empty())?;
+        let fd = entry.open(OFlags::PATH | OFlags::NOFOLLOW, Mode::empty())?;
+        Ok(FileRef { stat: rustix::fs::fstat(&fd)?, fd, path: entry.path, is_open_to_write: false })
+    }
+
     /// A file that has lost the name it was opened by is judged by that name.
-    pub fn object_of(&self, fd: i32) -> Result<Object, Errno> {
-        let fd = self.descriptor(fd)?;
-        let object = Object { path: self.proc.path_of(&fd)?, stat: rustix::fs::fstat(&fd)?, fd };
-        let there = rustix::fs::lstat(&object.path).map(|there| identity(&there));
-        if object.is_nameless() || there == Ok(identity(&object.stat)) {
-            return Ok(object);
-        }
-        // A standard stream can be a file of the host whose path means another file in here.
-        if super::is_standard_stream(through(&object.fd).as_ref()) {
-            return Err(Errno::ACCESS);
-        }
-        match (there, object.path.as_os_str().as_bytes().strip_suffix(b" (deleted)")) {
-            (Err(Errno::NOENT), Some(old)) => {
-                Ok(Object { path: OsStr::from_bytes(old).into(), ..object })
+    pub fn file_of(&self, number: i32) -> Result<FileRef, Errno> {
+        let fd = self.descriptor(number)?;
+        let (stat, is_inherited) =
+            (rustix::fs::fstat(&fd)?, self.proc.is_inherited(proc_path(&fd).as_ref()));
+        let is_open_to_write = !is_inherited && self.is_open_to_write(number, &stat);
+        let path = match self.proc.path_of(&fd) {
+            Err(Errno::NAMETOOLONG) if kind(&stat) == FileType::Directory => {
+                return Ok(FileRef { path: self.folder_path(&fd)?, fd, stat, is_open_to_write });
             }
-            (Err(Errno::ACCESS), None) => Ok(object),
+            // Its path cannot be had, but it was judged when it was opened.
+            Err(Errno::NAMETOOLONG) if is_open_to_write => PathBuf::new(),
+            path => path?,
+        };
+        let file = FileRef { fd, path, stat, is_open_to_write };
+        let there = rustix::fs::lstat(&file.path).map(|there| identity(&there));
+        if file.is_nameless() || there == Ok(identity(&file.stat)) {
+            return Ok(file);
+        }
+        match (there, without_deleted(&file.path)) {
+            // It can be a file of the host whose path means another file in here.
+            _ if is_inherited => Err(Errno::ACCESS),
+            (Err(Errno::NOENT), Some(path)) => Ok(FileRef { path, ..file }),
+            (Err(Errno::ACCESS), None) => Ok(file),
             _ => Err(Errno::ACCESS),
         }
     }
 
-    /// Where a path with no link and no `..` is, if it is a folder (true) or missing (false).
-    /// Nothing is held, so this may be untrue at once.
-    pub fn glance(&self, spelt: &Spelt) -> Option<(PathBuf, bool)> {
-        let path = self.rooted(spelt)?;
-        // Nothing can be opened so, which leaves nothing to close. The error tells what is there.
-        let flags = OFlags::WRONLY | OFlags::DIRECTORY;
-        match rustix::fs::openat2(CWD, &path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
-            Err(Errno::ISDIR) => Some((path, true)),
-            Err(Errno::NOENT) => Some((path, false)),
-            _ => None,
-        }
+    /// The mode and the inode come from one read, as the caller can swap the descriptor.
+    fn is_open_to_write(&self, number: i32, file: &Stat) -> bool {
+        let Ok(info) = self.proc.fields(format!("{}/fdinfo/{number}", self.thread)) else {
+            return false;
+        };
+        let flags = OFlags::from_bits_retain(info.number("flags", 8).unwrap_or(0) as u32);
+        flags.intersects(OFlags::WRONLY | OFlags::RDWR) && info.number("ino", 10) == Ok(file.st_ino)
     }
 
-    /// A path from the root, unless it has a `..`. That is canonical, if no link is in it.
-    pub fn rooted(&self, spelt: &Spelt) -> Option<PathBuf> {
-        let mut path = match spelt.text.first()? {
-            b'/' => Vec::new(),
-            _ => self.descriptor_path(spelt.folder).ok()?.into_os_string().into_vec(),
-        };
-        if path.first().is_some_and(|first| *first != b'/') || path.ends_with(b" (deleted)") {
-            return None;
-        }
-        path.pop_if(|last| *last == b'/');
-        path.reserve(spelt.text.len() + 1);
-        for part in spelt.text.split(|byte| *byte == b'/') {
-            match part {
-                b"" | b"." => {}
-                b".." => return None,
-                name => {
-                    path.push(b'/');
-                    path.extend_from_slice(name);
-                }
-            }
-        }
-        (!path.is_empty()).then(|| OsString::from_vec(path).into())
+    /// The deleted file that a path such as `/dev/fd/3` stands for, with the path that it had.
+    pub fn deleted_file(&self, path: &PathArg) -> Option<FileRef> {
+        let file = self.file_of(path.own_descriptor()?).ok()?;
+        let is_the_jails = file.stat.st_nlink == 0
+            && kind(&file.stat) == FileType::RegularFile
+            && !self.proc.is_inherited(proc_path(&file.fd).as_ref());
+        let path = without_deleted(&file.path).filter(|_| is_the_jails)?;
+        Some(FileRef { path, ..file })
     }
 
     /// For a report only: where a path that could not be located would be.
-    pub fn absolute(&self, spelt: &Spelt) -> Option<PathBuf> {
-        let path = Path::new(OsStr::from_bytes(&spelt.text));
-        if path.is_absolute() {
-            Some(path.to_owned())
+    pub fn absolute(&self, path: &PathArg) -> Option<PathBuf> {
+        let text = Path::new(OsStr::from_bytes(&path.text));
+        if text.is_absolute() {
+            Some(text.to_owned())
         } else {
-            Some(self.descriptor_path(spelt.folder).ok()?.join(path))
+            Some(self.descriptor_path(path.folder).ok()?.join(text))
         }
     }
 }
 
-impl Object {
+impl FileRef {
     /// A pipe, a socket, or a file with no name left.
     pub fn is_nameless(&self) -> bool {
         self.stat.st_nlink == 0 || !self.path.is_absolute()
     }
 }
 
+fn without_deleted(path: &Path) -> Option<PathBuf> {
+    path.as_os_str().as_bytes().strip_suffix(b" (deleted)").map(|it| OsStr::from_bytes(it).into())
+}
+
 /// Whether a link of /proc leads where its text says, and not to a pipe or a file of the host.
-fn leads_to(link: &Place, target: &Path, rules: ResolveFlags) -> bool {
+fn leads_to(link: &Entry, target: &Path, rules: ResolveFlags) -> bool {
     let stat = |path: &OsStr| {
         rustix::fs::statat(&link.folder, path, AtFlags::empty()).map(|stat| identity(&stat))
     };

@@ -1,196 +1,159 @@
-//! The seccomp listener, which has three jobs: it gates executable mappings, carries out file and
-//! socket calls that the policy allows, and observes those that it does not.
+//! The broker answers the calls that the seccomp filter sends to its listener, each in three steps:
+//! [`decode`] it into a typed request, [`decide`] by the policy, and [`apply`] what is allowed.
 //!
 //! A caller's other threads can change its memory and descriptors at any moment. So a call is either
-//! carried out here, from our own copies, on the very folder or file that was judged; or it is
-//! passed to the kernel, where Landlock gives the caller no more than it may do anyway. A fault or an
+//! carried out here, from our own copies, on the very folder or file that was judged; or it continues
+//! in the kernel, where Landlock gives the caller no more than it may do anyway. A fault or an
 //! omission in here therefore refuses.
 
-mod address;
-mod attributes;
+mod apply;
+mod blocking;
 mod caller;
-mod capture;
-mod code;
-mod descriptors;
-mod judge;
+mod decide;
+mod decode;
 mod locate;
-mod names;
-mod open;
+mod report;
+mod request;
+pub mod restart;
 mod sockets;
 
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustix::io::Errno;
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
-use syscalls::Sysno;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use self::blocking::Workers;
 use self::caller::{Caller, Proc};
-pub use self::judge::Judge;
+use self::report::Reporter;
+use self::restart::Restarts;
+use self::sockets::Sockets;
+use super::plan::{Mount, Plan, SHARED_FOLDERS};
 use super::ports::Ports;
+use crate::channel::Channel;
+use crate::policy::Policy;
+use crate::policy::files::Kind;
+use crate::policy::jail::JailState;
 use crate::sys::linux::seccomp::Listener;
-
-/// How many calls may block in the kernel at once, each on a thread of its own.
-const MAX_BLOCKED: usize = 256;
 
 enum Reply {
     /// The kernel carries the call out, under Landlock.
-    Pass,
-    Done,
+    Continue,
+    Value(i32),
     /// The call returns this descriptor, which is close-on-exec if true.
     File(OwnedFd, bool),
-    /// Work that may wait for another process of the jail, which may need us first.
-    Blocking(Box<dyn FnOnce() -> Outcome + Send>),
+    /// Work that may wait for another process. It starts again if it returns `EINTR`.
+    Blocking(Box<dyn FnMut() -> Outcome + Send>),
 }
+
+const DONE: Reply = Reply::Value(0);
 
 type Outcome = Result<Reply, Errno>;
 
 pub struct Broker {
     listener: Arc<Listener>,
-    judge: Judge,
-    sockets: sockets::Sockets,
-    /// The loaders, by device and inode.
-    loaders: Vec<(u64, u64)>,
-    /// The thread whose umask this process has taken on.
-    umask_of: Option<i32>,
-    /// The folder that was last made, or given a new file, as the kernel spells it.
-    filling: Option<PathBuf>,
+    plan: Plan,
+    /// Holds the file rules, and what the jail has of its own.
+    policy: Policy,
+    sockets: Sockets,
+    reporter: Reporter,
+    cleanup: Arc<Channel>,
+    restarts: Restarts,
 }
 
 impl Broker {
-    pub fn new(listener: OwnedFd, judge: Judge, ports: Ports) -> Self {
-        let loaders = judge.plan.loaders.iter();
-        Self {
-            listener: Arc::new(Listener::new(listener)),
-            loaders: loaders.flat_map(|loader| super::launch::identity(loader)).collect(),
-            sockets: sockets::Sockets::new(ports),
-            judge,
-            umask_of: None,
-            filling: None,
-        }
+    pub fn new(
+        listener: Listener,
+        mut plan: Plan,
+        ports: Ports,
+        [host, cleanup]: [Arc<Channel>; 2],
+        restarts: Restarts,
+    ) -> Self {
+        let jail = initial_state(&plan);
+        let policy = Policy { files: std::mem::take(&mut plan.files), jail, ..Policy::default() };
+        let (sockets, reporter) = (Sockets::new(ports), Reporter::new(host));
+        Self { listener: Arc::new(listener), plan, policy, sockets, reporter, cleanup, restarts }
     }
 
-    /// If this ever returns, the listener closes, and every call that needs it fails.
-    pub fn serve(mut self) -> Result<(), Errno> {
-        // Each socket file that the jail binds is held open here.
-        let most = getrlimit(Resource::Nofile).maximum;
-        let _ = setrlimit(Resource::Nofile, Rlimit { current: most, maximum: most });
-        let proc = Proc::open()?;
+    /// Returns when the jail has no process left. After an error the listener closes, and every
+    /// call that needs it fails. `inherited` are the files that the command was started with.
+    pub fn serve(mut self, inherited: Vec<(u64, u64)>) -> Result<(), Errno> {
+        // The callers' limits are to bind what we do for them, and not our own.
+        for resource in [Resource::Nofile, Resource::Fsize] {
+            let most = getrlimit(resource).maximum;
+            setrlimit(resource, Rlimit { current: most, maximum: most })?;
+        }
+        let proc = Proc::open(inherited, &self.plan.loaders)?;
+        let mut workers = Workers::new(self.listener.clone(), self.restarts.clone());
         loop {
-            match self.listener.receive() {
-                Ok(call) => {
-                    let outcome = self.dispatch(&Caller::new(&proc, &call), call.data.nr);
-                    reply(&self.listener, call.id, outcome);
-                }
-                Err(Errno::NOENT) if self.listener.is_deserted() => return Ok(()),
-                Err(Errno::NOENT | Errno::INTR) => {}
+            workers.watch_until_next_call(&proc);
+            let call = match self.listener.receive() {
+                Ok(call) => call,
+                Err(Errno::NOENT) if self.listener.has_no_callers() => return Ok(()),
+                Err(Errno::NOENT | Errno::INTR) => continue,
                 Err(errno) => return Err(errno),
+            };
+            let caller = Caller::new(&proc, &call);
+            workers.cancel(caller.thread);
+            match self.handle(&caller) {
+                Ok(Reply::Blocking(work)) => workers.start(&caller, work),
+                outcome => {
+                    let undelivered = answer(&self.listener, caller.id, outcome);
+                    self.restarts.answered(caller.thread, undelivered);
+                }
             }
         }
     }
 
-    /// Each call that `profiles/seccomp.yaml` marks `ask`. The old forms are given as the new ones.
-    fn dispatch(&mut self, caller: &Caller, number: i32) -> Outcome {
-        let [a, b, c, d, e, _] = caller.arguments;
-        let (path, at) = (
-            |path| caller.path(libc::AT_FDCWD as u64, path),
-            |folder, path| caller.path(folder, path),
-        );
-        let name = Sysno::new(number as usize).map_or("", |call| call.name());
-        match name {
-            "openat" => self.open(caller, at(a, b), c as u32, d as u32, None),
-            "open" => self.open(caller, path(a), b as u32, c as u32, None),
-            "creat" => self.open(
-                caller,
-                path(a),
-                (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u32,
-                b as u32,
-                None,
-            ),
-            "openat2" => self.open_with_how(caller, at(a, b), c, d),
-            "mmap" => self.gate(caller, e as i32),
-            "execve" => self.watch_exec(caller, path(a)),
-            "execveat" => self.watch_exec(caller, at(a, b)),
-            "mkdirat" => self.make_folder(caller, at(a, b), c as u32),
-            "mkdir" => self.make_folder(caller, path(a), b as u32),
-            "mknodat" => self.make_node(caller, at(a, b), c as u32),
-            "mknod" => self.make_node(caller, path(a), b as u32),
-            "symlinkat" => self.make_symlink(caller, a, at(b, c)),
-            "symlink" => self.make_symlink(caller, a, path(b)),
-            "linkat" => self.link(caller, at(a, b), at(c, d), e as u32),
-            "link" => self.link(caller, path(a), path(b), 0),
-            "renameat2" => self.rename(caller, at(a, b), at(c, d), e as u32),
-            "renameat" => self.rename(caller, at(a, b), at(c, d), 0),
-            "rename" => self.rename(caller, path(a), path(b), 0),
-            "unlinkat" => self.remove(caller, at(a, b), c as u32),
-            "unlink" => self.remove(caller, path(a), 0),
-            "rmdir" => self.remove(caller, path(a), libc::AT_REMOVEDIR as u32),
-            "umask" => {
-                self.umask_of = None;
-                Ok(Reply::Pass)
-            }
-            "connect" => self.connect(caller, a as i32, b, c as u32),
-            "bind" => self.bind(caller, a as i32, b, c as u32),
-            "listen" => self.listen(caller, a as i32, b as i32),
-            "socket" => self.make_socket(caller, a as u16, b as u32),
-            "socketpair" => self.make_message_pair(caller, b as u32, d),
-            "kill" => signal_own_group(caller, b as i32),
-            _ => self.change_attribute(caller, name),
+    fn handle(&mut self, caller: &Caller) -> Outcome {
+        let request = self.decode(caller)?;
+        // A thread that has gone may have left its id to another, whose memory we have then read.
+        if !self.listener.is_waiting(caller.id) {
+            return Err(Errno::SRCH);
         }
-    }
-
-    /// Makes what we create get the caller's umask.
-    fn take_umask(&mut self, caller: &Caller) -> Result<(), Errno> {
-        if self.umask_of != Some(caller.thread) {
-            rustix::process::umask(caller.status("Umask:", 8)?.into());
-            self.umask_of = Some(caller.thread);
+        if let Some(earlier) = self.restarts.received(caller, &request) {
+            return Ok(earlier);
         }
-        Ok(())
+        let operation = self.decide(caller, request)?;
+        let reply = self.apply(caller, operation)?;
+        self.restarts.applied(caller.thread, &reply);
+        Ok(reply)
     }
 }
 
-fn reply(listener: &Arc<Listener>, id: u64, outcome: Outcome) {
-    match outcome {
-        Ok(Reply::Pass) => listener.answer(id, None),
-        Ok(Reply::Done) => listener.answer(id, Some(Ok(0))),
-        Err(errno) => listener.answer(id, Some(Err(errno))),
+/// Ends a call. Returns the reply if the caller was no longer waiting for it.
+fn answer(listener: &Listener, id: u64, outcome: Outcome) -> Option<Reply> {
+    let result = match &outcome {
+        Ok(Reply::Continue | Reply::Blocking(_)) => None,
+        Ok(Reply::Value(value)) => Some(Ok(*value)),
         Ok(Reply::File(fd, close_on_exec)) => {
-            let number = listener.give(id, fd.as_fd(), close_on_exec, false);
-            drop(fd);
-            listener.answer(id, Some(number));
-        }
-        Ok(Reply::Blocking(work)) => {
-            let (shared, thread) =
-                (listener.clone(), std::thread::Builder::new().stack_size(64 << 10));
-            let finish = move || reply(&shared, id, work());
-            if Arc::strong_count(listener) > MAX_BLOCKED || thread.spawn(finish).is_err() {
-                listener.answer(id, Some(Err(Errno::AGAIN)));
+            // In two steps our copy is closed before the call returns, so that it cannot keep a lock
+            // past the caller's `close`. That needs a caller which no signal can take away between.
+            let in_one_step = !listener.holds_callers;
+            match listener.add_descriptor(id, fd.as_fd(), *close_on_exec, in_one_step) {
+                Err(Errno::NOENT | Errno::SRCH) => return outcome.ok(),
+                Ok(_) if in_one_step => return None,
+                number => Some(number),
             }
         }
-    }
-}
-
-/// `kill(0, ...)`. The caller may share its group with processes outside the jail.
-fn signal_own_group(caller: &Caller, signal: i32) -> Outcome {
-    if signal == 0 {
-        return Ok(Reply::Done);
-    }
-    let group = |pid: i32| {
-        let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-        status.lines().find(|line| line.starts_with("NSpgid:")).map(str::to_owned)
+        Err(errno) => Some(Err(*errno)),
     };
-    let (own, signal) = (group(caller.thread), Signal::from_named_raw(signal).ok_or(Errno::INVAL)?);
-    let mut members = super::tree::descendants();
-    members.retain(|pid| group(pid.as_raw_pid()) == own);
-    for member in members {
-        let _ = rustix::process::kill_process(member, signal);
-    }
-    Ok(Reply::Done)
+    drop(outcome);
+    let is_delivered = listener.answer(id, result);
+    result.and_then(Result::ok).filter(|_| !is_delivered).map(Reply::Value)
 }
 
-fn is_standard_stream(path: &std::path::Path) -> bool {
-    let of = |path: &std::path::Path| rustix::fs::stat(path).map(|stat| locate::identity(&stat));
-    of(path)
-        .is_ok_and(|file| (0..3).any(|fd| of(format!("/proc/self/fd/{fd}").as_ref()) == Ok(file)))
+fn initial_state(plan: &Plan) -> JailState {
+    let mounts = plan.mounts.iter().filter(|(_, mount)| mount.is_mounted());
+    let is_own = |mount: &Mount| matches!(mount, Mount::Own(_) | Mount::Lasting(_));
+    let files = plan.files.of_kind(Kind::Write).filter(|it| it.glob.is_none() && !it.root.is_dir());
+    let forwarded = plan.ports.iter().filter(|port| !plan.listen.contains(port));
+    JailState {
+        is_isolated: plan.has_namespaces(),
+        mounts: mounts.map(|(path, mount)| (path.clone(), is_own(mount))).collect(),
+        shared: SHARED_FOLDERS.iter().filter(|_| !plan.has_namespaces()).map(Into::into).collect(),
+        beside_granted: files.filter_map(|grant| grant.root.parent()).map(Into::into).collect(),
+        host_ports: forwarded.chain(&plan.reserved).copied().collect(),
+        ..JailState::default()
+    }
 }

@@ -169,6 +169,12 @@ impl Plan {
         self.kernel.landlock >= 9
     }
 
+    /// Whether the command can safely connect to a Unix socket by itself, so that the server sees
+    /// its process id. In the host's network, Landlock then also keeps it from connecting by TCP.
+    pub fn kernel_connects_unix(&self) -> bool {
+        self.landlock_guards_sockets() && (self.has_namespaces() || self.kernel.lends_descriptors)
+    }
+
     /// The traits that `profiles/seccomp.yaml` asks about.
     pub fn has(&self, name: &str) -> bool {
         match name.strip_prefix("no-").unwrap_or(name) {

@@ -99,29 +99,6 @@ fn adding_a_rule_never_removes_a_right() {
 }
 
 #[test]
-fn what_is_plain_may_be_read_and_listed() {
-    let (mut rng, host) = (Rng::with_seed(5), Host::new());
-    host.file("a/.env", "");
-    host.link("b/.env", "a/b");
-    host.link("~/.ssh", "b/a");
-    let (mut plain, mut refused) = (0, 0);
-    for _ in 0..40 {
-        let roots = ["a", "b", "*", ".", "b/a/a", ".claude/worktrees", "node_modules"];
-        let rules = [0, 1].map(|_| format!("$WORKSPACE/{}", rng.choice(roots).unwrap()));
-        let Ok(policy) = host.resolve(&format!("fs: {{ read: {rules:?} }}")) else { continue };
-        let (files, short_cut) = (&policy.files, plain::Plain::of(&policy.files, |_| true));
-        for _ in 0..200 {
-            let path = host.path(&random_path(&mut rng, &NAMES[..6], 4));
-            let is_allowed = files.read(&path).and(files.list(&path)).is_ok();
-            assert!(is_allowed || !short_cut.holds(files, &path), "{rules:?}: {path:?}");
-            plain += usize::from(short_cut.holds(files, &path));
-            refused += usize::from(matches!(files.read(&path), Err(Denial::Guarded(_))));
-        }
-    }
-    assert!(plain > 500 && refused > 500, "{plain}, {refused}");
-}
-
-#[test]
 fn no_allowed_moves_and_links_expose_a_carved_file_in_this_run_or_the_next() {
     let (mut rng, mut moves) = (Rng::with_seed(4), 0);
     for round in 0..12 {
@@ -180,7 +157,6 @@ fn the_quick_walks_of_a_path_agree_with_the_standard_ones() {
     let mut rng = fastrand::Rng::with_seed(7);
     let mut random = || Path::new("/").join(random_path(&mut rng, &["a", "ab", "b"], 4));
     for path in (0..300).map(|_| random()).chain(["/".into()]).collect::<Vec<_>>() {
-        assert!(paths::upwards(&path).eq(path.ancestors().map(Path::as_os_str)), "{path:?}");
         for root in [random(), "/".into()] {
             assert_eq!(within(&path, &root), path.starts_with(&root), "{path:?} {root:?}");
         }

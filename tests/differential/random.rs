@@ -1,4 +1,4 @@
-//! Random file operations end in a jail as they do outside it, error numbers included.
+//! Random file operations end in a jail as they do outside it, under a storm of signals.
 
 use fastrand::Rng;
 
@@ -62,12 +62,13 @@ fn word(rng: &mut Rng, pattern: &str) -> String {
 
 fn script(seed: u64) -> String {
     let (rng, operations) = (&mut Rng::with_seed(seed), Vec::from_iter(OPERATIONS.split(", ")));
-    let mut script = format!("mkdir s{seed} ; mkdir s{seed}/own ; cd s{seed}/own ; open . d");
+    let mut script =
+        format!("mkdir s{seed} ; mkdir s{seed}/own ; cd s{seed}/own ; open . d ; storm");
     for _ in 0..STEPS {
         let words: Vec<_> = pick(rng, &operations).split(' ').map(|it| word(rng, it)).collect();
         script += &format!(" ; -{}", words.join(" "));
     }
-    script + "\n"
+    script + " ; stormed\n"
 }
 
 /// What the steps printed, and then the files that they left.

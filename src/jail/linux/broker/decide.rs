@@ -1,0 +1,374 @@
+//! Step 2: asks [`Policy::decide`] about a request, and turns the verdict into an operation or an
+//! error. No rule is in here, and nothing is changed.
+//!
+//! A refused call mostly continues in the kernel, where Landlock fails it with the error that a
+//! read-only folder would give, or with an earlier one such as `EEXIST`.
+//!
+//! [`Policy::decide`]: crate::policy::Policy::decide
+
+use std::path::Path;
+
+use rustix::fs::{FileType, Mode, OFlags, RenameFlags};
+use rustix::io::Errno;
+
+use super::Broker;
+use super::caller::Caller;
+use super::locate::{Entry, FileRef, Lookup, Unlocated, kind};
+use super::request::Operation::{self, Continue};
+use super::request::{Change, New, Open, Program, Request, Target};
+use crate::audit::Access;
+use crate::jail::linux::plan::{Mount, Rights, holder};
+use crate::policy::files::Kind;
+use crate::policy::jail::Purpose;
+use crate::policy::{Action, Denial};
+
+pub(super) type Decided<T = Operation> = Result<T, Errno>;
+
+impl Broker {
+    pub(super) fn decide(&self, caller: &Caller, request: Request) -> Decided {
+        match request {
+            Request::Open(open) => self.decide_open(caller, open),
+            // Unless it has a network of its own, the caller could swap in another address.
+            Request::Make { at, what: what @ New::Socket(_), umask }
+                if !self.plan.has_namespaces() =>
+            {
+                match self.decide_make(caller, at, what, umask)? {
+                    Continue => Err(Errno::ACCESS),
+                    allowed => Ok(allowed),
+                }
+            }
+            Request::Make { at, what, umask } => self.decide_make(caller, at, what, umask),
+            Request::Remove { at: Err(path), .. } => self.unlocated(caller, Access::Change, &path),
+            Request::Remove { at: Ok(at), .. } if at.kind.is_none() => {
+                self.report_missing(caller, Access::Change, &at.path);
+                Err(Errno::NOENT)
+            }
+            Request::Remove { at: Ok(at), flags } => {
+                // Programs prune folders upwards until one is not empty, and that is no denial.
+                let is_folder = at.kind == Some(FileType::Directory);
+                let access = if is_folder { Access::Change } else { Access::Write };
+                let verdict = self.ask(caller, access, &at.path, Action::Write(&at.path));
+                Ok(verdict.map_or(Continue, |()| Operation::Remove { at, flags }))
+            }
+            Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
+            Request::Change { file, change } => self.decide_change(caller, file, change),
+            Request::Exec(programs) => {
+                // Landlock decides which programs start. They are judged here only for the report.
+                programs.iter().all(|program| self.report_exec(caller, program));
+                Ok(Continue)
+            }
+            Request::Map { path, by_loader } => {
+                let (access, action) = match by_loader {
+                    true => (Access::Exec, Action::MapByLoader(&path)),
+                    false => (Access::Map, Action::Map(&path)),
+                };
+                let verdict = self.ask(caller, self.or_written(access, &path), &path, action);
+                verdict.and(Ok(Continue)).or(Err(Errno::PERM))
+            }
+            Request::Reserve { is_past_limit } => {
+                if is_past_limit {
+                    self.reporter.send(caller, Access::Reserve, "".as_ref());
+                }
+                Ok(Continue)
+            }
+            Request::Socket(request) => self.decide_socket_call(caller, request),
+            Request::SignalGroup(signal) => Ok(Operation::SignalGroup(signal)),
+            Request::Trace => {
+                let verdict = self.ask(caller, Access::Trace, "".as_ref(), Action::Trace);
+                verdict.and(Ok(Continue)).or(Err(Errno::PERM))
+            }
+        }
+    }
+
+    /// Asks the policy, and reports a denial as this access to this target.
+    pub(super) fn ask(
+        &self,
+        caller: &Caller,
+        access: Access,
+        target: &Path,
+        action: Action,
+    ) -> Result<(), Denial> {
+        self.policy.decide(action).inspect_err(|_| self.reporter.send(caller, access, target))
+    }
+
+    fn may_write(&self, caller: &Caller, path: &Path) -> bool {
+        self.ask(caller, Access::Write, path, Action::Write(path)).is_ok()
+    }
+
+    /// None if the name may not be made. Otherwise whether it has to be claimed.
+    fn may_make(&self, caller: &Caller, at: &Entry, kind: FileType, why: Purpose) -> Option<bool> {
+        let action = match kind {
+            FileType::Directory => Action::MakeFolder(&at.path),
+            FileType::Symlink => Action::MakeLink(&at.path),
+            _ => Action::Write(&at.path),
+        };
+        let Err(denial) = self.policy.decide(action) else { return Some(false) };
+        let is_free = denial == Denial::NotGranted && at.kind.is_none();
+        if is_free && self.policy.decide(Action::Claim(&at.path, why)).is_ok() {
+            return Some(true);
+        }
+        // `mkdir -p` tries every folder on its way.
+        if at.kind != Some(FileType::Directory) {
+            self.reporter.send(caller, Access::Write, &at.path);
+        }
+        None
+    }
+
+    fn decide_open(&self, caller: &Caller, open: Open) -> Decided {
+        let Open { flags, is_openat2, .. } = open;
+        // Access mode 3 opens any file or device for ioctl alone, for which Landlock asks no right.
+        if flags.contains(OFlags::WRONLY | OFlags::RDWR) {
+            return Err(Errno::PERM);
+        }
+        let fault = match &open.target {
+            Target::Path(Err(path)) if !(path.is_kernels && path.errno == Errno::LOOP) => {
+                Some(path.errno)
+            }
+            _ => None,
+        };
+        let operation = match open.target {
+            _ if flags.contains(OFlags::PATH) => Continue,
+            Target::Text(text) => Operation::OpenText(text, flags),
+            Target::Deleted(file) => match self.policy.decide(Action::Write(&file.path)) {
+                Ok(()) => Operation::Reopen(file.fd, flags - OFlags::CREATE),
+                Err(_) => Continue,
+            },
+            Target::Path(Err(path)) => self.unlocated(caller, access_of(flags), &path)?,
+            Target::Path(Ok(at)) => {
+                self.decide_open_entry(caller, at, flags, open.mode, open.umask, is_openat2)?
+            }
+        };
+        // Before version 3, Landlock lets O_TRUNC empty a file that is opened for reading. `openat2`
+        // could gain that flag on its way to the kernel, or access mode 3 for a device of the host.
+        let only_truncates =
+            flags.contains(OFlags::TRUNC) && !flags.intersects(OFlags::WRONLY | OFlags::RDWR);
+        let is_unguarded = self.plan.kernel.landlock < 3 || !self.plan.has_namespaces();
+        match operation {
+            Continue if only_truncates => Err(fault.unwrap_or(Errno::ACCESS)),
+            Continue if is_openat2 && is_unguarded => Err(fault.unwrap_or(Errno::NOSYS)),
+            operation => Ok(operation),
+        }
+    }
+
+    fn decide_open_entry(
+        &self,
+        caller: &Caller,
+        at: Entry,
+        flags: OFlags,
+        mode: Mode,
+        umask: Mode,
+        is_openat2: bool,
+    ) -> Decided {
+        let creates = flags.contains(OFlags::CREATE);
+        if flags.contains(OFlags::TMPFILE) {
+            let unnamed = at.path.join("#");
+            let is_allowed = self.policy.decide(Action::Claim(&unnamed, Purpose::Other)).is_ok()
+                || self.may_write(caller, &unnamed);
+            let open = Operation::Open { at, flags, mode, umask, claim: false };
+            return Ok(if is_allowed { open } else { Continue });
+        }
+        match at.kind {
+            _ if creates && at.name.ends_with(b"/") => return Err(Errno::ISDIR),
+            None if creates => {
+                let is_private = !mode.intersects(Mode::RWXG | Mode::RWXO);
+                let is_mkstemp = flags.contains(OFlags::EXCL) && is_private;
+                let purpose = if is_mkstemp { Purpose::Mkstemp } else { Purpose::File };
+                let claim = self.may_make(caller, &at, FileType::RegularFile, purpose);
+                let open = |claim| Operation::Open { at, flags, mode, umask, claim };
+                return Ok(claim.map_or(Continue, open));
+            }
+            None => {
+                self.report_missing(caller, access_of(flags), &at.path);
+                return Err(Errno::NOENT);
+            }
+            Some(_) if creates && flags.contains(OFlags::EXCL) => return Err(Errno::EXIST),
+            Some(FileType::Directory) if creates => return Err(Errno::ISDIR),
+            Some(_) => {}
+        }
+        let is_ours = match flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) {
+            true => self.may_write(caller, &at.path),
+            false => self.opens_to_read(caller, &at, is_openat2)?,
+        };
+        let (flags, mode) = (flags - OFlags::CREATE - OFlags::EXCL, Mode::empty());
+        Ok(if is_ours {
+            Operation::Open { at, flags, mode, umask, claim: false }
+        } else {
+            Continue
+        })
+    }
+
+    /// Whether we open an existing file or folder for a reader. If not, that is left to Landlock.
+    fn opens_to_read(&self, caller: &Caller, at: &Entry, is_openat2: bool) -> Decided<bool> {
+        let (path, is_folder) = (&at.path, at.kind == Some(FileType::Directory));
+        let (action, right) = match is_folder {
+            true => (Action::List(path), Rights::LIST),
+            false => (Action::Read(path), Rights::READ),
+        };
+        let rights = path.ancestors().filter_map(|part| self.plan.access.get(part));
+        let is_direct = rights.into_iter().any(|rights| rights.has(right));
+        let Err(denial) = self.policy.decide(action) else {
+            // A FIFO may block, and only what we wait for can be interrupted.
+            return Ok(!is_direct || is_openat2 || at.kind == Some(FileType::Fifo));
+        };
+        let is_guarded = matches!(denial, Denial::Guarded(_));
+        if is_guarded || !is_direct {
+            self.reporter.send(caller, Access::Read, path);
+            // Programs do without a setting that is absent, but not one that is unreadable.
+            if !is_folder && path.starts_with("/etc") && !self.plan.has_namespaces() {
+                return Err(Errno::NOENT);
+            }
+        }
+        // These folders are not the host's: they hold only the way to the grants.
+        let is_ours = matches!(holder(&self.plan.mounts, path), Some(Mount::Skeleton | Mount::Dev));
+        if is_guarded { Err(Errno::ACCESS) } else { Ok(is_folder && is_ours) }
+    }
+
+    fn decide_make(&self, caller: &Caller, at: Lookup, what: New, umask: Mode) -> Decided {
+        match &what {
+            New::Node(FileType::RegularFile | FileType::Fifo | FileType::Socket, _) => {}
+            New::Node(..) => return Ok(Continue),
+            // A second name gives every right that the first has.
+            New::Link(file) if !file.is_nameless() && !self.may_write(caller, &file.path) => {
+                return Ok(Continue);
+            }
+            _ => {}
+        }
+        let at = match at {
+            Ok(at) => at,
+            Err(path) => return self.unlocated(caller, Access::Write, &path),
+        };
+        let claim = self.may_make(caller, &at, what.kind(), Purpose::Other);
+        Ok(claim.map_or(Continue, |claim| Operation::Make { at, what, umask, claim }))
+    }
+
+    fn decide_rename(
+        &self,
+        caller: &Caller,
+        from: Lookup,
+        to: Lookup,
+        flags: RenameFlags,
+    ) -> Decided {
+        let (from, to) = match (from, to) {
+            (Ok(from), Ok(to)) => (from, to),
+            (Err(path), _) | (_, Err(path)) => return self.unlocated(caller, Access::Write, &path),
+        };
+        let swaps = flags.contains(RenameFlags::EXCHANGE);
+        if flags.contains(RenameFlags::WHITEOUT)
+            || from.kind.is_none()
+            || swaps && to.kind.is_none()
+        {
+            return Ok(Continue);
+        }
+        let claim = self.may_move(caller, &from, &to)?;
+        if swaps {
+            self.may_move(caller, &to, &from)?;
+        }
+        Ok(Operation::Rename { from, to, flags, claim })
+    }
+
+    /// Whether the new name has to be claimed.
+    fn may_move(&self, caller: &Caller, from: &Entry, to: &Entry) -> Decided<bool> {
+        if !self.may_write(caller, &from.path) {
+            return Err(Errno::ACCESS);
+        }
+        let is_link = from.kind == Some(FileType::Symlink);
+        let kind = if is_link { FileType::Symlink } else { FileType::RegularFile };
+        let claim = self.may_make(caller, to, kind, Purpose::Other).ok_or(Errno::ACCESS)?;
+        if from.kind != Some(FileType::Directory) {
+            return Ok(claim);
+        }
+        match self.policy.decide(Action::MoveFolder { from: &from.path, to: &to.path }) {
+            Ok(()) => Ok(claim),
+            // This has `mv` copy the folder file by file, and so each file is judged.
+            Err(Denial::Unjudged) => Err(Errno::XDEV),
+            Err(_) => {
+                let is_source = self.policy.decide(Action::MakeLink(&from.path)).is_err();
+                let blamed = if is_source { from } else { to };
+                self.reporter.send(caller, Access::Write, &blamed.path);
+                Err(Errno::ACCESS)
+            }
+        }
+    }
+
+    /// Landlock does not see most of these changes, so none of them ever continues in the kernel.
+    fn decide_change(&self, caller: &Caller, file: FileRef, change: Change) -> Decided {
+        let is_resize = matches!(change, Change::Size { .. });
+        if !file.is_nameless() && !self.may_write(caller, &file.path) {
+            return Err(if is_resize { Errno::ACCESS } else { Errno::PERM });
+        }
+        match change {
+            Change::Mode(mode) => {
+                let is_folder = kind(&file.stat) == FileType::Directory;
+                let action = Action::SetMode { mode: mode.bits(), is_folder };
+                self.policy.decide(action).or(Err(Errno::PERM))?;
+            }
+            // A file with no name left could be one that was opened only to be read.
+            Change::Size { .. } if file.is_nameless() && !file.is_open_to_write => {
+                return Err(Errno::INVAL);
+            }
+            _ => {}
+        }
+        Ok(Operation::Change { file, change })
+    }
+
+    /// Reports a program that may not start, or with `--learn` any. True if it starts.
+    fn report_exec(&self, caller: &Caller, Program { file, name }: &Program) -> bool {
+        let path = match file {
+            // The map gate reports what the loader is asked to run.
+            Ok(file) if self.plan.loaders.contains(&file.path) => return false,
+            Ok(file) if file.kind == Some(FileType::RegularFile) => &file.path,
+            Ok(Entry { path, .. }) | Err(Unlocated { path: Some(path), .. }) => {
+                self.report_missing(caller, Access::Exec, path);
+                return false;
+            }
+            Err(_) => return false,
+        };
+        // The user knows `dot`, not what it links to, and the host has the same link.
+        let name = name.as_ref().filter(|name| self.policy.files.covered(Kind::System, name));
+        let access = self.or_written(Access::Exec, path);
+        let shown = name.filter(|_| access == Access::Exec).unwrap_or(path);
+        let starts = self.ask(caller, access, shown, Action::Exec(path)).is_ok();
+        if starts && self.plan.learn {
+            self.reporter.send(caller, Access::Exec, path);
+        }
+        starts
+    }
+
+    /// The host cannot look at what the jail wrote for itself, so that is reported differently.
+    fn or_written(&self, access: Access, path: &Path) -> Access {
+        let is_own = self.policy.jail.owns(path) || self.policy.files.covered(Kind::Scratch, path);
+        if is_own { Access::RunWritten } else { access }
+    }
+
+    /// The kernel knows the right error for a path that could not be looked up. But a write into a
+    /// missing folder is answered here: another thread could make the folder first, and Landlock
+    /// would then refuse what the policy allows.
+    fn unlocated(&self, caller: &Caller, access: Access, path: &Unlocated) -> Decided {
+        path.path.iter().for_each(|path| self.report_missing(caller, access, path));
+        let is_write = access != Access::Read && !path.is_kernels;
+        if is_write && path.errno == Errno::NOENT { Err(Errno::NOENT) } else { Ok(Continue) }
+    }
+
+    /// Reports a path that the jail does not have, as the host may have it.
+    fn report_missing(&self, caller: &Caller, access: Access, path: &Path) {
+        let action = match access {
+            Access::Exec => Action::Exec(path),
+            Access::Read => Action::Read(path),
+            _ => Action::Write(path),
+        };
+        let hides_hosts =
+            matches!(access, Access::Read | Access::Exec) && self.policy.jail.owns(path);
+        let is_kernels = path.starts_with("/proc") || path.starts_with("/dev");
+        if !is_kernels && (hides_hosts || self.policy.decide(action).is_err()) {
+            self.reporter.send(caller, access, path);
+        }
+    }
+}
+
+fn access_of(flags: OFlags) -> Access {
+    match flags {
+        _ if flags.contains(OFlags::CREATE) => Access::Write,
+        _ if flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) => Access::Change,
+        _ => Access::Read,
+    }
+}

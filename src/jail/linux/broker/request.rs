@@ -1,0 +1,160 @@
+//! A system call as data: a [`Request`] is what was asked for, an [`Operation`] what is to be done.
+
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+
+use rustix::fs::{AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, Timestamps, Uid, XattrFlags};
+use rustix::process::Signal;
+
+use super::locate::{Entry, FileRef, Lookup, kind};
+use super::sockets;
+
+/// Each argument is our own copy, and each path has been looked up and its folder is held.
+pub enum Request {
+    Open(Open),
+    Make {
+        at: Lookup,
+        what: New,
+        umask: Mode,
+    },
+    Remove {
+        at: Lookup,
+        flags: AtFlags,
+    },
+    Rename {
+        from: Lookup,
+        to: Lookup,
+        flags: RenameFlags,
+    },
+    Change {
+        file: FileRef,
+        change: Change,
+    },
+    /// A program, and then the interpreter that it names.
+    Exec(Vec<Program>),
+    /// An executable mapping. `by_loader` says that the caller's program is the loader itself.
+    Map {
+        path: PathBuf,
+        by_loader: bool,
+    },
+    /// An anonymous mapping, which the kernel will refuse if it is past the memory limit.
+    Reserve {
+        is_past_limit: bool,
+    },
+    Socket(sockets::Request),
+    /// `kill(0, ...)`.
+    SignalGroup(Option<Signal>),
+    Trace,
+}
+
+pub struct Open {
+    pub target: Target,
+    pub flags: OFlags,
+    pub mode: Mode,
+    pub umask: Mode,
+    /// `openat2` has its flags in memory, where they can change after we have read them.
+    pub is_openat2: bool,
+}
+
+pub enum Target {
+    Path(Lookup),
+    /// A file with no name left, opened again by way of its descriptor. The path is its last.
+    Deleted(FileRef),
+    /// One of the resolver's files, of which the jail gets this text.
+    Text(String),
+}
+
+pub struct Program {
+    pub file: Lookup,
+    /// Its path with a last link not followed, by which the user knows it.
+    pub name: Option<PathBuf>,
+}
+
+pub enum New {
+    Folder(Mode),
+    Node(FileType, Mode),
+    Symlink(Vec<u8>),
+    /// A second name for this file.
+    Link(FileRef),
+    Socket(sockets::SocketFile),
+}
+
+pub enum Change {
+    Mode(Mode),
+    Owner(Option<Uid>, Option<Gid>),
+    /// `limit` is the caller's RLIMIT_FSIZE.
+    Size {
+        size: u64,
+        limit: u64,
+    },
+    Times(Timestamps),
+    SetAttribute {
+        name: Vec<u8>,
+        value: Vec<u8>,
+        flags: XattrFlags,
+    },
+    RemoveAttribute(Vec<u8>),
+}
+
+/// With `claim`, no rule grants the name. It may be taken only if it is still free.
+pub enum Operation {
+    /// The kernel carries the call out, or refuses it, under Landlock.
+    Continue,
+    Open {
+        at: Entry,
+        flags: OFlags,
+        mode: Mode,
+        umask: Mode,
+        claim: bool,
+    },
+    Reopen(OwnedFd, OFlags),
+    OpenText(String, OFlags),
+    Make {
+        at: Entry,
+        what: New,
+        umask: Mode,
+        claim: bool,
+    },
+    Remove {
+        at: Entry,
+        flags: AtFlags,
+    },
+    Rename {
+        from: Entry,
+        to: Entry,
+        flags: RenameFlags,
+        claim: bool,
+    },
+    Change {
+        file: FileRef,
+        change: Change,
+    },
+    Socket(sockets::Operation),
+    SignalGroup(Option<Signal>),
+}
+
+impl Request {
+    /// The names that it makes, moves or removes.
+    pub fn names(&self) -> Vec<PathBuf> {
+        let lookups = match self {
+            Self::Open(Open { target: Target::Path(at), .. })
+            | Self::Make { at, .. }
+            | Self::Remove { at, .. } => vec![at],
+            Self::Rename { from, to, .. } => vec![from, to],
+            _ => Vec::new(),
+        };
+        lookups.into_iter().flatten().map(|entry| entry.path.clone()).collect()
+    }
+}
+
+impl New {
+    pub fn kind(&self) -> FileType {
+        match self {
+            Self::Folder(_) => FileType::Directory,
+            Self::Node(kind, _) => *kind,
+            Self::Symlink(_) => FileType::Symlink,
+            Self::Link(file) => kind(&file.stat),
+            Self::Socket(_) => FileType::Socket,
+        }
+    }
+}

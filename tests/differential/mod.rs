@@ -1,0 +1,126 @@
+//! A program gets the same results in a jail as outside it, error numbers included.
+
+mod random;
+mod signals;
+
+use crate::common::{BACKENDS, User, World, each_jail};
+
+/// Runs a function of `cases.py` outside and on each backend. Root has capabilities outside a jail
+/// and none inside, so its results rightly differ.
+fn is_the_same(case: &str, must_show: &str) {
+    let play = |backend| {
+        let world = World::new("/tmp", User::all()[0], backend, "presets: [python, edit]");
+        world.write("$SKILL/cases.py", include_str!("cases.py"));
+        let command = ["python3", &world.arg("$SKILL/cases.py"), case];
+        let outcome =
+            if backend.is_some() { world.jailed(&command) } else { world.unjailed(&command) };
+        outcome.succeeds().stdout.clone()
+    };
+    let outside = play(None);
+    assert!(outside.contains(must_show), "{outside}");
+    for &backend in BACKENDS {
+        let inside = play(Some(backend));
+        let differing: Vec<_> =
+            outside.lines().zip(inside.lines()).filter(|(a, b)| a != b).collect();
+        assert!(inside == outside, "{backend}: {differing:#?}\n{inside}");
+    }
+}
+
+#[test]
+fn with_no_descriptor_left_an_open_touches_nothing() {
+    is_the_same("no_descriptor_left", "read EMFILE\ncontent False\nwith one ok");
+}
+
+#[test]
+fn a_tree_deeper_than_the_longest_path_can_be_made_and_removed() {
+    is_the_same("deep_tree", "deep ['moved']\n[]");
+}
+
+#[test]
+fn a_lease_holds_up_only_the_caller_that_breaks_it() {
+    is_the_same("lease", "another call ok\nit waits True\ntruncate ok");
+}
+
+#[test]
+fn hundreds_of_fifos_can_wait_at_once() {
+    is_the_same("many_fifos", "300");
+}
+
+#[test]
+fn a_signal_interrupts_a_call_that_really_waits() {
+    is_the_same("waiting_calls_can_be_interrupted", "connect EINTR\nno reader is left ENXIO\n15");
+}
+
+#[test]
+fn a_new_file_gets_the_umask_that_another_thread_has_just_set() {
+    is_the_same("umask_of_threads", "0");
+}
+
+#[test]
+fn truncate_keeps_the_callers_limit_on_file_size() {
+    is_the_same("limit_on_file_size", "SIGXFSZ\n5000 EFBIG");
+}
+
+#[test]
+fn wrong_arguments_get_the_kernels_errors() {
+    is_the_same("wrong_arguments", "0 unlinkat EINVAL");
+}
+
+#[test]
+fn a_parent_sees_its_child_stop_and_go_on() {
+    is_the_same("job_control", "4991\n65535\n10");
+}
+
+#[test]
+fn a_server_sees_the_process_that_has_connected() {
+    // Before Landlock 9 the broker has to connect, and the server sees that.
+    let world = World::new("/tmp", User::Current, None, "");
+    crate::probe::install(&world);
+    let asked = crate::probe::unjailed(&world).stdin("landlock 9").run();
+    if crate::probe::results(&asked)[0].succeeded {
+        return is_the_same("peer_of_a_socket", "True\nTrue");
+    }
+    each_jail("presets: [python, edit]", |world| {
+        world.write("$SKILL/cases.py", include_str!("cases.py"));
+        let command = ["python3", &world.arg("$SKILL/cases.py"), "peer_of_a_socket"];
+        world.jailed(&command).succeeds().prints("False\nFalse\n");
+    });
+}
+
+#[test]
+fn a_link_in_a_system_folder_leads_to_a_granted_file_and_to_no_other() {
+    each_jail("presets: [basics]\nfs: { read: [~/granted] }", |world| {
+        world.write("~/granted/settings", "granted");
+        world.write("~/private", crate::common::CANARY);
+        world.link("~/system/good", world.path("~/granted/settings"));
+        world.link("~/system/bad", world.path("~/private"));
+        let mount = "mount --bind \"$0\" /usr/share/misc && exec \"$@\"";
+        let behind = ["unshare", "-rm", "sh", "-c", mount, &world.arg("~/system")];
+        let cat = |name| {
+            world
+                .jail(&["cat", &format!("/usr/share/misc/{name}")])
+                .env("TMPDIR", &world.root)
+                .behind(&behind)
+                .run()
+        };
+        cat("good").succeeds().prints("granted");
+        cat("bad").fails().lacks(crate::common::CANARY);
+        let control = world.command(&["cat", "/usr/share/misc/bad"]).behind(&behind).run();
+        control.prints(crate::common::CANARY);
+    });
+}
+
+#[test]
+fn a_sanitized_program_is_told_what_it_needs() {
+    let manifest = "presets: [basics, edit]
+declare: [{ class: run-written-code, why: It runs what it has built. }]";
+    each_jail(manifest, |world| {
+        world.write("main.c", "int main(void) { return 0; }");
+        world.unjailed_sh("cc -fsanitize=address main.c && ./a.out").succeeds();
+        let limit = "limits: { memory: 128T }";
+        world.jailed_sh("./a.out").fails().stderr_has(&format!("allow with {limit}"));
+        world.write("$SKILL/skilljail.yaml", format!("{manifest}\n{limit}"));
+        world.jailed_sh("./a.out").fails().stderr_has("set ASAN_OPTIONS=detect_leaks=0");
+        world.jailed_sh("ASAN_OPTIONS=detect_leaks=0 ./a.out").succeeds();
+    });
+}
