@@ -1,5 +1,8 @@
 //! Black-box tests of the real binary. They are one program, so that the harness is built once.
 
+#[cfg(target_os = "linux")]
+mod aliases;
+
 mod audit;
 
 #[cfg(target_os = "linux")]
@@ -94,6 +97,9 @@ mod programs;
 mod review;
 
 mod route;
+
+#[cfg(target_os = "linux")]
+mod scale;
 
 mod scan;
 

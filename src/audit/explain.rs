@@ -197,7 +197,7 @@ pub fn file_finding(
             let preset = if in_workspace { ", or presets: [edit]" } else { "" };
             allow.extend(rule.map(|rule| format!("fs: {{ write: [{rule}] }}{preset}")));
         }
-        (Access::Read, _) if !policy.files.grants.iter().any(|grant| grant.covers(path)) => {
+        (Access::Read, _) if !policy.files.grants.cover(path) => {
             allow.extend(rule.map(|rule| format!("fs: {{ read: [{rule}] }}")));
         }
         _ => {}

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::files::Grant;
+use super::files::Grants;
 use crate::error::{OrCannot, Result};
 use crate::manifest::{Base, PathSpec};
 use crate::paths::{self, Link, Resolved, steps, within};
@@ -32,7 +32,7 @@ pub struct Context {
     /// HOME, the workspace and the skill as the user spells them, which may be through links.
     pub spellings: Vec<PathBuf>,
     /// What the manifest may write, and so may have written in an earlier run.
-    pub writable: Vec<Grant>,
+    pub writable: Grants,
     /// The policy is only for comparing and showing rights, so the granted trees are not searched
     /// for secrets. Nothing may be enforced with it.
     pub is_preview: bool,
@@ -122,7 +122,7 @@ impl Context {
 
     /// The top of each writable tree that holds `path`.
     fn writable_roots<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
-        let grants = self.writable.iter().filter(|grant| grant.covers(path));
+        let grants = self.writable.over(path).filter(|grant| grant.covers(path));
         grants.filter_map(|grant| steps(path).map(|(top, _)| top).find(|top| grant.covers(top)))
     }
 

@@ -17,8 +17,10 @@ pub enum Action<'a> {
     Read(&'a Path),
     /// Reading the names in a folder.
     List(&'a Path),
-    /// Creating, changing, removing or renaming a file, or removing a folder.
+    /// Creating, changing, removing or renaming anything but a folder.
     Write(&'a Path),
+    /// Changing, removing or renaming a folder.
+    WriteFolder(&'a Path),
     MakeFolder(&'a Path),
     /// Putting a symbolic link here.
     MakeLink(&'a Path),
@@ -133,6 +135,7 @@ impl Policy {
             Action::Read(path)
             | Action::List(path)
             | Action::Write(path)
+            | Action::WriteFolder(path)
             | Action::MakeFolder(path)
             | Action::MakeLink(path)
                 if jail.owns(path) =>
@@ -149,6 +152,7 @@ impl Policy {
             Action::Read(path) => files.read(path),
             Action::List(path) => files.list(path),
             Action::Write(path) => files.write(path),
+            Action::WriteFolder(path) => files.write_folder(path),
             Action::MakeFolder(path) => files.make_folder(path),
             Action::MakeLink(path) => files.make_link(path),
             Action::MoveFolder { from, to } => jail.move_folder(files, from, to),

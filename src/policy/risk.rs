@@ -47,7 +47,7 @@ impl Risk {
             let write = grant.kind == Kind::Write;
             // A grant of /tmp means the jail's own, wherever HOME is.
             if within(&context.home, &grant.root)
-                && policy.files.grants.iter().any(|it| within(&context.home, &it.root))
+                && policy.files.grants.over(&context.home).next().is_some()
             {
                 let (verb, root) = (if write { "writes" } else { "reads" }, grant.root.display());
                 risk.over_broad.push(format!("{verb} {} ({root})", rule.value));

@@ -10,7 +10,7 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use rustix::process::{Pid, Signal, getegid, geteuid, kill_process, kill_process_group};
 
 use super::{Outcome, User};
 
@@ -59,6 +59,16 @@ impl Job {
     pub fn behind(mut self, prefix: &[&str]) -> Self {
         self.argv.splice(..0, prefix.iter().map(|&arg| arg.into()));
         self
+    }
+
+    /// Starts the command in a mount namespace of its own, after `script` has run there as root.
+    pub fn after_mounting(self, script: &str) -> Self {
+        let (user, group) = match self.user {
+            User::Unprivileged(id) => (id, id),
+            User::Current => (geteuid().as_raw(), getegid().as_raw()),
+        };
+        let script = format!("{script}\nexec unshare --map-user={user} --map-group={group} \"$@\"");
+        self.behind(&["unshare", "--map-root-user", "--mount", "sh", "-ec", &script, "sh"])
     }
 
     /// Gives the command a terminal of its own. Stdin is typed there; all output goes to stdout.

@@ -272,3 +272,18 @@ fn a_file_is_refused_as_soon_as_a_secrets_name_links_to_it() {
     world.link(".env.prod", "conf/prod.txt");
     first.file("Read", "conf/prod.txt").denies("is not declared");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_secret_folder_is_hidden_where_a_bind_mount_shows_it() {
+    let world = world(&[("edit", EDIT)]);
+    world.write("keys/config", "");
+    let session = jailed(&world, "edit");
+    let mounted = |tool, input: &[(&str, &str)]| {
+        let job = session.job().stdin(session.call("PreToolUse", "toolu_1", tool, &object(input)));
+        Said::of(job.after_mounting("mount --bind ~/.ssh keys").run())
+    };
+    session.file("Read", "keys/config").passes();
+    mounted("Read", &[("file_path", &world.arg("keys/config"))]).denies("`ssh`");
+    mounted("Grep", &[("pattern", "a")]).outcome.stdout_has("!**/[kK][eE][yY][sS]");
+}

@@ -13,11 +13,15 @@ use rustix::fs::{MemfdFlags, memfd_create};
 
 use super::HOSTNAME;
 use super::plan::{Mount, Mounts, is_in_host_folder};
+use crate::error::{Error, OrCannot, Result};
 use crate::paths::within_any;
 use crate::policy::Context;
 
 /// The mode of a mount point that bubblewrap has had to make in a folder of the host.
 const REMADE: u32 = 0o1700;
+
+/// Bubblewrap takes 9,000 arguments, and a few of them are not for mounts.
+const MAX_MOUNT_ARGUMENTS: usize = 8_900;
 
 /// The bubblewrap that a package was built with, so that PATH cannot swap it.
 const PINNED: Option<&str> = option_env!("SKILLJAIL_BWRAP");
@@ -57,7 +61,22 @@ pub fn find(context: &Context) -> Option<PathBuf> {
 ///
 /// `--die-with-parent` is left out. It can kill bubblewrap while its child still waits for it, which
 /// then waits for ever; the inner stage ends by itself when the host's side closes their socket.
-pub fn command(bwrap: &Path, mounts: &Mounts) -> io::Result<(Command, Vec<File>)> {
+pub fn command(bwrap: &Path, mounts: &Mounts) -> Result<(Command, Vec<File>)> {
+    let (list, mut files) = mount_arguments(mounts).or_cannot("prepare bubblewrap")?;
+    if list.0.iter().filter(|byte| **byte == 0).count() > MAX_MOUNT_ARGUMENTS {
+        let count = mounts.values().filter(|mount| mount.is_mounted()).count();
+        return Err(Error::new(format!("the jail needs {count} mounts, too many for bubblewrap"))
+            .help("each rule and each masked secret is a mount: grant a folder in place of its files, leave out folders full of secrets, or use `--backend native` or `--backend landlock`"));
+    }
+    let list = in_memory(&list.0).or_cannot("make a file in memory")?;
+    let mut command = Command::new(bwrap);
+    command.args(["--unshare-all", "--as-pid-1", "--cap-drop", "ALL", "--hostname", HOSTNAME]);
+    command.args(["--args", &list.as_raw_fd().to_string(), "--"]);
+    files.push(list);
+    Ok((command, files))
+}
+
+fn mount_arguments(mounts: &Mounts) -> io::Result<(Arguments, Vec<File>)> {
     let (mut list, mut files) = (Arguments(Vec::new()), Vec::new());
     let mut add_file = |list: &mut Arguments, path: &PathBuf, file: File| {
         list.add(&[&"--perms", &"0644", &"--file", &file.as_raw_fd().to_string(), path]);
@@ -87,12 +106,7 @@ pub fn command(bwrap: &Path, mounts: &Mounts) -> io::Result<(Command, Vec<File>)
             list.add(&[&"--remount-ro", path]);
         }
     }
-    let list = in_memory(&list.0)?;
-    let mut command = Command::new(bwrap);
-    command.args(["--unshare-all", "--as-pid-1", "--cap-drop", "ALL", "--hostname", HOSTNAME]);
-    command.args(["--args", &list.as_raw_fd().to_string(), "--"]);
-    files.push(list);
-    Ok((command, files))
+    Ok((list, files))
 }
 
 /// Bubblewrap makes a mount point that is missing. So a secret that was removed during a launch,

@@ -42,8 +42,7 @@ pub fn spawn(
     let own_path = format!("/proc/self/fd/{}", binary.as_raw_fd());
     let (mut start, files) = if plan.backend == Backend::Bwrap {
         let program = bwrap::find(context).ok_or_else(|| Error::new("bubblewrap has gone"))?;
-        let (mut start, files) =
-            bwrap::command(&program, &plan.mounts).or_cannot("prepare bubblewrap")?;
+        let (mut start, files) = bwrap::command(&program, &plan.mounts)?;
         start.arg(own_path);
         (start, files)
     } else {

@@ -1,6 +1,6 @@
 //! Works out the guards: the places that are carved out of every grant.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::fs::DirEntry;
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use super::classes::{self, RUN_WRITTEN_CODE};
 use super::git::{self, is_dot_git};
 use super::names::{HARNESS_SETTINGS, is_venv};
-use super::scan::{self, Findings, Search, Sorted};
-use super::{Cause, Files, Grant, Guard, Kind, system};
+use super::scan::{self, Findings, Search, Selection};
+use super::{Cause, Files, Grant, Guard, Kind, name_matches, system};
 use crate::channel;
 use crate::error::Result;
 use crate::paths::{self, Resolved, within, within_any};
@@ -21,12 +21,12 @@ use crate::store::Store;
 pub struct Carver<'a> {
     pub files: &'a mut Files,
     pub context: &'a Context,
-    /// What is there and unwritable, for a jail that has only mounts to guard it with.
-    pub frozen: Vec<PathBuf>,
-    /// Whether anything is writable. If not, it does not matter where a protected place leads.
+    /// What exists in the write grants and is not writable. A jail with no broker mounts it so.
+    pub frozen: BTreeSet<PathBuf>,
+    /// Whether anything is writable. If not, only what is hidden needs its other names found.
     writes: bool,
     /// Guarded files with more than one name, by inode and device.
-    shared: BTreeMap<(u64, u64), Guard>,
+    hard_linked: BTreeMap<(u64, u64), Vec<Guard>>,
     /// How many more entries of sensitive folders may be looked at for links.
     budget: usize,
     resolver: paths::Resolver,
@@ -43,8 +43,8 @@ pub fn protected(class: &str) -> Guard {
 impl<'a> Carver<'a> {
     pub fn new(files: &'a mut Files, context: &'a Context) -> Self {
         let writes = files.of_kind(Kind::Write).next().is_some();
-        let (frozen, shared, resolver) = Default::default();
-        Self { files, context, frozen, writes, shared, budget: scan::BUDGET, resolver }
+        let (frozen, hard_linked, resolver) = Default::default();
+        Self { files, context, frozen, writes, hard_linked, budget: scan::BUDGET, resolver }
     }
 
     /// The undeclared classes' own places.
@@ -58,7 +58,7 @@ impl<'a> Carver<'a> {
                     let rest = paths::below(&path, usual).into_iter().flatten();
                     self.guard(&moved.iter().chain(rest).collect::<PathBuf>(), &guard)?;
                 }
-                // Names already cover the harness's folder, and they leave its worktrees out.
+                // The harness's folder is guarded by name, which leaves its worktrees writable.
                 if path.as_os_str() != harness.as_os_str() || path.is_symlink() {
                     self.guard(&path, &guard)?;
                 }
@@ -72,15 +72,15 @@ impl<'a> Carver<'a> {
         let Context { home, skill, workspace, state, tmp, .. } = self.context;
         let state_guard = never("SkillJail's state", true);
         for path in [state.as_path(), &home.join(".skilljail")].into_iter().chain(tmp.parent()) {
-            self.pin(path, &state_guard);
+            self.guard_path(path, &state_guard);
         }
-        self.insert(skill, &never("an installed skill", false));
+        self.files.guards.insert(skill, &never("an installed skill", false));
         if !self.writes {
             return Ok(());
         }
         // Its hard links need no guard, as the kernel lets nobody write to a running program.
         if let Ok(binary) = std::env::current_exe() {
-            self.insert(&binary, &never("SkillJail's own binary", false));
+            self.files.guards.insert(&binary, &never("SkillJail's own binary", false));
         }
         let profile = classes::profile();
         for path in profile.harness_paths.iter().filter_map(|entry| classes::place(entry, home)) {
@@ -99,9 +99,9 @@ impl<'a> Carver<'a> {
                     .resolve(&folder)
                     .is_ok_and(|folder| within(&folder.path, workspace));
             if !is_projects {
-                self.pin(&folder, &never("a folder on PATH", false));
+                self.guard_path(&folder, &never("a folder on PATH", false));
             } else if !self.files.run_written_code {
-                self.pin(&folder, &protected(RUN_WRITTEN_CODE));
+                self.guard_path(&folder, &protected(RUN_WRITTEN_CODE));
             }
         }
         Ok(())
@@ -113,18 +113,16 @@ impl<'a> Carver<'a> {
         names.try_for_each(|name| self.guard(&folder.join(name), &guard))
     }
 
-    /// A tree is writable or holds code, not both. A link that leads to code chooses it, so it is code.
+    /// A tree is writable or holds code, not both. A link to code counts, as it picks what runs.
     pub fn code(&mut self, programs: &Programs) {
         let files = &*self.files;
-        let overlaps = |code: &&PathBuf| {
-            let mut writable = files.of_kind(Kind::Write);
-            writable.any(|grant| within(code, &grant.root) || within(&grant.root, code))
-        };
+        let overlaps =
+            |code: &&PathBuf| files.grants.overlapping(code).any(|it| it.kind == Kind::Write);
         let links = programs.links.iter().map(|link| &link.at);
         let code = files.code.iter().chain(&files.programs).chain(&programs.loaders).chain(links);
         let code = code.filter(|_| !files.run_written_code).filter(overlaps);
         for path in code.cloned().collect::<Vec<_>>() {
-            self.insert(&path, &protected(RUN_WRITTEN_CODE));
+            self.files.guards.insert(&path, &protected(RUN_WRITTEN_CODE));
         }
     }
 
@@ -136,14 +134,19 @@ impl<'a> Carver<'a> {
             let guard = names.guard_of(&name);
             let closed =
                 is_dot_git(&name) || names.is_package(&name) || guard.is_some_and(|it| it.hides);
-            let wanted = closed || guard.is_some() || names.is_harness(&name) || name == git::HEAD;
-            Sorted { wanted, closed }
+            let wanted = closed
+                || guard.is_some()
+                || names.is_harness(&name)
+                || name_matches(git::HEAD, &name);
+            Selection { wanted, closed }
         };
         let found = self.find(state, &roots, &by_name, channel::encode(&names))?;
-        for folder in &found.opaque {
-            self.insert(folder, &never("a folder that could not be searched for secrets", true));
+        for folder in &found.unreadable {
+            self.files
+                .guards
+                .insert(folder, &never("a folder that could not be searched for secrets", true));
         }
-        found.wanted.iter().try_for_each(|path| self.notable(path))?;
+        found.wanted.iter().try_for_each(|path| self.guard_found(path))?;
         if self.writes {
             self.repositories_around()?;
         }
@@ -161,58 +164,58 @@ impl<'a> Carver<'a> {
         roots
     }
 
-    /// Passes over what is hidden whole, what is the system's, and what a glob cannot reach.
+    /// Skips hidden folders, the system's folders, and those that no grant reaches.
     fn find(
         &self,
         state: &Store,
         roots: &[PathBuf],
-        sort: &dyn Fn(&DirEntry) -> Sorted,
+        select: &dyn Fn(&DirEntry) -> Selection,
         key: Vec<u8>,
     ) -> Result<Findings> {
         let files = &*self.files;
-        let granted: Vec<_> = files.of_kind(Kind::Read).chain(files.of_kind(Kind::Write)).collect();
-        let hidden = files.guards.iter().filter(|(_, guard)| guard.hides).map(|(path, _)| path);
+        let is_users = |grant: &&Grant| matches!(grant.kind, Kind::Read | Kind::Write);
         let system = files.of_kind(Kind::System).map(|grant| &grant.root);
-        let system = system.filter(|root| !granted.iter().any(|grant| within(&grant.root, root)));
-        let closed = hidden.chain(system).filter(|path| within_any(path, roots));
-        let closed: HashSet<&OsStr> = closed.map(|path| path.as_os_str()).collect();
+        let system = system.filter(|root| !files.grants.under(root).any(|it| is_users(&it)));
+        let closed: HashSet<&OsStr> =
+            files.guards.hidden().chain(system).map(|path| path.as_os_str()).collect();
         let skip = |folder: &Path| {
-            closed.contains(folder.as_os_str()) || !granted.iter().any(|it| it.reaches(folder))
+            closed.contains(folder.as_os_str())
+                || !files.grants.overlapping(folder).filter(is_users).any(|it| it.reaches(folder))
         };
-        Search { state, sort, key, skip: &skip, budget: scan::BUDGET }.run(roots)
+        Search { state, select, key, skip: &skip, budget: scan::BUDGET }.run(roots)
     }
 
-    fn notable(&mut self, path: &Path) -> Result<()> {
+    fn guard_found(&mut self, path: &Path) -> Result<()> {
         let name = path.file_name().unwrap_or_default();
         let writable = self.files.covered(Kind::Write, path);
-        if is_dot_git(name) || name == git::HEAD {
+        if is_dot_git(name) || name_matches(git::HEAD, name) {
             return if writable { self.repository(path) } else { Ok(()) };
         }
         if self.writes && self.files.names.is_harness(name) {
             self.harness(path)?;
         }
         if is_venv(path) {
-            self.files.names.venvs.push(path.to_owned());
+            self.files.names.venvs.insert(path.to_owned());
         } else if let Some(guard) = self.files.names.guard_of(name).cloned() {
-            // The name itself is enough to refuse a write, but only a guard gets a mask.
+            // The name alone refuses access. A hidden one also needs a guard, to be masked.
             if guard.hides {
-                self.insert(path, &guard);
+                self.files.guards.insert(path, &guard);
             }
-            self.other_ways(path, &guard)?;
+            self.guard_links_in(path, &guard)?;
         }
         if writable && self.files.write(path).is_err() {
-            self.frozen.push(path.to_owned());
+            self.frozen.insert(path.to_owned());
         }
         Ok(())
     }
 
     /// Guards the other names of guarded files.
     fn hard_links(&mut self, state: &Store, roots: &[PathBuf]) -> Result<()> {
-        if self.shared.is_empty() {
+        if self.hard_linked.is_empty() {
             return Ok(());
         }
-        let inodes: Vec<u64> = self.shared.keys().map(|(inode, _)| *inode).collect();
-        let by_inode = |entry: &DirEntry| Sorted {
+        let inodes: Vec<u64> = self.hard_linked.keys().map(|(inode, _)| *inode).collect();
+        let by_inode = |entry: &DirEntry| Selection {
             wanted: inodes.binary_search(&entry.ino()).is_ok(),
             closed: false,
         };
@@ -220,47 +223,36 @@ impl<'a> Carver<'a> {
         aliases.extend(self.files.grants.iter().map(|grant| grant.root.clone()));
         for alias in aliases {
             let meta = alias.symlink_metadata().ok();
-            if let Some(guard) = meta.and_then(|meta| self.shared.get(&(meta.ino(), meta.dev()))) {
-                self.insert(&alias, &guard.clone());
-            }
+            let guards = meta.and_then(|meta| self.hard_linked.get(&(meta.ino(), meta.dev())));
+            guards.into_iter().flatten().for_each(|guard| self.files.guards.insert(&alias, guard));
         }
         Ok(())
     }
 
-    /// Guards a place, and the other ways to what it holds.
+    /// Guards a place, and the other names of what it holds.
     pub fn guard(&mut self, path: &Path, guard: &Guard) -> Result<()> {
-        if !guard.hides && !self.writes {
-            self.files.remote.push((path.to_owned(), guard.clone()));
-            return Ok(());
-        }
-        match self.pin(path, guard) {
-            Some(found) if found.exists => self.other_ways(&found.path, guard),
+        match self.guard_path(path, guard) {
+            Some(found) if found.exists => self.guard_links_in(&found.path, guard),
             _ => Ok(()),
         }
     }
 
     /// Guards where a path leads, and each link on the way there.
-    fn pin(&mut self, path: &Path, guard: &Guard) -> Option<Resolved> {
+    fn guard_path(&mut self, path: &Path, guard: &Guard) -> Option<Resolved> {
         let found = self.follow(path, guard)?;
-        let overlaps =
-            |grant: &Grant| within(&grant.root, &found.path) || within(&found.path, &grant.root);
-        if found.exists || self.files.grants.iter().any(overlaps) {
-            self.insert(&found.path, guard);
-        } else {
-            self.files.remote.push((found.path.clone(), guard.clone()));
-        }
+        self.files.guards.insert(&found.path, guard);
         Some(found)
     }
 
-    /// Guards the links on a path's way. Returns its end, unless that must not be guarded.
+    /// Guards the links in a path. Returns where it leads, unless that is public.
     fn follow(&mut self, path: &Path, guard: &Guard) -> Option<Resolved> {
         let Ok(found) = self.resolver.resolve(path) else {
-            self.insert(path, guard);
+            self.files.guards.insert(path, guard);
             return None;
         };
         for link in &found.links {
-            // Hiding a link hides nothing more, and a linked `~/.config` holds much else.
-            self.insert(&link.at, &Guard { hides: false, cause: guard.cause.clone() });
+            // A link is only protected: hiding a linked `~/.config` would hide all that is in it.
+            self.files.guards.insert(&link.at, &Guard { hides: false, cause: guard.cause.clone() });
         }
         // People link a history to /dev/null, and a start-up file to the system's.
         let is_public = || {
@@ -271,8 +263,7 @@ impl<'a> Carver<'a> {
     }
 
     /// Follows the links at a sensitive place and just below it, and notes its hard links.
-    pub fn other_ways(&mut self, place: &Path, guard: &Guard) -> Result<()> {
-        let Context { workspace, skill, home, .. } = self.context;
+    pub fn guard_links_in(&mut self, place: &Path, guard: &Guard) -> Result<()> {
         let profile = classes::profile();
         let deepest = profile.link_depth(&guard.cause);
         let mut ahead = vec![(place.to_owned(), 0)];
@@ -281,13 +272,15 @@ impl<'a> Carver<'a> {
             if meta.is_symlink() {
                 let Some(end) = self.follow(&path, guard).map(|found| found.path) else { continue };
                 // A link to a whole tree (`.env -> /`) is no reason to hide that tree.
-                if !guard.hides || ![workspace, skill, home].iter().any(|it| within(it, &end)) {
-                    self.insert(&end, guard);
+                if !guard.hides || !self.holds_own_folder(&end) {
+                    self.files.guards.insert(&end, guard);
                     ahead.push((end, depth));
                 }
             } else if meta.is_file() && meta.nlink() > 1 {
-                let held = self.shared.entry((meta.ino(), meta.dev()));
-                held.or_insert_with(|| guard.clone()).tighten(guard);
+                let guards = self.hard_linked.entry((meta.ino(), meta.dev())).or_default();
+                if !guards.contains(guard) {
+                    guards.push(guard.clone());
+                }
             } else if meta.is_dir() && depth < deepest {
                 let is_harness = path.file_name().is_some_and(|it| self.files.names.is_harness(it));
                 for entry in std::fs::read_dir(&path).into_iter().flatten().flatten() {
@@ -306,17 +299,9 @@ impl<'a> Carver<'a> {
         Ok(())
     }
 
-    fn insert(&mut self, path: &Path, guard: &Guard) {
-        self.files.guards.entry(path.to_owned()).or_insert_with(|| guard.clone()).tighten(guard);
-    }
-}
-
-impl Guard {
-    /// Where two guards meet, the one that refuses more holds.
-    fn tighten(&mut self, other: &Self) {
-        let rank = |guard: &Self| (guard.hides, matches!(guard.cause, Cause::Never(_)));
-        if rank(other) > rank(self) {
-            *self = other.clone();
-        }
+    /// Whether a tree holds the workspace, the skill or HOME.
+    pub fn holds_own_folder(&self, tree: &Path) -> bool {
+        let Context { workspace, skill, home, .. } = self.context;
+        [workspace, skill, home].iter().any(|folder| within(folder, tree))
     }
 }

@@ -1,95 +1,44 @@
-//! Names that a Mac's file system takes for one: it ignores letter case and Unicode form.
+//! The spellings that some file system takes for one name.
 //!
-//! What exists is resolved to its spelling on disk. For the rest no Unicode table is needed: few
-//! characters fold to ASCII, and any two names that do not fold to ASCII are taken for the same.
+//! APFS, NTFS, FAT and ext4 with `casefold` ignore letter case. Some also ignore Unicode form,
+//! invisible characters or dots at the end. That can differ from one folder to the next, so nothing
+//! is detected: on every file system, guards compare folded names.
 
-use std::ffi::OsStr;
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use musli::{Decode, Encode};
+use unicode_normalization::UnicodeNormalization;
 
-use super::{Cause, Files, Guard};
-use crate::paths::{below, within};
-
-/// Every other character that case folding and decomposition turn into ASCII alone.
-pub const ALIASES: [(char, &str); 13] = [
-    ('\u{17f}', "s"),  // long s
-    ('\u{212a}', "k"), // Kelvin sign
-    ('\u{37e}', ";"),  // Greek question mark
-    ('\u{1fef}', "`"), // Greek varia
-    ('\u{df}', "ss"),  // sharp s, small and capital
-    ('\u{1e9e}', "ss"),
-    ('\u{fb00}', "ff"), // ligatures
-    ('\u{fb01}', "fi"),
-    ('\u{fb02}', "fl"),
-    ('\u{fb03}', "ffi"),
-    ('\u{fb04}', "ffl"),
-    ('\u{fb05}', "st"),
-    ('\u{fb06}', "st"),
-];
-
-/// A guarded place that does not exist, and so could be made under another spelling.
-#[derive(Clone, Debug, Encode, Decode)]
-pub struct Unmade {
-    /// The nearest folder above it that exists.
-    pub folder: PathBuf,
-    pub rest: PathBuf,
-    pub guard: Guard,
-}
-
-pub fn has_alias(name: &OsStr) -> bool {
-    let is_alias = |c| ALIASES.iter().any(|(alias, _)| *alias == c);
-    !name.is_ascii() && name.to_string_lossy().chars().any(is_alias)
-}
-
-pub fn fold(text: impl AsRef<OsStr>) -> String {
-    let (text, mut folded) = (text.as_ref().to_string_lossy(), String::new());
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    for c in text.chars() {
-        match ALIASES.iter().find(|(alias, _)| *alias == c) {
-            Some((_, ascii)) => folded += ascii,
-            None => folded.extend(c.to_lowercase()),
+/// A name with every such difference taken out, but for the case of ASCII letters.
+pub fn name(name: &OsStr) -> Cow<'_, [u8]> {
+    let folded = match name.to_str() {
+        Some(text) if text.is_ascii() => text.trim_end_matches('.').as_bytes().into(),
+        Some(text) => {
+            // Upper case joins what lower case leaves apart, such as `ß` and `ss`.
+            let upper = text.nfd().flat_map(char::to_lowercase).flat_map(char::to_uppercase);
+            let text: String = upper.filter(|c| !is_ignorable(*c)).nfd().collect();
+            text.trim_end_matches('.').as_bytes().to_vec().into()
         }
-    }
-    folded
+        None => Cow::default(),
+    };
+    if folded.is_empty() { name.as_encoded_bytes().into() } else { folded }
 }
 
-/// Whether a relative path could be a guarded one, as far as the shorter of them goes.
-pub fn may_overlap(path: &Path, guarded: &Path) -> bool {
-    let mut names = path.iter().zip(guarded.iter().map(fold));
-    names.all(|(name, guarded)| fold(name) == guarded || !name.is_ascii() && !guarded.is_ascii())
+/// The same for every spelling of a path.
+pub fn path(path: &Path) -> PathBuf {
+    let names = path.as_os_str().as_encoded_bytes().split(|byte| *byte == b'/');
+    let names = names.map(|it| name(OsStr::from_bytes(it)));
+    let mut folded = names.collect::<Vec<_>>().join(&b'/');
+    folded.make_ascii_lowercase();
+    OsString::from_vec(folded).into()
 }
 
-impl Unmade {
-    fn covers(&self, path: &Path) -> bool {
-        below(path, &self.folder).is_some_and(|rest| {
-            may_overlap(rest, &self.rest) && rest.iter().count() >= self.rest.iter().count()
-        })
-    }
-}
-
-impl Files {
-    /// From now on, a carve-out holds under every spelling. A grant still has only its own.
-    pub fn fold(&mut self) {
-        let places = self.guards.iter().chain(self.remote.iter().map(|(at, guard)| (at, guard)));
-        let unmade = places.filter_map(|(place, guard)| {
-            let folder = place.ancestors().find(|it| it.symlink_metadata().is_ok())?;
-            let rest = below(place, folder).filter(|_| folder != place)?;
-            Some(Unmade { folder: folder.into(), rest: rest.into(), guard: guard.clone() })
-        });
-        self.unmade = unmade.collect();
-        self.folds = true;
-    }
-
-    /// What carves out another spelling of this path.
-    pub(super) fn carved_alias(&self, path: &Path, write: bool) -> Option<Cause> {
-        let folded = PathBuf::from(fold(path));
-        let placed = self.guards.iter().filter(|(at, _)| within(&folded, fold(at).as_ref()));
-        let unmade = self.unmade.iter().filter(|it| it.covers(path)).map(|it| &it.guard);
-        let mut guards = placed.map(|(_, guard)| guard).chain(unmade);
-        let cause = guards.find(|guard| write || guard.hides).map(|guard| guard.cause.clone());
-        cause.or_else(|| self.names.protects_alias(path).filter(|_| write))
-    }
+/// Unicode's `Default_Ignorable_Code_Point`.
+fn is_ignorable(c: char) -> bool {
+    matches!(u32::from(c),
+        0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f
+        | 0x200b..=0x200f | 0x202a..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff
+        | 0xffa0 | 0xfff0..=0xfff8 | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff)
 }

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 use miniserde::Deserialize;
 use musli::{Decode, Encode};
 
+use super::fold;
+use super::lookup::{self, PathMap};
 use super::pattern::{any_name_matches, name_matches};
 use crate::paths;
 use crate::profiles;
@@ -35,7 +37,8 @@ pub struct Git {
     pub trees: Vec<PathBuf>,
     pub except: Vec<String>,
     /// Git folders with another name than `.git`: those of submodules, and bare repositories.
-    pub folders: Vec<PathBuf>,
+    /// They are listed by their folded paths.
+    pub folders: PathMap<PathBuf>,
 }
 
 impl Git {
@@ -44,17 +47,19 @@ impl Git {
             files: PROFILE.files.clone(),
             trees: PROFILE.trees.iter().map(PathBuf::from).collect(),
             except: PROFILE.except.clone(),
-            folders: Vec::new(),
+            folders: PathMap::new(),
         }
     }
 
     /// The part of a path below the git folder that holds it.
     pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
-        let named = paths::steps(path).find(|(_, name)| is_dot_git(name)).map(|(folder, _)| folder);
-        let known =
-            self.folders.iter().map(PathBuf::as_path).filter(|folder| paths::within(path, folder));
-        let folder = known.chain(named).max_by_key(|folder| folder.as_os_str().len())?;
-        paths::below(path, folder)
+        let folded = fold::path(path);
+        let named = paths::steps(&folded).find(|(_, name)| *name == DOT_GIT).map(|(at, _)| at);
+        let known = lookup::above(&self.folders, &folded).last().map(PathBuf::as_path);
+        let depth = known.into_iter().chain(named).map(|folder| folder.iter().count()).max()?;
+        let mut rest = path.iter();
+        rest.nth(depth - 1);
+        Some(rest.as_path())
     }
 
     pub fn protects(&self, path: &Path) -> bool {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::carve::Carver;
 use super::classes::{self, RUN_WRITTEN_CODE};
 use super::names::{Names, is_venv};
-use super::{Cause, Files, Glob, Grant, Kind, git, system};
+use super::{Cause, Files, Glob, Grant, Grants, Kind, git, system};
 use crate::error::{Error, OrCannot, Origin, Result};
 use crate::manifest::{Base, Manifest, PathSpec, Rule};
 use crate::paths::{self, Link, Resolved, within, within_any};
@@ -14,21 +14,21 @@ use crate::policy::programs::{Derived, Programs};
 use crate::policy::{Context, Denial, Policy};
 use crate::store::Store;
 
-/// What resolving saw on this host. A jail needs it; a decision does not.
+/// What resolving the rules found on this host. It is needed to build a jail, but not to decide.
 #[derive(Clone, Debug, Default)]
 pub struct Footprint {
     /// Links that lead to grants, which a jail must have too.
     pub links: BTreeSet<Link>,
     /// What exists inside the write grants and is not writable. A git folder stands for its
     /// entries that are not data.
-    pub frozen: Vec<PathBuf>,
+    pub frozen: BTreeSet<PathBuf>,
     /// Each rule of the manifest, with what it grants here.
     pub rules: Vec<(Rule<PathSpec>, Grant)>,
     /// What was granted for the programs' sake.
     derived: Vec<Derived>,
 }
 
-/// The grants, whole: they need [`carve`] before anything is judged by them.
+/// The grants, with nothing taken out yet. Call [`carve`] before anything is judged by them.
 pub fn grant(
     manifest: &Manifest,
     programs: &Programs,
@@ -75,16 +75,14 @@ pub fn carve(
     check(carver.files, footprint, context)?;
     if !context.is_preview {
         carver.search(state)?;
+        carver.bind_mounts()?;
     }
     footprint.frozen = carver.frozen;
-    if cfg!(target_os = "macos") {
-        files.fold();
-    }
     check(files, footprint, context)
 }
 
 /// What the write rules lead to. A faulty one is left for [`grant`] to refuse.
-pub fn writable(manifest: &Manifest, context: &Context) -> Vec<Grant> {
+pub fn writable(manifest: &Manifest, context: &Context) -> Grants {
     let rules = manifest.write.iter().map(|rule| &rule.value).filter(|spec| !is_jails_own(spec));
     let found = rules.filter_map(|spec| locate(spec, context).ok());
     found.map(|(found, glob)| Grant { root: found.path, glob, kind: Kind::Write }).collect()
@@ -110,7 +108,7 @@ fn is_jails_own(spec: &PathSpec) -> bool {
     spec.base == Base::Tmp || spec.base == Base::Root && is_tmp
 }
 
-/// The tree that a rule leaves by a link which an earlier command could have planted there.
+/// If a rule leads out of a tree by a link that an earlier command could have planted, that tree.
 fn left_tree<'a>(spec: &PathSpec, found: &'a Resolved, context: &'a Context) -> Option<&'a Path> {
     let is_bound = matches!(spec.base, Base::Skill | Base::Workspace | Base::Tmp);
     let base = Some(context.base(spec.base)).filter(|base| is_bound && !within(&found.path, base));
@@ -132,7 +130,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn grant(&mut self, root: &Path, kind: Kind) {
-        if !self.files.covered(kind, root) {
+        if !self.files.grants.trees_over(root).any(|grant| grant.kind == kind) {
             self.files.grants.push(Grant { root: root.to_owned(), glob: None, kind });
         }
     }
@@ -193,7 +191,7 @@ impl Builder<'_> {
         }
         let grant = Grant { root: found.path, glob, kind };
         self.footprint.rules.push((rule.clone(), grant.clone()));
-        self.files.pinned.extend(found.links.iter().map(|link| link.at.clone()));
+        found.links.iter().for_each(|link| self.files.pin(link.at.clone()));
         self.footprint.links.extend(found.links);
 
         if is_jails_own(spec) {
@@ -245,7 +243,7 @@ impl Builder<'_> {
             if self.files.covered(Kind::System, &derived.path) {
                 continue;
             }
-            // A toolchain is the system's. A tree that a skill could have shaped is searched.
+            // A toolchain counts as the system's, unless a skill could have put files in it.
             let untrusted = self.context.untrusted_root(&derived.path).is_some();
             let is_toolchain = programs.trees.iter().any(|tree| tree.path == derived.path);
             let in_etc =

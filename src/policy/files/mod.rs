@@ -5,6 +5,8 @@ pub mod classes;
 pub mod fold;
 pub mod git;
 mod grants;
+mod lookup;
+mod mounts;
 mod names;
 mod pattern;
 mod repositories;
@@ -13,10 +15,11 @@ pub mod system;
 #[cfg(test)]
 pub mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use grants::{Footprint, carve, grant, system_only, writable};
+pub use lookup::{Grants, Guards};
 pub use pattern::{Glob, Matcher, name_matches};
 
 use musli::{Decode, Encode};
@@ -24,20 +27,16 @@ use musli::{Decode, Encode};
 use super::Denial;
 use crate::paths::{self, within, within_any};
 
-/// Up to this many guards are compared one by one.
-const FEW_GUARDS: usize = 500;
-
 /// Every path in here is canonical.
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Files {
-    pub grants: Vec<Grant>,
+    pub grants: Grants,
     /// What is carved out of the grants by its place. `names` carves by name, at any depth.
-    pub guards: BTreeMap<PathBuf, Guard>,
-    /// Guards that no grant needs. They only say why a path would be refused in any case.
-    remote: Vec<(PathBuf, Guard)>,
+    pub guards: Guards,
     pub names: names::Names,
-    /// Links that a grant was resolved through. Changing one would move the grant.
-    pub pinned: Vec<PathBuf>,
+    /// What may not be moved or replaced: links that lead to a grant or a repository, and git
+    /// folders. They are listed by their folded paths.
+    pub pinned: lookup::PathMap<PathBuf>,
     /// Files that may start, and folders of them.
     pub programs: BTreeSet<PathBuf>,
     /// Folders that libraries may be mapped from.
@@ -45,9 +44,6 @@ pub struct Files {
     /// An interpreter is listed, so installed packages may load their native modules.
     pub native_modules: bool,
     pub run_written_code: bool,
-    /// The file system ignores letter case and Unicode form: see [`fold`].
-    pub folds: bool,
-    pub unmade: Vec<fold::Unmade>,
 }
 
 /// `root` and all below it; with a glob, only the matches below `root` and all below those.
@@ -60,7 +56,7 @@ pub struct Grant {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
 pub enum Kind {
-    /// Libraries, toolchains and public data, where a name means nothing: `*.pem` is a trust store.
+    /// Libraries, toolchains and public data. No name is hidden there: a `*.pem` is a trust store.
     System,
     Read,
     Write,
@@ -68,7 +64,7 @@ pub enum Kind {
     Scratch,
 }
 
-#[derive(Clone, Debug, Encode, Decode)]
+#[derive(Clone, Debug, PartialEq, Eq, Encode, Decode)]
 pub struct Guard {
     /// Unreadable as well as unwritable.
     pub hides: bool,
@@ -98,7 +94,7 @@ impl Grant {
 
     /// Whether anything that is granted can be in a folder or below it.
     fn reaches(&self, folder: &Path) -> bool {
-        self.covers(folder) || within(&self.root, folder) || self.leads_to_match(folder)
+        within(&self.root, folder) || self.covers(folder) || self.leads_to_match(folder)
     }
 
     fn below<'a>(&self, path: &'a Path) -> &'a Path {
@@ -121,7 +117,7 @@ impl Files {
     }
 
     pub fn covered(&self, kind: Kind, path: &Path) -> bool {
-        self.of_kind(kind).any(|grant| grant.covers(path))
+        self.grants.cover_as(kind, path)
     }
 
     /// The patterns of the names that are hidden wherever they stand.
@@ -129,39 +125,58 @@ impl Files {
         self.names.hidden()
     }
 
+    /// The hidden places in a folder, spelt from that folder as it is given.
+    pub fn hidden_in(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
+        let depth = folder.iter().count();
+        let hidden = self.guards.under(folder).into_iter().filter(|(_, guard)| guard.hides);
+        hidden.map(move |(path, _)| folder.iter().chain(path.iter().skip(depth)).collect())
+    }
+
+    fn pin(&mut self, path: PathBuf) {
+        lookup::add(&mut self.pinned, &fold::path(&path), path);
+    }
+
     pub(super) fn read(&self, path: &Path) -> Verdict {
-        self.judge(path, false, || self.grants.iter().any(|grant| grant.covers(path)))
+        self.judge(path, false, self.grants.cover(path))
     }
 
     pub(super) fn list(&self, folder: &Path) -> Verdict {
-        self.judge(folder, false, || {
-            self.grants.iter().any(|grant| grant.covers(folder) || grant.leads_to_match(folder))
-        })
+        let mut grants = self.grants.over(folder);
+        self.judge(folder, false, grants.any(|it| it.covers(folder) || it.leads_to_match(folder)))
     }
 
+    /// For anything but a folder. Git would take a file named `head` for `HEAD` where case is ignored.
     pub(super) fn write(&self, path: &Path) -> Verdict {
-        self.judge(path, true, || self.covered(Kind::Write, path))
+        self.write_folder(path)?;
+        if self.names.is_stray_head(path) && !self.covered(Kind::Scratch, path) {
+            return Err(Denial::Guarded(Cause::Class(classes::GIT_HOOKS.to_owned())));
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_folder(&self, path: &Path) -> Verdict {
+        self.judge(path, true, self.covered(Kind::Write, path))
     }
 
     /// The folders on the way to a write grant may be made too.
     pub(super) fn make_folder(&self, path: &Path) -> Verdict {
-        self.judge(path, true, || self.of_kind(Kind::Write).any(|grant| grant.reaches(path)))
+        let mut grants = self.grants.overlapping(path);
+        self.judge(path, true, grants.any(|it| it.kind == Kind::Write && it.reaches(path)))
     }
 
     /// A link redirects every name below it, so it may not stand above a guard or a grant.
     pub(super) fn make_link(&self, path: &Path) -> Verdict {
         self.write(path)?;
         self.unpinned(path)?;
-        let moves_grant = self.grants.iter().any(|grant| within(&grant.root, path));
-        if moves_grant { Err(Denial::Pinned) } else { Ok(()) }
+        if self.grants.under(path).next().is_some() { Err(Denial::Pinned) } else { Ok(()) }
     }
 
     /// A folder moves with all that is in it, so that must be judged the same at both places.
     pub(super) fn move_folder(&self, from: &Path, to: &Path) -> Verdict {
         for path in [from, to] {
-            self.write(path)?;
+            self.write_folder(path)?;
             self.unpinned(path)?;
-            if self.grants.iter().any(|grant| grant.root != path && within(&grant.root, path)) {
+            if self.grants.under(path).any(|grant| grant.root != path) {
                 return Err(Denial::Pinned);
             }
         }
@@ -201,53 +216,31 @@ impl Files {
         }
     }
 
-    fn judge(&self, path: &Path, write: bool, granted: impl FnOnce() -> bool) -> Verdict {
+    fn judge(&self, path: &Path, write: bool, is_granted: bool) -> Verdict {
         if self.covered(Kind::Scratch, path) {
             return Ok(());
         }
         match self.carved(path, write) {
             Some(cause) => Err(Denial::Guarded(cause)),
-            None if granted() => Ok(()),
-            None => {
-                let mut remote = self.remote.iter().filter(|(_, guard)| write || guard.hides);
-                let guard = remote.find(|(place, _)| within(path, place));
-                Err(guard.map_or(Denial::NotGranted, |(_, it)| Denial::Guarded(it.cause.clone())))
-            }
+            None if is_granted => Ok(()),
+            None => Err(Denial::NotGranted),
         }
     }
 
     /// What keeps a path out of every grant. A cause that no declaration lifts comes first.
     fn carved(&self, path: &Path, write: bool) -> Option<Cause> {
-        let placed = self.guards_over(path).into_iter();
-        let placed = placed.filter(|guard| write || guard.hides).map(|guard| guard.cause.clone());
+        let guards = self.guards.over(path).filter(|guard| write || guard.hides);
         let named =
             (write || !self.covered(Kind::System, path)).then(|| self.names.carved(path, write));
-        let aliased = self.folds.then(|| self.carved_alias(path, write));
-        let causes = placed.chain(named.flatten()).chain(aliased.flatten());
+        let causes = guards.map(|guard| guard.cause.clone()).chain(named.flatten());
         causes.min_by_key(|cause| !matches!(cause, Cause::Never(_)))
     }
 
-    /// This runs for each call that the broker takes, and comparing bytes is far cheaper than a
-    /// lookup, which parses paths.
-    fn guards_over(&self, path: &Path) -> Vec<&Guard> {
-        if self.guards.len() > FEW_GUARDS {
-            return path.ancestors().filter_map(|part| self.guards.get(part)).collect();
-        }
-        self.guards.iter().filter(|(at, _)| within(path, at)).map(|(_, guard)| guard).collect()
-    }
-
-    /// Refuses a name that has a guarded one below it.
+    /// Refuses a name that has a guarded or pinned one below it.
     fn unpinned(&self, path: &Path) -> Verdict {
-        if self.covered(Kind::Scratch, path) {
-            return Ok(());
-        }
-        let above_guard =
-            self.guards.range(path.to_owned()..).next().is_some_and(|(at, _)| within(at, path));
-        let above_link = self.pinned.iter().any(|link| within(link, path));
-        if above_guard || above_link || self.names.pins(path) {
-            Err(Denial::Pinned)
-        } else {
-            Ok(())
-        }
+        let is_pinned = !self.guards.under(path).is_empty()
+            || lookup::below(&self.pinned, &fold::path(path)).next().is_some()
+            || self.names.pins(path);
+        if is_pinned && !self.covered(Kind::Scratch, path) { Err(Denial::Pinned) } else { Ok(()) }
     }
 }

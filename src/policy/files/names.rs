@@ -1,5 +1,6 @@
 //! What is carved out by its name, wherever it stands.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
@@ -7,22 +8,21 @@ use musli::{Decode, Encode};
 
 use super::classes::{self, GIT_HOOKS, RUN_WRITTEN_CODE};
 use super::git::{Git, HEAD};
-use super::pattern::{any_name_matches, ending, name_matches, patterns_of};
-use super::{Cause, Guard};
+use super::pattern::{any_name_matches, bytes_match, name_matches};
+use super::{Cause, Guard, fold};
 use crate::paths::steps;
 
 pub const HARNESS_SETTINGS: &str = "the harness's settings and installed skills";
+const VENV: &str = ".env";
 
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Names {
     /// The names of the undeclared classes.
     pub sensitive: Vec<(String, Guard)>,
-    /// The last byte of each of those, in lower case. It rules most of them out.
-    endings: Vec<u8>,
     pub ordinary: Vec<String>,
     pub packages: Vec<String>,
     /// Installed packages whose folder has a secret's name: see [`is_venv`].
-    pub venvs: Vec<PathBuf>,
+    pub venvs: BTreeSet<PathBuf>,
     pub packages_writable: bool,
     pub harness: Harness,
     /// Absent when `git-hooks` is declared.
@@ -40,13 +40,11 @@ impl Names {
     pub fn without(declared: &[&str]) -> Self {
         let profile = classes::profile();
         let undeclared = profile.classes.iter().filter(|class| !declared.contains(&&*class.name));
-        let sensitive: Vec<_> = undeclared.flat_map(|class| class.names()).collect();
         Self {
-            endings: sensitive.iter().map(|(name, _)| ending(name.as_ref())).collect(),
-            sensitive,
+            sensitive: undeclared.flat_map(|class| class.names()).collect(),
             ordinary: profile.ordinary.clone(),
             packages: profile.packages.clone(),
-            venvs: Vec::new(),
+            venvs: BTreeSet::new(),
             packages_writable: declared.contains(&RUN_WRITTEN_CODE),
             harness: profile.harness.clone(),
             git: (!declared.contains(&GIT_HOOKS)).then(Git::new),
@@ -58,8 +56,8 @@ impl Names {
         let mut found = None;
         while let Some((part, name)) = parts.next() {
             if self.holds_packages(part, name) {
-                let frozen = write && !self.packages_writable;
-                return found.or(frozen.then(|| Cause::Class(RUN_WRITTEN_CODE.to_owned())));
+                let is_refused = write && !self.packages_writable;
+                return found.or(is_refused.then(|| Cause::Class(RUN_WRITTEN_CODE.to_owned())));
             }
             if let Some(&(_, next)) = parts.peek().filter(|_| self.is_harness(name)) {
                 if next == OsStr::new(&self.harness.ordinary) {
@@ -76,15 +74,11 @@ impl Names {
         found.or_else(|| in_git().then(|| Cause::Class(GIT_HOOKS.to_owned())))
     }
 
-    /// The names that are protected in one spelling, where the file system has others for them.
-    pub fn protects_alias(&self, path: &Path) -> Option<Cause> {
-        let is_code = !self.packages_writable
-            && path.iter().any(|name| any_name_matches(&self.packages, name));
-        let is_head = path.file_name().is_some_and(|name| name_matches(HEAD, name))
+    /// Whether this is `HEAD` in any spelling, outside git folders and installed packages.
+    pub fn is_stray_head(&self, path: &Path) -> bool {
+        path.file_name().is_some_and(|name| name_matches(HEAD, name))
             && self.git.as_ref().is_some_and(|git| git.inside(path).is_none())
-            && !self.in_packages(path);
-        let class = is_code.then_some(RUN_WRITTEN_CODE).or(is_head.then_some(GIT_HOOKS));
-        class.map(|class| Cause::Class(class.to_owned()))
+            && !self.in_packages(path)
     }
 
     pub fn hidden(&self) -> impl Iterator<Item = &str> {
@@ -93,15 +87,14 @@ impl Names {
 
     /// The strictest class that has this name.
     pub fn guard_of(&self, name: &OsStr) -> Option<&Guard> {
-        let matches = patterns_of(name);
-        let likely = memchr::memchr2_iter(ending(name), b'*', &self.endings);
-        let matching = likely.map(|at| &self.sensitive[at]).filter(|(pattern, _)| matches(pattern));
+        let folded = fold::name(name);
+        let matching = self.sensitive.iter().filter(|(it, _)| bytes_match(it.as_bytes(), &folded));
         let guard = matching.map(|(_, guard)| guard).min_by_key(|guard| !guard.hides)?;
         (!any_name_matches(&self.ordinary, name)).then_some(guard)
     }
 
-    /// Whether the names below this one are judged by it, so that it may not become a link or be
-    /// moved into place.
+    /// Whether this name changes how those below it are judged. Such a name may not be a link, and
+    /// a folder may not be moved to it or from it.
     pub fn pins(&self, path: &Path) -> bool {
         !self.in_packages(path)
             && (path.file_name().is_some_and(|name| self.is_harness(name))
@@ -114,12 +107,12 @@ impl Names {
 
     /// In a git folder, `node_modules` is only the name of a branch or a submodule.
     fn holds_packages(&self, folder: &Path, name: &OsStr) -> bool {
-        (self.is_package(name) || self.venvs.iter().any(|it| it.as_os_str() == folder.as_os_str()))
+        (self.is_package(name) || name == VENV && self.venvs.contains(folder))
             && self.git.as_ref().is_none_or(|git| git.inside(folder).is_none())
     }
 
     pub fn is_package(&self, name: &OsStr) -> bool {
-        self.packages.iter().any(|package| name == OsStr::new(package))
+        any_name_matches(&self.packages, name)
     }
 
     pub fn is_harness(&self, name: &OsStr) -> bool {
@@ -130,5 +123,5 @@ impl Names {
 /// Some people call their virtual environment `.env`. Only a skill that may read secrets anyway
 /// could have made a folder of secrets look like one.
 pub fn is_venv(path: &Path) -> bool {
-    path.ends_with(".env") && !path.is_symlink() && path.join("pyvenv.cfg").is_file()
+    path.ends_with(VENV) && !path.is_symlink() && path.join("pyvenv.cfg").is_file()
 }

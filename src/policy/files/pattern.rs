@@ -9,35 +9,17 @@ use musli::{Allocator, Context, Decode, Decoder, Encode, Encoder};
 use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
 use regex_automata::util::syntax;
 
-use super::fold::{fold, has_alias};
+use super::fold;
 use crate::error::{Error, Result};
 use crate::paths::steps;
 
-/// Matches a file name against a pattern that may start or end with `*`. Letter case and Unicode
-/// form are ignored, since some file systems ignore them.
+/// Matches a file name, under any spelling, against a pattern that may start or end with `*`.
 pub fn name_matches(pattern: &str, name: &OsStr) -> bool {
-    patterns_of(name)(pattern)
+    bytes_match(pattern.as_bytes(), &fold::name(name))
 }
 
-/// [`name_matches`] for one name and many patterns, which the broker does for each part of a path.
-pub fn patterns_of(name: &OsStr) -> impl Fn(&str) -> bool {
-    let (bytes, folded) = (name.as_encoded_bytes(), has_alias(name).then(|| fold(name)));
-    move |pattern| {
-        bytes_match(pattern.as_bytes(), bytes)
-            || folded.as_ref().is_some_and(|it| bytes_match(pattern.as_bytes(), it.as_bytes()))
-    }
-}
-
-/// What a pattern that matches this name must end in, unless it ends in `*`.
-pub fn ending(name: &OsStr) -> u8 {
-    let last = |text: &[u8]| text.last().map_or(0, u8::to_ascii_lowercase);
-    match last(name.as_encoded_bytes()) {
-        byte if byte.is_ascii() => byte,
-        _ => last(fold(name).as_bytes()),
-    }
-}
-
-fn bytes_match(pattern: &[u8], name: &[u8]) -> bool {
+/// The name is folded.
+pub fn bytes_match(pattern: &[u8], name: &[u8]) -> bool {
     match pattern {
         [b'*', end @ ..] => {
             name.len().checked_sub(end.len()).is_some_and(|at| name[at..].eq_ignore_ascii_case(end))
@@ -50,7 +32,8 @@ fn bytes_match(pattern: &[u8], name: &[u8]) -> bool {
 }
 
 pub fn any_name_matches(patterns: &[String], name: &OsStr) -> bool {
-    patterns.iter().map(String::as_str).any(patterns_of(name))
+    let name = fold::name(name);
+    patterns.iter().any(|pattern| bytes_match(pattern.as_bytes(), &name))
 }
 
 /// The part of a path rule from its first wildcard on. Only `**` crosses a `/`.

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Kind;
 use super::carve::{Carver, protected};
 use super::classes::GIT_HOOKS;
 use super::git::{self, DOT_GIT, is_dot_git};
+use super::{Kind, fold, lookup};
 use crate::error::Result;
 use crate::paths;
 
@@ -30,11 +30,11 @@ impl Carver<'_> {
     /// `mark` is a `.git`, or a file named HEAD, which may be that of a bare repository.
     pub fn repository(&mut self, mark: &Path) -> Result<()> {
         let (Some(tree), Some(_)) = (mark.parent(), &self.files.names.git) else { return Ok(()) };
-        if mark.ends_with(git::HEAD) {
+        if !mark.file_name().is_some_and(is_dot_git) {
             return if git::is_repository(tree) { self.git_folder(tree, tree) } else { Ok(()) };
         }
         let Ok(found) = paths::resolve(mark) else { return Ok(()) };
-        self.files.pinned.extend(found.links.into_iter().map(|link| link.at));
+        found.links.into_iter().for_each(|link| self.files.pin(link.at));
         if found.path.is_dir() {
             return self.git_folder(&found.path, tree);
         }
@@ -45,22 +45,24 @@ impl Carver<'_> {
         self.git_folder(&common, tree)
     }
 
-    /// One repository may serve many checkouts, and a relative path in its config means each.
+    /// A repository may have several checkouts, so a relative path in its config is guarded in each.
     fn git_folder(&mut self, folder: &Path, tree: &Path) -> Result<()> {
         let configs = |folder: &Path| vec![folder.join("config"), folder.join("config.worktree")];
         self.named_by([configs(folder), self.users_configs()].concat(), tree)?;
-        if self.frozen.iter().any(|known| known.as_os_str() == folder.as_os_str()) {
+        if self.frozen.contains(folder) {
             return Ok(());
         }
         for folder in git::submodules(folder).into_iter().chain([folder.to_owned()]) {
             for path in configs(&folder).iter().chain([&folder.join("hooks")]) {
-                self.other_ways(path, &protected(GIT_HOOKS))?;
+                self.guard_links_in(path, &protected(GIT_HOOKS))?;
             }
             if !folder.file_name().is_some_and(is_dot_git) {
-                self.files.pinned.push(folder.clone());
-                self.files.names.git.iter_mut().for_each(|git| git.folders.push(folder.clone()));
+                self.files.pin(folder.clone());
+                if let Some(git) = &mut self.files.names.git {
+                    lookup::add(&mut git.folders, &fold::path(&folder), folder.clone());
+                }
             }
-            self.frozen.push(folder);
+            self.frozen.insert(folder);
         }
         Ok(())
     }

@@ -1,7 +1,8 @@
 //! Searches the granted trees at launch.
 //!
 //! A large tree's listings are kept in the state folder. A listing is used again only while its
-//! folder has the same device, inode and change time, which no process can set.
+//! folder has the same device, inode and change time, which no process can set. Some file systems
+//! keep no true change time, so only those that are known to keep one are cached.
 
 use std::ffi::OsString;
 use std::fs::{self, DirEntry};
@@ -25,17 +26,17 @@ use crate::text::hex;
 pub const BUDGET: usize = 2_000_000;
 /// Fewer entries are listed faster than a cache is written.
 const WORTH_CACHING: usize = 1_000;
-const CACHE_FORMAT: u8 = 2;
+const CACHE_FORMAT: u8 = 3;
 
 #[derive(Default)]
 pub struct Findings {
     pub wanted: Vec<PathBuf>,
     /// Folders that could not be listed, and so could hold anything.
-    pub opaque: Vec<PathBuf>,
+    pub unreadable: Vec<PathBuf>,
 }
 
-/// What a search makes of one entry of a folder.
-pub struct Sorted {
+/// What a search does with one entry of a folder.
+pub struct Selection {
     pub wanted: bool,
     /// Whether what is below it can be passed over.
     pub closed: bool,
@@ -44,7 +45,7 @@ pub struct Sorted {
 pub struct Search<'a> {
     pub state: &'a Store,
     /// Its answer is cached, so it may depend on nothing but the entry's name and inode, and `key`.
-    pub sort: &'a dyn Fn(&DirEntry) -> Sorted,
+    pub select: &'a dyn Fn(&DirEntry) -> Selection,
     pub key: Vec<u8>,
     /// Whether a folder can be passed over. It is asked anew at each launch.
     pub skip: &'a dyn Fn(&Path) -> bool,
@@ -83,7 +84,7 @@ impl Search<'_> {
             Ok(top) => top,
             Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
             Err(_) => {
-                found.opaque.push(root.to_owned());
+                found.unreadable.push(root.to_owned());
                 return Ok(());
             }
         };
@@ -98,14 +99,14 @@ impl Search<'_> {
             let stat =
                 rustix::fs::statat(&top, short.unwrap_or(".".as_ref()), AtFlags::SYMLINK_NOFOLLOW);
             let stamp = match stat {
-                Ok(stat) if short.is_some() && opens_only_to_a_capability(&stat) => {
-                    found.opaque.push(folder);
+                Ok(stat) if short.is_some() && needs_capability(&stat) => {
+                    found.unreadable.push(folder);
                     continue;
                 }
                 Ok(stat) if FileType::from_raw_mode(stat.st_mode).is_dir() => Stamp::of(&stat),
                 Ok(_) | Err(Errno::NOENT) => continue,
                 Err(_) => {
-                    found.opaque.push(short.and(folder.parent()).unwrap_or(root).to_owned());
+                    found.unreadable.push(short.and(folder.parent()).unwrap_or(root).to_owned());
                     continue;
                 }
             };
@@ -114,15 +115,15 @@ impl Search<'_> {
             let kept = old.next_if(is_here).map(|(_, it)| it).filter(|it| it.stamp == stamp);
             let is_kept = kept.is_some();
             let Some(listing) = kept.or_else(|| self.list(&folder, stamp).ok()) else {
-                found.opaque.push(folder);
+                found.unreadable.push(folder);
                 continue;
             };
             let entries = listing.entries as usize;
             self.budget = self.budget.checked_sub(entries).ok_or_else(|| too_large(root))?;
             found.wanted.extend(listing.wanted.iter().map(|name| folder.join(name)));
-            let below = listing.folders.iter().rev().map(|name| join(&folder, name));
+            let below = listing.folders.iter().rev().map(|name| folder.join(name));
             ahead.extend(below.filter(|path| !(self.skip)(path)));
-            if is_kept || listing.stamp.is_settled(now) {
+            if is_kept || listing.stamp.is_settled(now) && keeps_change_times(&folder) {
                 listed += if is_kept { 0 } else { entries };
                 new.push((folder.into_os_string(), listing));
             }
@@ -138,7 +139,7 @@ impl Search<'_> {
         let mut listing = Listing { stamp, entries: 0, folders: Vec::new(), wanted: Vec::new() };
         for entry in fs::read_dir(folder)?.take(self.budget + 1) {
             let entry = entry?;
-            let Sorted { wanted, closed } = (self.sort)(&entry);
+            let Selection { wanted, closed } = (self.select)(&entry);
             listing.entries += 1;
             if wanted {
                 listing.wanted.push(entry.file_name());
@@ -169,8 +170,9 @@ impl Search<'_> {
     }
 }
 
-/// Root can search such a folder here, but not in a jail, where nothing below it can be guarded.
-fn opens_only_to_a_capability(stat: &Stat) -> bool {
+/// Whether root enters a folder only by a capability. A jail has none, so it could not mount a mask
+/// in there.
+fn needs_capability(stat: &Stat) -> bool {
     let mode = Mode::from_raw_mode(stat.st_mode);
     let needed = || match (stat.st_uid, stat.st_gid) {
         (0, _) => Mode::XUSR,
@@ -183,11 +185,18 @@ fn opens_only_to_a_capability(stat: &Stat) -> bool {
         && !mode.contains(needed())
 }
 
-/// `Path::join`, with one allocation.
-fn join(folder: &Path, name: &OsString) -> PathBuf {
-    let mut path = PathBuf::with_capacity(folder.as_os_str().len() + 1 + name.len());
-    path.extend([folder, name.as_ref()]);
-    path
+#[cfg(target_os = "linux")]
+fn keeps_change_times(folder: &Path) -> bool {
+    // ext2 to ext4, XFS, Btrfs, F2FS, bcachefs, ZFS, tmpfs and overlayfs.
+    const TYPES: [u32; 8] =
+        [0xef53, 0x58465342, 0x9123683e, 0xf2f52010, 0xca451a4e, 0x2fc12fc1, 0x1021994, 0x794c7630];
+    rustix::fs::statfs(folder).is_ok_and(|it| TYPES.contains(&(it.f_type as u32)))
+}
+
+#[cfg(target_os = "macos")]
+fn keeps_change_times(folder: &Path) -> bool {
+    rustix::fs::statfs(folder)
+        .is_ok_and(|it| it.f_fstypename.map(|c| c as u8).starts_with(b"apfs\0"))
 }
 
 pub fn too_large(root: &Path) -> Error {
@@ -207,11 +216,10 @@ impl Stamp {
     }
 
     /// A folder that changed within the clock's last tick could change again and keep its stamp.
-    /// Some file systems keep no change time, and report zero.
     fn is_settled(&self, now: SystemTime) -> bool {
         let whole_seconds = self.changed % 1_000_000_000 == 0;
         let tick = Duration::from_millis(if whole_seconds { 2_000 } else { 20 });
         let changed = UNIX_EPOCH + Duration::from_nanos(self.changed.unsigned_abs());
-        self.changed > 0 && changed + tick < now
+        changed + tick < now
     }
 }

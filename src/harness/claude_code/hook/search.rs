@@ -15,7 +15,7 @@ use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::paths;
 use crate::policy::Action;
-use crate::policy::files::{Files, Kind, name_matches};
+use crate::policy::files::{Files, Kind, fold, name_matches};
 
 const MAX_EXCLUSIONS: usize = 1_000;
 
@@ -72,17 +72,16 @@ fn list(jailed: &Jailed, rules: &Files, root: &Path, pattern: &str) -> Result<()
     if canonical(&reach)? != reach {
         return Err(jailed.refuse("ambiguous-path", "the pattern runs through a link; use `path`"));
     }
-    let is_reached = |path: &&Path| paths::within(path, &reach) || paths::within(&reach, path);
-    let Some(folder) = hidden(rules, root).filter(is_reached).find(|path| path.is_dir()) else {
+    let reach = fold::path(&reach);
+    let is_reached = |path: &PathBuf| {
+        let path = fold::path(path);
+        paths::within(&path, &reach) || paths::within(&reach, &path)
+    };
+    let Some(folder) = rules.hidden_in(root).filter(is_reached).find(|path| path.is_dir()) else {
         return Ok(());
     };
     let why = format!("it could list {}, which is hidden", folder.display());
     Err(jailed.refuse("class-not-declared", &why).help("narrow `path`, or run `find`"))
-}
-
-fn hidden<'a>(rules: &'a Files, root: &'a Path) -> impl Iterator<Item = &'a Path> {
-    let hiding = rules.guards.iter().filter(|(_, guard)| guard.hides);
-    hiding.map(|(path, _)| path.as_path()).filter(|path| paths::within(path, root))
 }
 
 /// Globs for ripgrep. Each may leave out more than is hidden, but never less.
@@ -93,8 +92,8 @@ fn exclusions(rules: &Files, root: &Path) -> BTreeSet<String> {
         let name = path.file_name().filter(|name| name.is_ascii());
         name.is_some_and(|name| names.iter().any(|it| name_matches(it, name)))
     };
-    let places = hidden(rules, root).filter(|path| !by_name(path));
-    let places = places.filter_map(|path| paths::below(path, root));
+    let places: Vec<_> = rules.hidden_in(root).filter(|path| !by_name(path)).collect();
+    let places = places.iter().filter_map(|path| paths::below(path, root));
     let places = places.map(|path| format!("!**/{}", loose(&path.to_string_lossy())));
     places.chain(names.iter().map(|name| format!("!{}", loose(name)))).collect()
 }

@@ -47,7 +47,7 @@ impl Broker {
                 // Programs prune folders upwards until one is not empty, and that is no denial.
                 let is_folder = at.kind == Some(FileType::Directory);
                 let access = if is_folder { Access::Change } else { Access::Write };
-                let verdict = self.ask(caller, access, &at.path, Action::Write(&at.path));
+                let verdict = self.ask(caller, access, &at.path, writing(&at.path, at.kind));
                 Ok(verdict.map_or(Continue, |()| Operation::Remove { at, flags }))
             }
             Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
@@ -91,17 +91,12 @@ impl Broker {
         self.policy.decide(action).inspect_err(|_| self.reporter.send(caller, access, target))
     }
 
-    fn may_write(&self, caller: &Caller, path: &Path) -> bool {
-        self.ask(caller, Access::Write, path, Action::Write(path)).is_ok()
+    fn may_write(&self, caller: &Caller, path: &Path, kind: Option<FileType>) -> bool {
+        self.ask(caller, Access::Write, path, writing(path, kind)).is_ok()
     }
 
     /// None if the name may not be made. Otherwise whether it has to be claimed.
-    fn may_make(&self, caller: &Caller, at: &Entry, kind: FileType, why: Purpose) -> Option<bool> {
-        let action = match kind {
-            FileType::Directory => Action::MakeFolder(&at.path),
-            FileType::Symlink => Action::MakeLink(&at.path),
-            _ => Action::Write(&at.path),
-        };
+    fn may_make(&self, caller: &Caller, at: &Entry, action: Action, why: Purpose) -> Option<bool> {
         let Err(denial) = self.policy.decide(action) else { return Some(false) };
         let is_free = denial == Denial::NotGranted && at.kind.is_none();
         if is_free && self.policy.decide(Action::Claim(&at.path, why)).is_ok() {
@@ -163,7 +158,7 @@ impl Broker {
         if flags.contains(OFlags::TMPFILE) {
             let unnamed = at.path.join("#");
             let is_allowed = self.policy.decide(Action::Claim(&unnamed, Purpose::Other)).is_ok()
-                || self.may_write(caller, &unnamed);
+                || self.may_write(caller, &unnamed, None);
             let open = Operation::Open { at, flags, mode, umask, claim: false };
             return Ok(if is_allowed { open } else { Continue });
         }
@@ -173,7 +168,7 @@ impl Broker {
                 let is_private = !mode.intersects(Mode::RWXG | Mode::RWXO);
                 let is_mkstemp = flags.contains(OFlags::EXCL) && is_private;
                 let purpose = if is_mkstemp { Purpose::Mkstemp } else { Purpose::File };
-                let claim = self.may_make(caller, &at, FileType::RegularFile, purpose);
+                let claim = self.may_make(caller, &at, Action::Write(&at.path), purpose);
                 let open = |claim| Operation::Open { at, flags, mode, umask, claim };
                 return Ok(claim.map_or(Continue, open));
             }
@@ -186,7 +181,7 @@ impl Broker {
             Some(_) => {}
         }
         let is_ours = match flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) {
-            true => self.may_write(caller, &at.path),
+            true => self.may_write(caller, &at.path, at.kind),
             false => self.opens_to_read(caller, &at, is_openat2)?,
         };
         let (flags, mode) = (flags - OFlags::CREATE - OFlags::EXCL, Mode::empty());
@@ -228,7 +223,7 @@ impl Broker {
             New::Node(FileType::RegularFile | FileType::Fifo | FileType::Socket, _) => {}
             New::Node(..) => return Ok(Continue),
             // A second name gives every right that the first has.
-            New::Link(file) if !file.is_nameless() && !self.may_write(caller, &file.path) => {
+            New::Link(file) if !file.is_nameless() && !self.may_write(caller, &file.path, None) => {
                 return Ok(Continue);
             }
             _ => {}
@@ -237,7 +232,12 @@ impl Broker {
             Ok(at) => at,
             Err(path) => return self.unlocated(caller, Access::Write, &path),
         };
-        let claim = self.may_make(caller, &at, what.kind(), Purpose::Other);
+        let action = match what.kind() {
+            FileType::Directory => Action::MakeFolder(&at.path),
+            FileType::Symlink => Action::MakeLink(&at.path),
+            _ => Action::Write(&at.path),
+        };
+        let claim = self.may_make(caller, &at, action, Purpose::Other);
         Ok(claim.map_or(Continue, |claim| Operation::Make { at, what, umask, claim }))
     }
 
@@ -268,12 +268,13 @@ impl Broker {
 
     /// Whether the new name has to be claimed.
     fn may_move(&self, caller: &Caller, from: &Entry, to: &Entry) -> Decided<bool> {
-        if !self.may_write(caller, &from.path) {
+        if !self.may_write(caller, &from.path, from.kind) {
             return Err(Errno::ACCESS);
         }
         let is_link = from.kind == Some(FileType::Symlink);
-        let kind = if is_link { FileType::Symlink } else { FileType::RegularFile };
-        let claim = self.may_make(caller, to, kind, Purpose::Other).ok_or(Errno::ACCESS)?;
+        let action =
+            if is_link { Action::MakeLink(&to.path) } else { writing(&to.path, from.kind) };
+        let claim = self.may_make(caller, to, action, Purpose::Other).ok_or(Errno::ACCESS)?;
         if from.kind != Some(FileType::Directory) {
             return Ok(claim);
         }
@@ -293,7 +294,7 @@ impl Broker {
     /// Landlock does not see most of these changes, so none of them ever continues in the kernel.
     fn decide_change(&self, caller: &Caller, file: FileRef, change: Change) -> Decided {
         let is_resize = matches!(change, Change::Size { .. });
-        if !file.is_nameless() && !self.may_write(caller, &file.path) {
+        if !file.is_nameless() && !self.may_write(caller, &file.path, Some(kind(&file.stat))) {
             return Err(if is_resize { Errno::ACCESS } else { Errno::PERM });
         }
         match change {
@@ -363,6 +364,10 @@ impl Broker {
             self.reporter.send(caller, access, path);
         }
     }
+}
+
+fn writing(path: &Path, kind: Option<FileType>) -> Action<'_> {
+    if kind == Some(FileType::Directory) { Action::WriteFolder(path) } else { Action::Write(path) }
 }
 
 fn access_of(flags: OFlags) -> Access {

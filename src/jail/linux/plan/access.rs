@@ -65,14 +65,14 @@ pub fn missing_folders(plan: &Plan, policy: &Policy) -> Result<Vec<PathBuf>> {
                 .at(&rule.origin)
                 .help(help)
         };
-        let mut others = plan
-            .files
-            .grants
-            .iter()
-            .filter(|other| other.glob.is_none() && other.root != grant.root);
-        let is_own =
-            plan.files.grants.iter().any(|held| held.root == grant.root && held.kind == grant.kind);
-        if !is_own || others.any(|other| other.kind == Kind::Write && other.covers(&grant.root)) {
+        let grants = &plan.files.grants;
+        let is_in_write_tree = grants
+            .trees_over(&grant.root)
+            .any(|it| it.kind == Kind::Write && it.root != grant.root);
+        // A rule that is among no grants names `/`, or a folder that the jail has of its own.
+        let is_granted =
+            grants.over(&grant.root).any(|it| it.root == grant.root && it.kind == grant.kind);
+        if is_in_write_tree || !is_granted {
             continue;
         }
         if grant.glob.is_some() && !plan.kernel.listener {
@@ -121,17 +121,15 @@ pub fn direct_grants(plan: &Plan) -> Rules {
 
 pub fn rules(plan: &Plan, direct: Rules) -> Rules {
     let mut rules = Rules::new();
-    let hidden = plan
-        .files
-        .guards
-        .iter()
-        .filter(|(path, guard)| guard.hides && !plan.has_namespaces() && path.exists());
-    let unmasked: Vec<&PathBuf> = hidden.map(|(path, _)| path).collect();
+    // With no namespaces there are no masks, so no rule may reach a secret.
+    let unmasked = |path: &Path| -> Vec<PathBuf> {
+        plan.files.hidden_in(path).filter(|it| !plan.has_namespaces() && it.exists()).collect()
+    };
     for (path, rights) in direct {
         add_around(&mut rules, &path, rights, &unmasked);
     }
     for grant in plan.files.grants.iter().filter(|grant| grant.glob.is_none()) {
-        if !unmasked.iter().any(|secret| within(secret, &grant.root) && secret.is_dir()) {
+        if !unmasked(&grant.root).iter().any(|secret| secret.is_dir()) {
             add(&mut rules, &grant.root, Rights::LIST);
         }
     }
@@ -160,7 +158,7 @@ pub fn rules(plan: &Plan, direct: Rules) -> Rules {
             _ => {}
         }
     }
-    // One rule for many. Where /etc is not the host's, it holds only what is granted.
+    // Where /etc is not the host's, it holds only what is granted, so one rule covers it.
     let etc = Path::new("/etc");
     if plan.has_namespaces() && !plan.mounts.contains_key(etc) && !holds_brokered(plan, &rules, etc)
     {
@@ -171,6 +169,7 @@ pub fn rules(plan: &Plan, direct: Rules) -> Rules {
     rules
 }
 
+/// Whether a host folder is mounted below this one that only the broker may read.
 fn holds_brokered(plan: &Plan, rules: &Rules, folder: &Path) -> bool {
     let mut below = plan
         .mounts
@@ -181,14 +180,20 @@ fn holds_brokered(plan: &Plan, rules: &Rules, folder: &Path) -> bool {
     })
 }
 
-/// Grants a tree less its secrets, by granting what stands beside them.
-fn add_around(rules: &mut Rules, path: &Path, rights: Rights, secrets: &[&PathBuf]) {
-    if !secrets.iter().any(|secret| within(secret, path)) {
+/// Grants a tree without its secrets, by a rule for each entry that holds none.
+fn add_around(
+    rules: &mut Rules,
+    path: &Path,
+    rights: Rights,
+    secrets_in: &dyn Fn(&Path) -> Vec<PathBuf>,
+) {
+    let secrets = secrets_in(path);
+    if secrets.is_empty() {
         add(rules, path, rights);
-    } else if !secrets.iter().any(|secret| *secret == path) {
+    } else if !secrets.iter().any(|secret| secret == path) {
         for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
             if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                add_around(rules, &entry.path(), rights, secrets);
+                add_around(rules, &entry.path(), rights, secrets_in);
             }
         }
     }

@@ -21,7 +21,7 @@ pub fn mounts(
 ) -> Result<Mounts> {
     let own = Mount::Own(plan.limits.get(Limit::Tmp));
     let mut wanted = Mounts::new();
-    for grant in &plan.files.grants {
+    for grant in plan.files.grants.iter() {
         if let Some((path, mount)) = mount_for(grant, plan)? {
             let held = wanted.entry(path).or_insert(mount.clone());
             if mount == Mount::Host(true) {
@@ -203,8 +203,7 @@ fn mask_secrets(
     direct: &BTreeMap<PathBuf, Rights>,
     context: &Context,
 ) {
-    let hidden = plan.files.guards.iter().filter(|(_, guard)| guard.hides);
-    for (number, (path, _)) in hidden.enumerate() {
+    for (number, path) in plan.files.guards.hidden().enumerate() {
         if !matches!(holder(wanted, path), Some(Mount::Host(_))) {
             continue;
         }
@@ -225,8 +224,9 @@ fn mask_secrets(
 /// With no broker, what is unwritable inside a write grant needs a read-only mount. Each folder
 /// above one becomes a mount point too, which cannot be renamed.
 fn freeze(mounts: &mut Mounts, policy: &Policy) {
-    let mut frozen: Vec<PathBuf> = policy.files.guards.keys().cloned().collect();
-    let mut ahead = policy.footprint.frozen.clone();
+    let mut frozen: Vec<PathBuf> =
+        policy.files.guards.iter().map(|(path, _)| path.clone()).collect();
+    let mut ahead = Vec::from_iter(policy.footprint.frozen.iter().cloned());
     while let Some(path) = ahead.pop() {
         // Git writes its data beside its config, so such a folder is frozen entry by entry.
         if policy.decide(Action::Write(&path.join("index"))).is_ok()

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::jail::Backend;
 use crate::paths::within;
 use crate::policy::environment::Environment;
-use crate::policy::files::{Files, Kind, name_matches};
+use crate::policy::files::{Files, Grant, Kind, name_matches};
 use crate::policy::net::Url;
 use crate::policy::{Context, Limits, Policy};
 
@@ -207,16 +207,11 @@ impl Plan {
         for (variable, usual, name) in PRIVATE_FOLDERS {
             let usual = context.home.join(usual);
             let overlaid = matches!(self.mounts.get(&usual), Some(Mount::Own(_) | Mount::Link(_)));
-            let granted = self.files.grants.iter().any(|grant| {
-                within(&grant.root, &usual)
-                    && ![&context.skill, &context.workspace].contains(&&grant.root)
-                    && !self
-                        .files
-                        .code
-                        .iter()
-                        .chain(&self.files.programs)
-                        .any(|code| *code == grant.root)
-                    && !within(&grant.root, &context.state)
+            let granted = self.files.grants.under(&usual).any(|Grant { root, .. }| {
+                ![&context.skill, &context.workspace].contains(&root)
+                    && !self.files.code.contains(root)
+                    && !self.files.programs.contains(root)
+                    && !within(root, &context.state)
             });
             let folder = if overlaid || granted { usual } else { context.private.join(name) };
             self.env.insert(variable.into(), folder.into());

@@ -59,8 +59,8 @@ impl Plan {
                 Write | Scratch => step("broker", "write", path.as_ref(), String::new()),
             }
         }
-        for (path, guard) in &self.files.guards {
-            if self.files.grants.iter().any(|grant| grant.covers(path)) {
+        for (path, guard) in self.files.guards.iter() {
+            if self.files.grants.cover(path) {
                 let (Cause::Class(cause) | Cause::Never(cause)) = &guard.cause;
                 step("guard", if guard.hides { "hide" } else { "protect" }, path, cause.clone());
             }

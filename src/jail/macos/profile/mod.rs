@@ -40,18 +40,15 @@ pub struct Profile {
 }
 
 pub fn compile(policy: &Policy, context: &Context, options: &Options) -> Result<Profile> {
-    let mut files = policy.files.clone();
-    if !files.folds {
-        files.fold();
-    }
+    let files = &policy.files;
     let mut out = Writer::default();
     out.parameters.push(("TAG".to_owned(), options.tag.clone().into()));
     out.text = format!("{BASE}\n;; This policy's paths and names.\n");
-    places::grants(&mut out, &files, context)?;
-    places::guards(&mut out, &files);
-    places::pins(&mut out, &files);
+    places::grants(&mut out, files, context)?;
+    places::guards(&mut out, files);
+    places::pins(&mut out, files);
     places::ways(&mut out, policy, context);
-    names::define(&mut out, &files);
+    names::define(&mut out, files);
     out.flag("learning", options.learn);
     out.flag("has-hosts", !policy.net.is_empty());
     out.text += &format!("\n{RULES}");

@@ -42,7 +42,7 @@ fn git(out: &mut Writer, files: &Files) {
     out.names("git-tree-name", git.trees.iter().map(|tree| exact(&tree.to_string_lossy())));
     out.names("git-except-name", git.except.iter().map(|name| folded(name)));
 
-    let mut folders: Vec<&Path> = git.folders.iter().map(PathBuf::as_path).collect();
+    let mut folders: Vec<&Path> = git.folders.values().flatten().map(PathBuf::as_path).collect();
     folders.sort();
     folders.dedup();
     // Folders that do not hold each other share one expression.

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::regex;
+use super::regex::{self, may_overlap};
 use super::writer::{Filter, Writer};
 use crate::error::Result;
-use crate::paths::{below, within};
-use crate::policy::files::fold::{Unmade, may_overlap};
+use crate::paths::below;
 use crate::policy::files::{Files, Grant, Kind};
 use crate::policy::{Context, Policy};
 
@@ -68,16 +67,15 @@ fn granted<'a>(
 pub fn guards(out: &mut Writer, files: &Files) {
     for (name, write) in [("hidden-places", false), ("protected-places", true)] {
         let mut filters = Vec::new();
-        for (place, guard) in &files.guards {
-            let is_met = |root: &Path| within(root, place) || within(place, root);
-            let is_unmade = || files.unmade.iter().any(|it| it.folder.join(&it.rest) == *place);
-            if (write || guard.hides) && roots(files, write).any(is_met) && !is_unmade() {
+        for (place, guard) in files.guards.iter() {
+            let is_met = files.grants.overlapping(place).any(|grant| applies(grant, write));
+            if (write || guard.hides) && is_met && place.symlink_metadata().is_ok() {
                 filters.push(out.subpath(place));
             }
         }
         let mut spellings = Spellings::new();
-        for Unmade { folder, rest, .. } in unmade(files, write) {
-            spellings.entry(folder).or_default().insert(regex::unmade(rest));
+        for (folder, rest) in missing(files, write) {
+            spellings.entry(folder).or_default().insert(regex::missing(rest));
         }
         filters.extend(spelt(out, spellings, "(/|$)"));
         out.set(name, filters);
@@ -88,13 +86,15 @@ pub fn pins(out: &mut Writer, files: &Files) {
     let is_writable =
         |path: &&Path| files.covered(Kind::Write, path) || files.covered(Kind::Scratch, path);
     let roots = || files.grants.iter().map(|grant| grant.root.as_path());
-    let ends = files.guards.keys().map(PathBuf::as_path).chain(roots()).filter_map(Path::parent);
-    let ways = ends.chain(files.pinned.iter().map(PathBuf::as_path)).flat_map(Path::ancestors);
+    let ends =
+        files.guards.iter().map(|(path, _)| path.as_path()).chain(roots()).filter_map(Path::parent);
+    let ways =
+        ends.chain(files.pinned.values().flatten().map(PathBuf::as_path)).flat_map(Path::ancestors);
     let mut filters = literals(out, ways.filter(is_writable));
     let mut spellings = Spellings::new();
-    for Unmade { folder, rest, .. } in unmade(files, true) {
+    for (folder, rest) in missing(files, true) {
         for way in rest.ancestors().skip(1).filter(|way| !way.as_os_str().is_empty()) {
-            spellings.entry(folder).or_default().insert(regex::unmade(way));
+            spellings.entry(folder).or_default().insert(regex::missing(way));
         }
     }
     filters.extend(spelt(out, spellings, "$"));
@@ -109,22 +109,25 @@ pub fn ways(out: &mut Writer, policy: &Policy, context: &Context) {
     let links = policy.footprint.links.iter().map(|link| link.at.as_path());
     let ends = roots.chain(links).chain([context.start(), &context.home]);
     let ways = ends.flat_map(Path::ancestors).filter(|way| way.is_absolute());
-    let is_new = |way: &&Path| !policy.files.grants.iter().any(|grant| grant.covers(way));
+    let is_new = |way: &&Path| !policy.files.grants.cover(way);
     let filters = literals(out, ways.filter(is_new));
     out.set("on-the-way", filters);
 }
 
-fn roots(files: &Files, write: bool) -> impl Iterator<Item = &Path> {
-    let applies = move |kind| if write { kind == Kind::Write } else { kind != Kind::Scratch };
-    files.grants.iter().filter(move |it| applies(it.kind)).map(|it| it.root.as_path())
+fn applies(grant: &Grant, write: bool) -> bool {
+    if write { grant.kind == Kind::Write } else { grant.kind != Kind::Scratch }
 }
 
-fn unmade(files: &Files, write: bool) -> impl Iterator<Item = &Unmade> {
-    files.unmade.iter().filter(move |Unmade { folder, rest, guard }| {
-        let is_met = |root: &Path| {
-            within(folder, root) || below(root, folder).is_some_and(|it| may_overlap(it, rest))
-        };
-        (write || guard.hides) && roots(files, write).any(is_met)
+/// The guarded places that do not exist, and that a grant could make under some spelling. Each is
+/// split at the nearest folder that exists.
+pub fn missing(files: &Files, write: bool) -> impl Iterator<Item = (&Path, &Path)> {
+    let guards = files.guards.iter().filter(move |(_, guard)| write || guard.hides);
+    guards.filter_map(move |(place, _)| {
+        let folder = place.ancestors().find(|it| it.symlink_metadata().is_ok())?;
+        let rest = below(place, folder).filter(|_| folder != place)?;
+        let mut grants = files.grants.overlapping(folder).filter(|grant| applies(grant, write));
+        let is_met = |it: &Grant| below(&it.root, folder).is_none_or(|it| may_overlap(it, rest));
+        grants.any(is_met).then_some((folder, rest))
     })
 }
 

@@ -1,10 +1,27 @@
 //! Names and globs in Seatbelt's regular expressions: groups, brackets and repetition, and no flags.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::error::{Error, Result};
 use crate::policy::files::Glob;
-use crate::policy::files::fold::{ALIASES, fold};
+
+/// Every other character that case folding and decomposition turn into ASCII alone.
+pub const ALIASES: [(char, &str); 13] = [
+    ('\u{17f}', "s"),  // long s
+    ('\u{212a}', "k"), // Kelvin sign
+    ('\u{37e}', ";"),  // Greek question mark
+    ('\u{1fef}', "`"), // Greek varia
+    ('\u{df}', "ss"),  // sharp s, small and capital
+    ('\u{1e9e}', "ss"),
+    ('\u{fb00}', "ff"), // ligatures
+    ('\u{fb01}', "fi"),
+    ('\u{fb02}', "fl"),
+    ('\u{fb03}', "ffi"),
+    ('\u{fb04}', "ffl"),
+    ('\u{fb05}', "st"),
+    ('\u{fb06}', "st"),
+];
 
 /// The spellings of a run of letters that ligatures join multiply. A longer run matches anything.
 const LONGEST_RUN: usize = 4;
@@ -28,16 +45,36 @@ pub fn exact(pattern: &str) -> String {
 
 /// The same under every spelling.
 pub fn folded(pattern: &str) -> String {
-    fold(pattern).split('*').map(spellings).collect::<Vec<_>>().join("[^/]*")
+    pattern.to_ascii_lowercase().split('*').map(spellings).collect::<Vec<_>>().join("[^/]*")
 }
 
-/// Whatever could be this relative path, once it is made.
-pub fn unmade(path: &Path) -> String {
+/// Whether a relative path could match [`missing`], as far as the shorter of the two goes.
+pub fn may_overlap(path: &Path, guarded: &Path) -> bool {
+    let mut names = path.iter().zip(guarded.iter().map(folded_name));
+    names.all(|(name, guarded)| {
+        folded_name(name) == guarded || !name.is_ascii() && !guarded.is_ascii()
+    })
+}
+
+fn folded_name(name: &OsStr) -> String {
+    let mut folded = String::new();
+    for c in name.to_string_lossy().chars() {
+        match ALIASES.iter().find(|(alias, _)| *alias == c) {
+            Some((_, ascii)) => folded += ascii,
+            None => folded.push(c.to_ascii_lowercase()),
+        }
+    }
+    folded
+}
+
+/// Whatever could be this relative path, once it is made. Seatbelt has no Unicode tables, so a name
+/// that is not ASCII matches every such name.
+pub fn missing(path: &Path) -> String {
     let name = |name: String| match name.is_ascii() {
         true => spellings(&name),
         false => "[^/]*[^ -~][^/]*".to_owned(),
     };
-    path.iter().map(fold).map(name).collect::<Vec<_>>().join("/")
+    path.iter().map(folded_name).map(name).collect::<Vec<_>>().join("/")
 }
 
 fn quote(text: &str) -> String {

@@ -164,13 +164,15 @@ fn the_quick_walks_of_a_path_agree_with_the_standard_ones() {
 }
 
 #[test]
-fn no_sensitive_name_is_ruled_out_by_its_ending_in_any_spelling() {
-    let names = names::Names::without(&[]);
-    for (pattern, _) in &names.sensitive {
-        let name = pattern.replace('*', "x\u{e9}");
-        let aliases = super::super::fold::ALIASES.map(|(c, it)| name.replace(it, &c.to_string()));
-        for spelling in aliases.iter().chain([&name.to_ascii_uppercase(), &name]) {
-            assert!(names.guard_of(spelling.as_ref()).is_some(), "{spelling}");
-        }
+fn lookups_by_ancestors_agree_with_a_walk_over_every_entry() {
+    let mut rng = Rng::with_seed(8);
+    let mut random = || Path::new("/").join(random_path(&mut rng, &["a", "a-", "a0", "b"], 3));
+    let (paths, mut map): (Vec<_>, _) = ((0..40).map(|_| random()).collect(), Default::default());
+    paths.iter().for_each(|path| lookup::add(&mut map, path, path));
+    for path in (0..200).map(|_| random()).chain(["/".into()]) {
+        let above = paths.iter().filter(|it| path.starts_with(it));
+        assert_eq!(BTreeSet::from_iter(lookup::above(&map, &path).copied()), above.collect());
+        let below = paths.iter().filter(|it| it.starts_with(&path));
+        assert_eq!(BTreeSet::from_iter(lookup::below(&map, &path).copied()), below.collect());
     }
 }

@@ -105,7 +105,7 @@ fn linked_dotfiles_are_guarded_in_their_repository() {
         ("rw", &["config/htop/htoprc", "README.md"]),
     ];
     let policy = host.gives(EDIT, rows);
-    assert!(!policy.files.guards.contains_key(Path::new("/dev/null")));
+    assert!(policy.files.guards.under("/dev/null".as_ref()).is_empty());
     host.gives("fs: { write: [~/.config/tool] }", &[("rw", &["config/tool/a"])]);
 }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::super::scan::{Search, Sorted};
+use super::super::scan::{Search, Selection};
 use super::*;
 
 #[test]
@@ -45,7 +45,7 @@ fn a_secret_is_found_below_a_name_that_is_not_utf8() {
     fs::create_dir(&folder).unwrap();
     fs::write(folder.join(".env"), "").unwrap();
     let policy = host.resolve("fs: { read: ['$WORKSPACE/a*/*'] }").unwrap();
-    assert!(policy.files.guards[&folder.join(".env")].hides);
+    assert!(policy.files.hidden_in(&folder).eq([folder.join(".env")]));
     assert_eq!(rights(&policy, &folder.join("b")), "r");
 }
 
@@ -62,11 +62,11 @@ fn a_folder_too_deep_to_search_is_hidden() {
 /// What a search for `.env` finds, and how many entries it had to look at.
 fn search(host: &Host, budget: usize) -> Result<(Vec<PathBuf>, usize)> {
     let seen = Cell::new(0);
-    let sort = &|entry: &fs::DirEntry| {
+    let select = &|entry: &fs::DirEntry| {
         seen.set(seen.get() + 1);
-        Sorted { wanted: entry.file_name() == ".env", closed: false }
+        Selection { wanted: entry.file_name() == ".env", closed: false }
     };
-    let search = Search { state: &host.state(), sort, key: Vec::new(), skip: &|_| false, budget };
+    let search = Search { state: &host.state(), select, key: Vec::new(), skip: &|_| false, budget };
     Ok((search.run(&[host.path(".")])?.wanted, seen.get()))
 }
 

@@ -154,7 +154,7 @@ fn a_version_file_chooses_only_among_installed_versions() {
 fn with_writable_home() -> Host {
     let mut host = Host::new();
     let root = host.context.home.clone();
-    host.context.writable = vec![Grant { root, glob: None, kind: Kind::Write }];
+    host.context.writable = [Grant { root, glob: None, kind: Kind::Write }].into_iter().collect();
     host.set("PATH", "@/home/bin:@/home/.profile-link/bin:@/usr/bin");
     host.program("opt/profile/bin/linked", "");
     host.link("home/.profile-link", "@/opt/profile");
@@ -186,7 +186,7 @@ fn nothing_that_a_writable_home_could_hold_runs_outside_the_jail() {
             .map(|it| HostCommand::find(&[it.into()], &host.context).is_some())
     };
     assert_eq!(runs(&host), [true, true, false]);
-    host.context.writable.clear();
+    host.context.writable = Default::default();
     assert_eq!(runs(&host), [true; 3]);
 }
 
@@ -206,6 +206,6 @@ fn a_link_in_a_writable_home_chooses_no_version_file_and_no_venv() {
     host.link("home/planted/bin", "@/opt/other/bin");
     assert!(host.refusal("@/home/planted/bin/python").contains("leads outside"));
 
-    host.context.writable.clear();
+    host.context.writable = Default::default();
     assert!(host.warnings(&["python3"]).contains("canary"), "the user's own link is followed");
 }

@@ -84,12 +84,17 @@ impl Pair<'_> {
         let writes = files.of_kind(Kind::Write).next().is_some();
         let is_pinned = files.names.pins(path)
             || count(".claude") > 0 && files.names.is_harness(path.file_name().unwrap());
-        let is_on_the_way = files.unmade.iter().any(|it| {
-            let rest = path.strip_prefix(&it.folder);
-            rest.is_ok_and(|rest| crate::policy::files::fold::may_overlap(rest, &it.rest))
+        let is_on_the_way = places::missing(files, true).any(|(folder, missing)| {
+            path.strip_prefix(folder).is_ok_and(|rest| regex::may_overlap(rest, missing))
         }) && !in_scratch
             || files.grants.iter().any(|it| within(&it.root, path) && it.root != path)
-            || files.guards.keys().chain(&files.pinned).any(|it| within(it, path)) && !in_scratch;
+            || files
+                .guards
+                .iter()
+                .map(|(at, _)| at)
+                .chain(files.pinned.values().flatten())
+                .any(|it| within(it, path))
+                && !in_scratch;
         let is_folder = kind == "DIRECTORY";
         let reasons = [
             (
@@ -113,6 +118,16 @@ impl Pair<'_> {
                 count("node_modules") > 1
                     || count("node_modules") == 1 && (in_git || count(".git") > 0),
             ),
+            ("a package folder in another case", path.iter().any(|name| name == "NODE_MODULES")),
+            ("a folder named head", is_folder && changes && files.names.is_stray_head(path)),
+            (
+                "a name that is not ASCII, where such a guarded name is missing",
+                places::missing(files, changes).any(|(folder, missing)| {
+                    let rest =
+                        path.strip_prefix(folder).ok().filter(|it| !it.as_os_str().is_ascii());
+                    rest.is_some_and(|rest| regex::may_overlap(rest, missing))
+                }),
+            ),
             (
                 "a .git or .claude inside another",
                 changes && count(".git").max(count(".claude")) > 1,
@@ -130,11 +145,8 @@ impl Pair<'_> {
                 changes
                     && writes
                     && within(path, &context.tmp)
-                    && (files
-                        .names
-                        .carved(path, true)
-                        .or(files.names.protects_alias(path))
-                        .is_some()
+                    && (files.names.carved(path, true).is_some()
+                        || files.names.is_stray_head(path)
                         || is_pinned && kind != "REGULAR-FILE"),
             ),
             (
@@ -207,8 +219,7 @@ fn tally(seed: u64, edit: fn(&mut Profile)) -> BTreeMap<(&'static str, &'static 
     let mut tally = BTreeMap::<_, usize>::new();
     for _ in 0..POLICIES {
         let manifest = manifest(&mut rng);
-        let mut policy = host.resolve(&manifest).unwrap();
-        policy.files.fold();
+        let policy = host.resolve(&manifest).unwrap();
         let mut profile = compiled(&policy, &host);
         edit(&mut profile);
         let sandbox = Sandbox::load(&profile);

@@ -31,7 +31,8 @@ fn golden(manifest: &str) -> String {
     }
     host.program("/bin/tool");
     let mut policy = host.resolve(manifest).unwrap();
-    policy.files.grants.retain(|grant| grant.kind != Kind::System);
+    policy.files.grants =
+        policy.files.grants.iter().filter(|grant| grant.kind != Kind::System).cloned().collect();
     policy.files.code.clear();
     policy.footprint.links.clear();
     let profile = compiled(&policy, &host);
