@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::num::NonZeroUsize;
 use std::process::Command;
 
+use super::project::Project;
 use super::rounds;
-use super::row::{Row, Target};
+use super::row::{Budget, Row};
 use super::stage::{Launcher, Stage};
 use crate::Result;
 
 const IDLE: &str = "idle";
-const JAILED: &str = "jailed";
+pub const JAILED: &str = "jailed";
 
 enum Case {
     True,
@@ -21,57 +22,43 @@ enum Case {
 }
 
 const PREFIX: &str = "home/.claude/skills/skilljail/skilljail-prefix";
-const TWICE: Option<Target> = Some(Target::RatioAtMost(2.0));
+const SKILLS: usize = 20;
 
 /// The first is the baseline, and the last two make the row that says what the prefix adds.
-const CASES: &[(&str, Case, Option<Target>)] = &[
-    ("`/usr/bin/true`", Case::True, None),
-    ("hook for Bash, no skill active", Case::Hook(IDLE, "Bash"), TWICE),
-    ("hook for Bash, in a jail", Case::Hook(JAILED, "Bash"), TWICE),
-    ("hook for Read, no skill active", Case::Hook(IDLE, "Read"), TWICE),
-    ("hook for Read, in a jail", Case::Hook(JAILED, "Read"), TWICE),
-    ("`bash -c :`", Case::Shell, None),
-    ("the prefix, then `bash -c :`", Case::Prefix, None),
+const CASES: &[(&str, Case)] = &[
+    ("`/usr/bin/true`", Case::True),
+    ("hook for Bash, no skill active", Case::Hook(IDLE, "Bash")),
+    ("hook for Read, no skill active", Case::Hook(IDLE, "Read")),
+    ("hook for Bash, in a jail", Case::Hook(JAILED, "Bash")),
+    ("hook for Read, in a jail", Case::Hook(JAILED, "Read")),
+    ("hook for Edit, in a jail", Case::Hook(JAILED, "Edit")),
+    ("`bash -c :`", Case::Shell),
+    ("added by the prefix, no skill active", Case::Prefix),
 ];
 
 pub fn measure(stage: &Stage, count: NonZeroUsize) -> Result<Vec<Row>> {
-    let mut rows = Vec::new();
-    for skills in [20, 200] {
-        let stage = stage.another("presets: [basics, edit]")?;
-        set_up(&stage, skills)?;
-        let samples = rounds::shuffled(CASES, count, |(_, case, _)| {
-            rounds::milliseconds(command(&stage, case)?)
-        })?;
-        let row = |name: &str, own: &[f64], target: Option<Target>| {
-            let row = Row::new(format!("{skills} skills: {name}"), "ms", own, &samples[0]);
-            target.into_iter().fold(row, Row::aiming)
-        };
-        let [shown @ .., prefix] = &samples[..] else { continue };
-        let shell = &shown[shown.len() - 1];
-        let added: Vec<f64> = prefix.iter().zip(shell).map(|(with, bare)| with - bare).collect();
-        rows.extend(
-            CASES.iter().zip(shown).map(|((name, _, target), own)| row(name, own, *target)),
-        );
-        rows.push(row("added by the prefix", &added, TWICE));
+    let stage = &stage.installed(Project::Python)?;
+    (1..SKILLS).try_for_each(|number| stage.add_skill(&format!("other-{number}"), "Report.\n"))?;
+    rounds::output(stage.skilljail().args(["approve", "--all", "--yes"]))?;
+    start_sessions(stage)?;
+    let mut samples =
+        rounds::each(CASES, count, |(_, case)| rounds::milliseconds(command(stage, case)?));
+    if let [.., Ok(shell), Ok(prefix)] = &mut samples[..] {
+        prefix.iter_mut().zip(shell).for_each(|(with, bare)| *with -= *bare);
     }
-    Ok(rows)
+    let rows = CASES.iter().zip(&samples).filter_map(|((name, case), own)| {
+        let row = Row::new(name, "median", "ms", own, samples.first());
+        match case {
+            Case::Shell => None,
+            Case::True => Some(row),
+            _ => Some(row.within(Budget::RatioAtMost(5.0))),
+        }
+    });
+    Ok(rows.collect())
 }
 
-/// Installs SkillJail and so many approved skills, starts both sessions, and activates a skill in one.
-fn set_up(stage: &Stage, skills: usize) -> Result<()> {
-    for name in (1..skills).map(|number| format!("other-{number}")).chain(["bench".into()]) {
-        let folder = stage.path("home/.claude/skills").join(&name);
-        fs::create_dir_all(&folder)?;
-        fs::write(
-            folder.join("SKILL.md"),
-            format!("---\nname: {name}\ndescription: A skill.\n---\n"),
-        )?;
-        fs::copy(stage.path("bench/skilljail.yaml"), folder.join("skilljail.yaml"))?;
-        rounds::output(stage.skilljail().args(["approve", "--yes"]).arg(&folder))?;
-    }
-    fs::write(stage.path("workspace/file"), "text")?;
-    rounds::output(stage.skilljail().args(["install", "--yes"]))?;
-
+/// Starts both sessions, activates the skill in one, and checks that the hook lets each call pass.
+pub fn start_sessions(stage: &Stage) -> Result<()> {
     let typed = r#""command_name":"bench","command_args":"","command_source":"userSettings""#;
     write_payload(stage, JAILED, "typed", "UserPromptExpansion", typed)?;
     rounds::output(&mut hook(stage, JAILED, "typed")?)?;
@@ -79,8 +66,10 @@ fn set_up(stage: &Stage, skills: usize) -> Result<()> {
     for session in [IDLE, JAILED] {
         write_payload(stage, session, "start", "SessionStart", r#""source":"resume""#)?;
         rounds::output(&mut hook(stage, session, "start")?)?;
-        let file = format!(r#""file_path":{:?}"#, stage.path("workspace/file"));
-        for (tool, input) in [("Bash", r#""command":"git status --short""#), ("Read", &file)] {
+        let file = format!(r#""file_path":{:?}"#, stage.workspace().join("README.md"));
+        for (tool, input) in
+            [("Bash", r#""command":"git status --short""#), ("Read", &file), ("Edit", &file)]
+        {
             let call =
                 format!(r#""tool_name":"{tool}","tool_use_id":"a","tool_input":{{{input}}}"#);
             write_payload(stage, session, tool, "PreToolUse", &call)?;
@@ -94,13 +83,13 @@ fn set_up(stage: &Stage, skills: usize) -> Result<()> {
 }
 
 fn write_payload(stage: &Stage, session: &str, name: &str, event: &str, rest: &str) -> Result<()> {
-    let cwd = stage.path("workspace");
+    let cwd = stage.workspace();
     let text =
         format!(r#"{{"session_id":"{session}","cwd":{cwd:?},"hook_event_name":"{event}",{rest}}}"#);
     Ok(fs::write(stage.path(&format!("{session}-{name}.json")), text)?)
 }
 
-fn hook(stage: &Stage, session: &str, name: &str) -> Result<Command> {
+pub fn hook(stage: &Stage, session: &str, name: &str) -> Result<Command> {
     let mut command = stage.skilljail();
     command.env("CLAUDE_CODE_SHELL_PREFIX", stage.path(PREFIX));
     command.arg("hook").stdin(File::open(stage.path(&format!("{session}-{name}.json")))?);

@@ -17,7 +17,6 @@ const ENTER: &str = r#"
 PATH=$PATH:/usr/sbin:/sbin ip link set lo up
 echo 127.0.0.1 localhost whole.test opened.test > "$TMPDIR/hosts"
 mount --bind "$TMPDIR/hosts" /etc/hosts
-ulimit -n "$(ulimit -Hn)"
 "$@"
 exit
 "#;

@@ -1,21 +1,20 @@
 //! Benchmarks. Each is a function from a [`Stage`] to rows, and a line in [`BENCHMARKS`].
 
 mod hooks;
-mod infer;
 mod isolate;
 mod launch;
-mod library;
 mod memory;
 mod peers;
+mod project;
 mod proxy;
 mod report;
 mod rounds;
 mod row;
+mod scale;
 mod server;
 mod stage;
 mod watchdog;
 mod work;
-mod workspaces;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -33,20 +32,18 @@ type Benchmark = fn(&Stage, NonZeroUsize) -> Result<Vec<Row>>;
 
 /// Each with its usual number of rounds.
 const BENCHMARKS: &[(&str, Benchmark, usize)] = &[
-    ("launch", launch::measure, 20),
+    ("launch", launch::measure, 40),
     ("hooks", hooks::measure, 200),
-    ("proxy", proxy::measure, 3),
-    ("work", work::measure, 5),
-    ("workspaces", workspaces::measure, 5),
-    ("infer", infer::measure, 10),
-    ("library", library::measure, 1),
+    ("work", work::measure, 7),
+    ("proxy", proxy::measure, 9),
+    ("scale", scale::measure, 3),
 ];
 
-/// Run benchmarks beside the peers on PATH, and print Markdown tables.
+/// Check the budgets, beside the peers on PATH, and print Markdown tables.
 #[derive(FromArgs)]
 #[argh(subcommand, name = "bench")]
 pub struct Bench {
-    /// all, or one benchmark, such as launch, hooks, proxy or work
+    /// all, or one of launch, hooks, work, proxy and scale
     #[argh(positional)]
     name: String,
     /// the skilljail to measure (default: build the static release)

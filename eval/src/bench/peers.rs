@@ -1,4 +1,4 @@
-//! What SkillJail is measured beside, where it is on PATH: other sandboxes, and a socat bridge.
+//! What SkillJail is measured beside, where they are on PATH: other sandboxes.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -13,33 +13,11 @@ use crate::Result;
 /// Where the proxy benchmark's server listens. Every peer may reach it.
 pub const SERVER: &str = "127.0.0.1:18080";
 
-/// One socat on each side of the namespaces, joined by a Unix socket, with no proxy behind them.
-/// Its arguments are socat, the server, the socket, and bubblewrap's command line up to `--`.
-const BRIDGE: &str = r#"
-"$1" "UNIX-LISTEN:$3,fork,backlog=1024" "TCP:$2,nodelay" &> /dev/null < /dev/null &
-trap "kill $!; wait" EXIT
-until [[ -S $3 ]]; do kill -0 $!; done
-"${@:4}"
-"#;
-const BRIDGE_INSIDE: &str = r#"
-"$1" "TCP-LISTEN:${2#*:},fork,backlog=1024,nodelay" "UNIX-CONNECT:$3" &> /dev/null < /dev/null &
-until read -rd '' sockets < /proc/net/sockstat; [[ $sockets == *'TCP: inuse 1'* ]]; do kill -0 $!; done
-exec "${@:4}"
-"#;
-
 #[derive(Clone, Copy, PartialEq)]
 pub enum Peer {
-    Socat,
     Srt,
     Codex,
     Nono,
-}
-
-/// What a peer's policy holds besides the workspace and [`SERVER`].
-#[derive(Default)]
-pub struct Rights {
-    pub folders: Vec<String>,
-    pub hosts: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -50,11 +28,10 @@ pub struct Status {
 }
 
 impl Peer {
-    pub const ALL: [Self; 4] = [Self::Socat, Self::Srt, Self::Codex, Self::Nono];
+    pub const ALL: [Self; 3] = [Self::Srt, Self::Codex, Self::Nono];
 
     pub fn program(self) -> &'static str {
         match self {
-            Self::Socat => "socat",
             Self::Srt => "srt",
             Self::Codex => "codex",
             Self::Nono => "nono",
@@ -70,7 +47,7 @@ impl Peer {
     pub fn status(self, stage: &Stage) -> Status {
         let version = self.find().map(|file| {
             let mut command = stage.command(Launcher::Bare, &file.to_string_lossy());
-            command.arg(if self == Self::Socat { "-V" } else { "--version" });
+            command.arg("--version");
             let text = rounds::output(set_environment(&mut command)).unwrap_or_default();
             let mut words = text.split_whitespace();
             let number = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
@@ -80,27 +57,15 @@ impl Peer {
     }
 
     /// Everything before the command that it is to run.
-    pub fn command(self, stage: &Stage, rights: &Rights) -> Command {
+    pub fn command(self, stage: &Stage) -> Command {
         let file = self.find().unwrap_or_else(|| self.program().into());
-        let mut command = match self {
-            Self::Socat => stage.command(Launcher::Bare, "/usr/bin/bash"),
-            _ => stage.command(Launcher::Bare, &file.to_string_lossy()),
-        };
+        let mut command = stage.command(Launcher::Bare, &file.to_string_lossy());
         match self {
-            Self::Socat => {
-                let ends = [file, SERVER.into(), stage.path("bridge.sock")];
-                let bwrap = stage.command(Launcher::Bwrap, "/usr/bin/bash");
-                command.args(["-ec", BRIDGE, "bridge"]).args(&ends);
-                command.arg(bwrap.get_program()).args(bwrap.get_args());
-                command.args(["-ec", BRIDGE_INSIDE, "bridge"]).args(&ends)
-            }
             Self::Srt => command.arg("--settings").arg(stage.path("srt.json")).arg("--"),
             Self::Codex => command.args(["sandbox", "--"]),
             Self::Nono => command
                 .args(["run", "--silent", "--allow-domain", "127.0.0.1", "--allow"])
-                .arg(stage.path("workspace"))
-                .args(rights.folders.iter().flat_map(|folder| ["--allow", folder]))
-                .args(rights.hosts.iter().flat_map(|host| ["--allow-domain", host]))
+                .arg(stage.workspace())
                 .arg("--"),
         };
         set_environment(&mut command);
@@ -124,28 +89,20 @@ fn set_environment(command: &mut Command) -> &mut Command {
 }
 
 /// Writes the settings of the peers that read theirs from a file.
-pub fn configure(stage: &Stage, rights: &Rights) -> Result<()> {
-    let workspace = stage.path("workspace").to_string_lossy().into_owned();
-    let folders = [&[workspace], &rights.folders[..]].concat();
+pub fn configure(stage: &Stage) -> Result<()> {
+    let workspace = json::to_string(&*stage.workspace().to_string_lossy());
     let srt = format!(
-        r#"{{"network":{{"allowedDomains":{},"deniedDomains":[]}},
-            "filesystem":{{"denyRead":[],"allowWrite":{},"denyWrite":[]}}}}"#,
-        json::to_string(&[&[SERVER.into()], &rights.hosts[..]].concat()),
-        json::to_string(&folders),
+        r#"{{"network":{{"allowedDomains":["{SERVER}"],"deniedDomains":[]}},
+            "filesystem":{{"denyRead":[],"allowWrite":[{workspace}],"denyWrite":[]}}}}"#
     );
     fs::write(stage.path("srt.json"), srt)?;
 
-    let each = |keys: &[String], value| -> String {
-        keys.iter().map(|key| format!("{} = '{value}'\n", json::to_string(key))).collect()
-    };
     let codex = format!(
         "default_permissions = 'bench'\ncheck_for_update_on_startup = false\n\
          [analytics]\nenabled = false\n[features]\nnetwork_proxy = true\n\
-         [permissions.bench.filesystem]\n':root' = 'read'\n{}\
+         [permissions.bench.filesystem]\n':root' = 'read'\n{workspace} = 'write'\n\
          [permissions.bench.network]\nenabled = true\n\
-         [permissions.bench.network.domains]\n'127.0.0.1' = 'allow'\n{}",
-        each(&folders, "write"),
-        each(&rights.hosts, "allow"),
+         [permissions.bench.network.domains]\n'127.0.0.1' = 'allow'\n"
     );
     fs::create_dir_all(stage.path("home/.codex"))?;
     Ok(fs::write(stage.path("home/.codex/config.toml"), codex)?)

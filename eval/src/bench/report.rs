@@ -29,29 +29,26 @@ impl Table {
         if let Some(why) = failure {
             return format!("The benchmark `{benchmark}` failed: {why}\n");
         }
-        let columns = distinct(rows.iter().map(|row| row.launcher.as_deref()));
-        let has_rivals = rows.iter().any(|row| row.behind.is_some());
-        let line = |first: String, cells: Vec<String>, target: &str, rivals: &str| {
-            let rivals = if has_rivals { format!(" {rivals} |") } else { String::new() };
-            format!("| {first} | {} | {target} |{rivals}\n", cells.join(" | "))
+        let columns = distinct(rows.iter().map(|row| row.column.as_str()));
+        let line = |first: &str, cells: String, budget: &str, met: &str| {
+            format!("| {first} | {cells} | {budget} | {met} |\n")
         };
         let title = format!("{benchmark} (rounds: {rounds}; {seconds:.0} s)");
-        let names = columns.iter().map(|name| name.unwrap_or("Median").into()).collect();
-        let mut text = line(title, names, "Target", "Ahead of the peers");
-        text += &line("---".into(), vec!["--:".into(); columns.len()], "---", "---");
+        let mut text = line(&title, columns.join(" | "), "Budget", "Met");
+        text += &line("---", vec!["--:"; columns.len()].join(" | "), "---", "---");
         for (case, unit) in distinct(rows.iter().map(|row| (&row.case, row.unit))) {
-            let own: Vec<&Row> =
-                rows.iter().filter(|row| (&row.case, row.unit) == (case, unit)).collect();
+            let own: Vec<&Row> = rows.iter().filter(|row| row.case == *case).collect();
             let cells = columns.iter().map(|&column| {
-                let row = own.iter().find(|row| row.launcher.as_deref() == column);
-                row.map_or(String::new(), |row| cell(row))
+                own.iter().find(|row| row.column == column).map_or(String::new(), |row| cell(row))
             });
-            text += &line(format!("{case}, {unit}"), cells.collect(), &targets(&own), &rank(&own));
+            let cells = cells.collect::<Vec<_>>().join(" | ");
+            let budget = own.iter().find_map(|row| row.budget.as_deref()).unwrap_or_default();
+            text += &line(&format!("{case}, {unit}"), cells, budget, &verdict(&own));
         }
-        let first_failure = |&column: &Option<&str>| {
-            let mut own = rows.iter().filter(|row| row.launcher.as_deref() == column);
-            let why = own.find_map(|row| row.failure.as_ref())?;
-            Some(format!("\n- {} failed: {why}", column?))
+        let first_failure = |&column: &&str| {
+            let mut own = rows.iter().filter(|row| row.column == column);
+            let (case, why) = own.find_map(|row| Some((&row.case, row.failure.as_ref()?)))?;
+            Some(format!("\n- {column} failed at {case}: {why}"))
         };
         let notes: String = columns.iter().filter_map(first_failure).collect();
         if notes.is_empty() { text } else { format!("{text}{notes}\n") }
@@ -66,35 +63,13 @@ fn cell(row: &Row) -> String {
     format!("{median:.digits$}{}", ratio.unwrap_or_default())
 }
 
-/// Where launchers differ in their targets or verdicts, each is named.
-fn targets(rows: &[&Row]) -> String {
-    let verdicts = rows.iter().filter_map(|row| {
-        let word = row.met.map_or("not measured", |met| if met { "met" } else { "**missed**" });
-        Some((row.launcher.as_deref().unwrap_or(""), format!("{}: {word}", row.target.as_ref()?)))
-    });
-    summarise(verdicts.collect())
-}
-
-fn rank(rows: &[&Row]) -> String {
-    let verdicts = rows.iter().filter_map(|row| {
-        let behind = row.behind.as_ref()?.join(", ");
-        let word = if behind.is_empty() { "yes".into() } else { format!("**behind** {behind}") };
-        Some((row.launcher.as_deref()?, word))
-    });
-    summarise(verdicts.collect())
-}
-
-fn summarise(verdicts: Vec<(&str, String)>) -> String {
-    match &distinct(verdicts.iter().map(|(_, verdict)| verdict))[..] {
-        [only] => only.to_string(),
-        several => {
-            let named = several.iter().map(|&verdict| {
-                let those = verdicts.iter().filter(|(_, own)| own == verdict);
-                let names: Vec<&str> = those.map(|(name, _)| *name).collect();
-                format!("{} {verdict}", names.join(", "))
-            });
-            named.collect::<Vec<_>>().join("; ")
-        }
+/// Where the columns differ in their verdicts, each is named.
+fn verdict(rows: &[&Row]) -> String {
+    let word = |row: &Row| row.met.map_or("not measured", |met| if met { "yes" } else { "**no**" });
+    let judged = || rows.iter().filter(|row| row.budget.is_some());
+    match distinct(judged().map(|row| word(row)))[..] {
+        [only] => only.into(),
+        _ => Vec::from_iter(judged().map(|row| format!("{} {}", row.column, word(row)))).join(", "),
     }
 }
 
@@ -140,21 +115,20 @@ impl Report {
 #[cfg(test)]
 mod tests {
     use super::super::peers::Peer;
-    use super::super::row::{Target, against_first, compare};
+    use super::super::row::{Budget, compare};
     use super::super::stage::Launcher;
     use super::*;
 
     #[test]
-    fn a_table_names_a_missed_target_a_better_peer_and_one_that_failed() {
+    fn a_table_names_a_missed_budget_and_a_peer_that_failed() {
         let [srt, nono] = [Peer::Srt, Peer::Nono].map(Launcher::Peer);
-        let launchers = [Launcher::Bare, Launcher::Automatic, srt, nono];
+        let launchers = [Launcher::Bare, Launcher::Default, srt, nono];
         let samples = [Ok(vec![200.0]), Ok(vec![50.0]), Ok(vec![100.0]), Err("broken".into())];
-        let cells = against_first(&launchers, &samples);
-        let rows = compare("bulk", "MiB/s", &cells, |_| Some(Target::RatioAtLeast(0.8)));
+        let rows = compare("bulk", "MiB/s", &launchers, &samples, Budget::RatioAtLeast(0.7));
         let table = Table { benchmark: "proxy", rounds: 1, seconds: 2.0, rows, failure: None };
         let text = table.markdown();
         let line = "| bulk, MiB/s | 200 | 50.0 (0.25×) | 100 (0.50×) | failed \
-                    | ≥ 0.8×: **missed** | **behind** srt |\n\n- nono failed: broken\n";
+                    | ≥ 0.7× | **no** |\n\n- nono failed at bulk: broken\n";
         assert!(text.ends_with(line), "{text}");
         assert!(table.is_whole());
     }

@@ -35,15 +35,6 @@ pub fn each<Case>(
     all
 }
 
-/// Like [`each`], for cases that must all succeed.
-pub fn shuffled<Case>(
-    cases: &[Case],
-    count: NonZeroUsize,
-    sample: impl FnMut(&Case) -> Result<f64>,
-) -> Result<Vec<Vec<f64>>> {
-    each(cases, count, sample).into_iter().map(|samples| Ok(samples?)).collect()
-}
-
 /// The wall time of a command, which must succeed.
 pub fn milliseconds(mut command: Command) -> Result<f64> {
     let start = Instant::now();
@@ -77,13 +68,13 @@ mod tests {
     #[test]
     fn samples_stay_paired_by_round_and_leave_out_the_warm_up() {
         let mut calls = 0;
-        let samples = shuffled(&[0, 100], NonZeroUsize::new(10).unwrap(), |case| {
+        let samples = each(&[0, 100], NonZeroUsize::new(10).unwrap(), |case| {
             let round = calls / 2;
             calls += 1;
             Ok(f64::from(case + round))
         });
         let expected = [1, 101].map(|first| (first..first + 10).map(f64::from).collect::<Vec<_>>());
-        assert_eq!(samples.unwrap(), expected);
+        assert_eq!(samples, expected.map(Ok));
     }
 
     #[test]

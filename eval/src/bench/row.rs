@@ -1,4 +1,4 @@
-//! Samples to figures, and figures against their targets.
+//! Samples to figures, and figures against their budgets.
 
 use miniserde::Serialize;
 
@@ -6,114 +6,88 @@ use super::rounds::Samples;
 use super::stage::Launcher;
 
 #[derive(Clone, Copy)]
-pub enum Target {
+pub enum Budget {
     /// On the median, in the row's unit.
     AtMost(f64),
     RatioAtMost(f64),
     RatioAtLeast(f64),
-    AddsAtMost(f64),
 }
 
-/// One case behind one launcher.
+/// One cell of a table.
 #[derive(Default, Serialize)]
 pub struct Row {
     pub case: String,
-    pub launcher: Option<String>,
+    pub column: String,
     pub unit: &'static str,
     pub median: Option<f64>,
     /// The median, over the rounds, of this case's sample divided by the baseline's.
     pub ratio: Option<f64>,
     pub ratio_quartiles: Option<(f64, f64)>,
-    /// The same for this case's sample less the baseline's.
-    pub added: Option<f64>,
-    pub target: Option<String>,
+    pub budget: Option<String>,
+    /// None if there is no budget, or nothing was measured.
     pub met: Option<bool>,
-    /// For SkillJail beside other sandboxes: those whose median is better.
-    pub behind: Option<Vec<String>>,
     pub failure: Option<String>,
     pub is_peer: bool,
 }
 
 impl Row {
-    /// The baseline may be empty.
-    pub fn new(case: String, unit: &'static str, samples: &[f64], baseline: &[f64]) -> Self {
-        let pairs = || samples.iter().zip(baseline);
-        let ratios: Vec<f64> = pairs().map(|(own, base)| own / base).collect();
-        let differences: Vec<f64> = pairs().map(|(own, base)| own - base).collect();
+    pub fn new(
+        case: &str,
+        column: &str,
+        unit: &'static str,
+        own: &Samples,
+        baseline: Option<&Samples>,
+    ) -> Self {
+        let samples = own.as_deref().unwrap_or_default();
+        let baseline = baseline.and_then(|it| it.as_deref().ok()).unwrap_or_default();
+        let ratios: Vec<f64> = samples.iter().zip(baseline).map(|(own, base)| own / base).collect();
         Self {
-            case,
+            case: case.into(),
+            column: column.into(),
             unit,
             median: quantile(samples, 0.5),
             ratio: quantile(&ratios, 0.5),
             ratio_quartiles: quantile(&ratios, 0.25).zip(quantile(&ratios, 0.75)),
-            added: quantile(&differences, 0.5),
+            failure: own.clone().err(),
             ..Self::default()
         }
     }
 
-    pub fn aiming(self, target: Target) -> Self {
+    pub fn within(self, budget: Budget) -> Self {
         let unit = self.unit;
-        let (text, met) = match target {
-            Target::AtMost(most) => (format!("≤ {most} {unit}"), self.median.map(|it| it <= most)),
-            Target::RatioAtMost(most) => (format!("≤ {most}×"), self.ratio.map(|it| it <= most)),
-            Target::RatioAtLeast(least) => {
+        let (text, met) = match budget {
+            Budget::AtMost(most) => (format!("≤ {most} {unit}"), self.median.map(|it| it <= most)),
+            Budget::RatioAtMost(most) => (format!("≤ {most}×"), self.ratio.map(|it| it <= most)),
+            Budget::RatioAtLeast(least) => {
                 (format!("≥ {least}×"), self.ratio.map(|it| it >= least))
             }
-            Target::AddsAtMost(most) => {
-                let added = self.added.map_or(String::new(), |it| format!(" ({it:+.1})"));
-                (format!("adds ≤ {most} {unit}{added}"), self.added.map(|it| it <= most))
-            }
         };
-        Self { target: Some(text), met, ..self }
+        Self { budget: Some(text), met, ..self }
     }
 }
 
-/// A launcher, its samples, and those that they are paired with.
-pub type Cell<'a> = (Launcher, &'a Samples, Option<&'a Samples>);
-
-/// Cells whose baseline is the first.
-pub fn against_first<'a>(launchers: &[Launcher], samples: &'a [Samples]) -> Vec<Cell<'a>> {
-    launchers.iter().zip(samples).map(|(&launcher, own)| (launcher, own, samples.first())).collect()
-}
-
-/// One case behind several launchers. `target` is asked about SkillJail's own.
+/// One case behind several launchers. `budget` holds for SkillJail's own, and one on a ratio pairs
+/// each launcher with the first.
 pub fn compare(
     case: &str,
     unit: &'static str,
-    cells: &[Cell],
-    target: impl Fn(Launcher) -> Option<Target>,
+    launchers: &[Launcher],
+    samples: &[Samples],
+    budget: Budget,
 ) -> Vec<Row> {
-    let rivals: Vec<(String, f64)> = cells
-        .iter()
-        .filter(|(launcher, ..)| launcher.is_rival())
-        .filter_map(|(launcher, own, _)| {
-            Some((launcher.name(), quantile(own.as_ref().ok()?, 0.5)?))
-        })
-        .collect();
-    let is_better =
-        |one: f64, other: f64| if unit.ends_with("/s") { one > other } else { one < other };
-    let row = |&(launcher, own, baseline): &Cell| {
-        let baseline = baseline.and_then(|it| it.as_deref().ok()).unwrap_or_default();
-        let mut row = Row {
-            launcher: Some(launcher.name()),
-            failure: own.clone().err(),
-            is_peer: matches!(launcher, Launcher::Peer(_)),
-            ..Row::new(case.into(), unit, own.as_deref().unwrap_or_default(), baseline)
-        };
-        if !launcher.is_ours() {
-            return row;
+    let baseline = samples.first().filter(|_| !matches!(budget, Budget::AtMost(_)));
+    let row = |(&launcher, own): (&Launcher, _)| {
+        let row = Row::new(case, &launcher.name(), unit, own, baseline);
+        match launcher {
+            Launcher::Default | Launcher::Backend(_) => row.within(budget),
+            _ => Row { is_peer: matches!(launcher, Launcher::Peer(_)), ..row },
         }
-        row.behind = row.median.filter(|_| !rivals.is_empty()).map(|ours| {
-            let better = rivals.iter().filter(|(_, theirs)| is_better(*theirs, ours));
-            better.map(|(name, _)| name.clone()).collect()
-        });
-        target(launcher).into_iter().fold(row, Row::aiming)
     };
-    cells.iter().map(row).collect()
+    launchers.iter().zip(samples).map(row).collect()
 }
 
 /// Interpolates between the two nearest values.
-fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
+pub fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
     let mut sorted = values.to_vec();
     sorted.sort_by(f64::total_cmp);
     let rank = sorted.len().checked_sub(1)? as f64 * fraction;
@@ -125,20 +99,23 @@ fn quantile(values: &[f64], fraction: f64) -> Option<f64> {
 mod tests {
     use super::*;
 
+    fn row(own: &[f64], baseline: &[f64]) -> Row {
+        Row::new("case", "column", "ms", &Ok(own.into()), Some(&Ok(baseline.into())))
+    }
+
     #[test]
-    fn the_ratio_and_what_is_added_are_taken_within_each_round() {
-        let row = Row::new("case".into(), "ms", &[2.0, 30.0, 4.0], &[1.0, 10.0, 4.0]);
-        assert_eq!((row.median, row.ratio, row.added), (Some(4.0), Some(2.0), Some(1.0)));
+    fn the_ratio_is_taken_within_each_round() {
+        let row = row(&[2.0, 30.0, 4.0], &[1.0, 10.0, 4.0]);
+        assert_eq!((row.median, row.ratio), (Some(4.0), Some(2.0)));
         assert_eq!(row.ratio_quartiles, Some((1.5, 2.5)));
     }
 
     #[test]
-    fn each_kind_of_target_is_met_at_its_bound_and_missed_past_it() {
-        use Target::*;
-        let met = |target| Row::new("case".into(), "ms", &[6.0], &[2.0]).aiming(target).met;
-        let bounds = [AtMost(6.0), RatioAtMost(3.0), RatioAtLeast(3.0), AddsAtMost(4.0)];
-        assert_eq!(bounds.map(met), [Some(true); 4]);
-        let past = [AtMost(5.9), RatioAtMost(2.9), RatioAtLeast(3.1), AddsAtMost(3.9)];
-        assert_eq!(past.map(met), [Some(false); 4]);
+    fn each_kind_of_budget_is_met_at_its_bound_and_missed_past_it() {
+        use Budget::*;
+        let met = |budget| row(&[6.0], &[2.0]).within(budget).met;
+        assert_eq!([AtMost(6.0), RatioAtMost(3.0), RatioAtLeast(3.0)].map(met), [Some(true); 3]);
+        assert_eq!([AtMost(5.9), RatioAtMost(2.9), RatioAtLeast(3.1)].map(met), [Some(false); 3]);
+        assert_eq!(row(&[6.0], &[]).within(RatioAtMost(3.0)).met, None);
     }
 }

@@ -7,28 +7,28 @@ use super::peers::SERVER;
 use super::stage::{Launcher, Stage};
 use crate::Result;
 
+/// The size of the download.
+pub const MEBIBYTES: u32 = 256;
+
 const SET_UP: &str = r#"
-cd ../server
-truncate -s 1G huge && truncate -s 256M big && truncate -s 1M medium && truncate -s 100 small split
-cat huge big > /dev/null && mkdir none
+project=$PWD && cd "$1"
+truncate -s "$2M" big && touch small && cat big > /dev/null && mkdir none
 certify() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes "$@"; }
-certify -subj /CN=root -keyout root.key -out ../bench/root.crt
-certify -subj /CN=server -keyout server.key -out server.crt -CA ../bench/root.crt -CAkey root.key \
+certify -subj /CN=root -keyout root.key -out "$project/root.crt"
+certify -subj /CN=server -keyout server.key -out server.crt -CA "$project/root.crt" -CAkey root.key \
     -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:whole.test,DNS:opened.test
 "#;
 
-/// Without sendfile a reply's head and body leave in one write, and with it in two.
 const CONFIG: &str = "
 daemon off; master_process off; user root; pid nginx.pid;
-events { worker_connections 4000; }
+events {}
 http {
-    access_log off; keepalive_requests 10000; ssl_protocols TLSv1.3;
+    access_log off; ssl_protocols TLSv1.3;
     client_body_temp_path none; proxy_temp_path none; fastcgi_temp_path none;
     uwsgi_temp_path none; scgi_temp_path none;
     ssl_certificate server.crt; ssl_certificate_key server.key;
     server {
         listen SERVER; listen 127.0.0.1:80; listen 127.0.0.1:443 ssl; root .; sendfile on;
-        location /small { sendfile off; }
     }
 }
 ";
@@ -40,7 +40,7 @@ impl Server {
     pub fn start(stage: &Stage) -> Result<Self> {
         let folder = stage.path("server");
         fs::create_dir(&folder)?;
-        stage.shell(Launcher::Bare, SET_UP)?;
+        stage.shell(Launcher::Bare, &format!("set -- {folder:?} {MEBIBYTES}{SET_UP}"))?;
         fs::write(folder.join("nginx.conf"), CONFIG.replace("SERVER", SERVER))?;
         let mut nginx = stage.command(Launcher::Bare, "nginx");
         nginx.env("PATH", "/usr/sbin:/usr/bin").stdout(Stdio::null());
