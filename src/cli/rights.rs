@@ -67,7 +67,7 @@ impl Rights {
     pub fn of(resolved: &ResolvedSkill) -> Self {
         let (policy, manifest) = (&resolved.policy, &resolved.manifest);
         let paths = |kind| {
-            let rules = policy.footprint.rules.iter().filter(move |(_, grant)| grant.kind == kind);
+            let rules = policy.resolution.rules.iter().filter(move |(_, grant)| grant.kind == kind);
             rules.map(|(rule, grant)| PathRight {
                 rule: rule.value.to_string(),
                 path: grant.to_string(),

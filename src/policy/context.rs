@@ -80,7 +80,7 @@ impl Context {
     }
 
     /// In a session, the folder beside `$TMP` in which the jail's `/tmp` is kept.
-    pub fn lasting(&self) -> Option<PathBuf> {
+    pub fn session_tmp(&self) -> Option<PathBuf> {
         self.session.as_ref().map(|_| self.tmp.with_extension("tmp"))
     }
 

@@ -29,7 +29,7 @@ use crate::store::Store;
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub files: files::Files,
-    pub footprint: files::Footprint,
+    pub resolution: files::Resolution,
     pub programs: programs::Programs,
     pub tools: tools::Tools,
     pub net: net::Net,
@@ -44,8 +44,8 @@ pub struct Policy {
 impl Policy {
     /// Only the system's libraries and data, which even SkillJail's own inner stage may need.
     pub fn bare() -> Self {
-        let (files, footprint) = files::system_only();
-        Self { files, footprint, limits: Limits::resolve(&Manifest::default()), ..Self::default() }
+        let (files, resolution) = files::system_only();
+        Self { files, resolution, limits: Limits::resolve(&Manifest::default()), ..Self::default() }
     }
 
     pub fn resolve(
@@ -67,10 +67,10 @@ impl Policy {
         programs.warnings.extend_from_slice(&registries.warnings);
         env.vars.extend(registries.env.iter().map(|(name, value)| (name.into(), value.into())));
         secrets.extend_from_slice(&registries.secrets);
-        let (files, footprint) = files::grant(manifest, &programs, &bundle.store_links, context)?;
+        let (files, resolution) = files::grant(manifest, &programs, &bundle.store_links, context)?;
         let mut policy = Self {
             files,
-            footprint,
+            resolution,
             programs,
             tools,
             net,

@@ -43,7 +43,7 @@ impl Risk {
             risk.classes
                 .push(Declared { class: rule.value.class.clone(), why: rule.value.why.clone() });
         }
-        for (rule, grant) in &policy.footprint.rules {
+        for (rule, grant) in &policy.resolution.rules {
             let write = grant.kind == Kind::Write;
             // A grant of /tmp means the jail's own, wherever HOME is.
             if within(&context.home, &grant.root)

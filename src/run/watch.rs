@@ -121,7 +121,7 @@ fn pass_on(jail: &mut Jail, signal: Signal) {
     if signal == Signal::CHILD { jail.notice_death() } else { jail.signal(signal) }
 }
 
-/// The disk space that a run takes in `$TMP`, in a lasting `/tmp` and in the skill's private folders.
+/// The disk space that a run takes in `$TMP`, a session's `/tmp` and the skill's private folders.
 struct Space {
     /// Each folder, and what was free on its disk at the start.
     folders: Vec<(PathBuf, u64)>,
@@ -136,10 +136,10 @@ impl Space {
         let folders = [context.tmp.clone(), context.private.clone()].into_iter();
         Self {
             folders: folders
-                .chain(context.lasting())
+                .chain(context.session_tmp())
                 .map(|it| (it.clone(), free_space(&it)))
                 .collect(),
-            holds_tmp: context.lasting().is_some_and(|folder| folder.exists()),
+            holds_tmp: context.session_tmp().is_some_and(|folder| folder.exists()),
             // File times come from a coarser clock.
             since: now.as_secs() as i64 - 1,
         }

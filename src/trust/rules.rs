@@ -71,7 +71,7 @@ impl Privileges {
         let used = resolved.used.iter().map(|(_, skill)| &skill.root);
         let safe: Vec<_> = used.chain([&context.workspace, &context.skill]).collect();
         for (kind, verb) in [(Kind::Write, "write"), (Kind::Read, "read")] {
-            let grants = policy.footprint.rules.iter().map(|(_, grant)| grant);
+            let grants = policy.resolution.rules.iter().map(|(_, grant)| grant);
             let beyond = grants.filter(|grant| {
                 grant.kind == kind
                     && !within(&grant.root, &context.tmp)
@@ -187,7 +187,7 @@ fn ask(resolved: &ResolvedSkill) -> Action {
 
 /// The part of R4 that no approval can have covered, as it depends on the workspace.
 fn opens_home(resolved: &ResolvedSkill) -> bool {
-    let mut rules = resolved.policy.footprint.rules.iter();
+    let mut rules = resolved.policy.resolution.rules.iter();
     rules.any(|(rule, grant)| {
         rule.value.base == Base::Workspace && within(&resolved.context.home, &grant.root)
     })

@@ -88,11 +88,11 @@ fn mount_arguments(mounts: &Mounts) -> io::Result<(Arguments, Vec<File>)> {
         }
         match mount {
             Mount::Host(true) => list.add(&[&"--bind", path, path]),
-            Mount::Lasting(source) => list.add(&[&"--bind", source, path]),
+            Mount::SessionTmp(source) => list.add(&[&"--bind", source, path]),
             Mount::Host(false) => list.add(&[&"--ro-bind", path, path]),
             Mount::Mask(source) => list.add(&[&"--ro-bind", source, path]),
-            Mount::Skeleton => list.add(&[&"--tmpfs", path]),
-            Mount::Own(size) => list.add(&[&"--size", &size.to_string(), &"--tmpfs", path]),
+            Mount::ReadOnlyTmpfs => list.add(&[&"--tmpfs", path]),
+            Mount::Tmpfs(size) => list.add(&[&"--size", &size.to_string(), &"--tmpfs", path]),
             Mount::Proc => list.add(&[&"--proc", path]),
             Mount::Dev => list.add(&[&"--dev", path]),
             Mount::Folder => list.add(&[&"--dir", path]),
@@ -102,7 +102,7 @@ fn mount_arguments(mounts: &Mounts) -> io::Result<(Arguments, Vec<File>)> {
         }
     }
     for (path, mount) in mounts.iter().rev() {
-        if matches!(mount, Mount::Skeleton | Mount::Dev | Mount::Proc) {
+        if matches!(mount, Mount::ReadOnlyTmpfs | Mount::Dev | Mount::Proc) {
             list.add(&[&"--remount-ro", path]);
         }
     }
@@ -134,7 +134,7 @@ pub fn remove_remade(mounts: &Mounts, since: i64) {
 /// The host's folders that a secret's cover needs as its mount point or above that, innermost first.
 fn host_folders_to<'a>(mounts: &Mounts, path: &'a Path, mount: &Mount) -> Vec<&'a Path> {
     let skipped = match mount {
-        Mount::Skeleton => 0,
+        Mount::ReadOnlyTmpfs => 0,
         Mount::Mask(_) => 1,
         _ => return Vec::new(),
     };

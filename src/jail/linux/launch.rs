@@ -67,11 +67,11 @@ fn prepare(plan: &Plan, cleanup: &Cleanup) -> Result<()> {
     Ok(())
 }
 
-/// Makes a lasting `/tmp` and its mount points, so that they exist before any jail that has it.
+/// Makes a session's `/tmp` and its mount points, so that they exist before any jail that has it.
 /// The links that it makes are taken out of `mounts`.
 fn prepare_tmp(mounts: &mut Mounts) -> io::Result<()> {
     let tmp = Path::new("/tmp");
-    let Some(Mount::Lasting(source)) = mounts.get(tmp) else { return Ok(()) };
+    let Some(Mount::SessionTmp(source)) = mounts.get(tmp) else { return Ok(()) };
     fs::DirBuilder::new().recursive(true).mode(0o700).create(source)?;
     for (path, mount) in mounts.iter().filter(|(path, _)| path.parent() == Some(tmp)) {
         let point = source.join(path.file_name().unwrap_or_default());
@@ -103,7 +103,7 @@ fn make_mask(mask: &Path, secret: &Path) -> io::Result<()> {
 fn identities(plan: &Plan) -> Result<Vec<(PathBuf, (u64, u64))>> {
     let sources = plan.mounts.iter().filter_map(|(path, mount)| match mount {
         Mount::Host(_) => Some((path, path)),
-        Mount::Mask(source) | Mount::Lasting(source) => Some((path, source)),
+        Mount::Mask(source) | Mount::SessionTmp(source) => Some((path, source)),
         _ => None,
     });
     let identify = |(path, source): (&PathBuf, &PathBuf)| {

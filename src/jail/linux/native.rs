@@ -61,7 +61,7 @@ pub fn build(mounts: &Mounts) -> Result<()> {
         unless_gone(added, path, mount).or_cannot(format_args!("mount `{}`", path.display()))?;
     }
     for (path, mount) in mounts {
-        if matches!(mount, Mount::Skeleton | Mount::Dev) {
+        if matches!(mount, Mount::ReadOnlyTmpfs | Mount::Dev) {
             let flags = MountFlags::BIND | MountFlags::RDONLY | PLAIN;
             let sealed = rustix::mount::mount_remount(inside(path), flags, "");
             unless_gone(sealed.map_err(Into::into), path, mount)
@@ -77,7 +77,7 @@ pub fn build(mounts: &Mounts) -> Result<()> {
 /// A secret folder that has been removed since the plan was made needs no cover.
 fn unless_gone(result: io::Result<()>, path: &Path, mount: &Mount) -> io::Result<()> {
     result.or_else(|fault| {
-        let is_gone = *mount == Mount::Skeleton && !inside(path).exists();
+        let is_gone = *mount == Mount::ReadOnlyTmpfs && !inside(path).exists();
         if is_gone { Ok(()) } else { Err(fault) }
     })
 }
@@ -117,11 +117,11 @@ fn add(path: &Path, mount: &Mount, exists: bool) -> io::Result<()> {
     let no_devices = MountAttrFlags::MOUNT_ATTR_NODEV;
     match mount {
         Mount::Host(true) => bind(path, target, no_devices),
-        Mount::Lasting(source) => bind(source, target, no_devices),
+        Mount::SessionTmp(source) => bind(source, target, no_devices),
         Mount::Host(false) => bind(path, target, no_devices | MountAttrFlags::MOUNT_ATTR_RDONLY),
         Mount::Mask(source) => bind(source, target, no_devices | MountAttrFlags::MOUNT_ATTR_RDONLY),
-        Mount::Skeleton => new_file_system("tmpfs", target, PLAIN, "mode=755"),
-        Mount::Own(size) => {
+        Mount::ReadOnlyTmpfs => new_file_system("tmpfs", target, PLAIN, "mode=755"),
+        Mount::Tmpfs(size) => {
             new_file_system("tmpfs", target, PLAIN, &format!("mode=755,size={size}"))
         }
         Mount::Proc => {

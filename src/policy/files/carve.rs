@@ -22,7 +22,7 @@ pub struct Carver<'a> {
     pub files: &'a mut Files,
     pub context: &'a Context,
     /// What exists in the write grants and is not writable. A jail with no broker mounts it so.
-    pub frozen: BTreeSet<PathBuf>,
+    pub read_only: BTreeSet<PathBuf>,
     /// Whether anything is writable. If not, only what is hidden needs its other names found.
     writes: bool,
     /// Guarded files with more than one name, by inode and device.
@@ -43,8 +43,8 @@ pub fn protected(class: &str) -> Guard {
 impl<'a> Carver<'a> {
     pub fn new(files: &'a mut Files, context: &'a Context) -> Self {
         let writes = files.of_kind(Kind::Write).next().is_some();
-        let (frozen, hard_linked, resolver) = Default::default();
-        Self { files, context, frozen, writes, hard_linked, budget: scan::BUDGET, resolver }
+        let (read_only, hard_linked, resolver) = Default::default();
+        Self { files, context, read_only, writes, hard_linked, budget: scan::BUDGET, resolver }
     }
 
     /// The undeclared classes' own places.
@@ -204,7 +204,7 @@ impl<'a> Carver<'a> {
             self.guard_links_in(path, &guard)?;
         }
         if writable && self.files.write(path).is_err() {
-            self.frozen.insert(path.to_owned());
+            self.read_only.insert(path.to_owned());
         }
         Ok(())
     }

@@ -16,12 +16,12 @@ use crate::store::Store;
 
 /// What resolving the rules found on this host. It is needed to build a jail, but not to decide.
 #[derive(Clone, Debug, Default)]
-pub struct Footprint {
+pub struct Resolution {
     /// Links that lead to grants, which a jail must have too.
     pub links: BTreeSet<Link>,
     /// What exists inside the write grants and is not writable. A git folder stands for its
     /// entries that are not data.
-    pub frozen: BTreeSet<PathBuf>,
+    pub read_only: BTreeSet<PathBuf>,
     /// Each rule of the manifest, with what it grants here.
     pub rules: Vec<(Rule<PathSpec>, Grant)>,
     /// What was granted for the programs' sake.
@@ -34,14 +34,14 @@ pub fn grant(
     programs: &Programs,
     store_links: &[PathBuf],
     context: &Context,
-) -> Result<(Files, Footprint)> {
+) -> Result<(Files, Resolution)> {
     let declared = classes::declared(manifest)?;
     let files = Files {
         run_written_code: declared.contains(&RUN_WRITTEN_CODE),
         native_modules: !programs.interpreters.is_empty(),
         ..Files::default()
     };
-    let mut builder = Builder { files, footprint: Footprint::default(), context };
+    let mut builder = Builder { files, resolution: Resolution::default(), context };
     builder.system(store_links);
     builder.own_folders();
     for (rules, kind) in [(&manifest.read, Kind::Read), (&manifest.write, Kind::Write)] {
@@ -51,7 +51,7 @@ pub fn grant(
     }
     builder.shared_git_folder();
     builder.programs(programs);
-    Ok((builder.files, builder.footprint))
+    Ok((builder.files, builder.resolution))
 }
 
 /// Takes out of the grants what must be guarded, and refuses a rule that points at that.
@@ -61,7 +61,7 @@ pub fn carve(
     context: &Context,
     state: &Store,
 ) -> Result<()> {
-    let Policy { files, footprint, programs, .. } = policy;
+    let Policy { files, resolution, programs, .. } = policy;
     let declared = classes::declared(manifest)?;
     files.names = Names::without(&declared);
     let known = [context.workspace.join(".env")];
@@ -72,13 +72,13 @@ pub fn carve(
     carver.never_grantable()?;
     carver.code(programs);
     // Once before the search, so that a wrong rule is refused at once, and once with its findings.
-    check(carver.files, footprint, context)?;
+    check(carver.files, resolution, context)?;
     if !context.is_preview {
         carver.search(state)?;
         carver.bind_mounts()?;
     }
-    footprint.frozen = carver.frozen;
-    check(files, footprint, context)
+    resolution.read_only = carver.read_only;
+    check(files, resolution, context)
 }
 
 /// What the write rules lead to. A faulty one is left for [`grant`] to refuse.
@@ -115,16 +115,17 @@ fn left_tree<'a>(spec: &PathSpec, found: &'a Resolved, context: &'a Context) -> 
     base.or_else(|| context.way_out(&found.links, &found.path))
 }
 
-pub fn system_only() -> (Files, Footprint) {
+pub fn system_only() -> (Files, Resolution) {
     let context = &Context::default();
-    let mut builder = Builder { files: Files::default(), footprint: Footprint::default(), context };
+    let mut builder =
+        Builder { files: Files::default(), resolution: Resolution::default(), context };
     builder.system(&[]);
-    (builder.files, builder.footprint)
+    (builder.files, builder.resolution)
 }
 
 struct Builder<'a> {
     files: Files,
-    footprint: Footprint,
+    resolution: Resolution,
     context: &'a Context,
 }
 
@@ -142,7 +143,7 @@ impl Builder<'_> {
             let Some(found) = resolver.resolve(path).ok().filter(|found| found.exists) else {
                 continue;
             };
-            self.footprint.links.extend(found.links);
+            self.resolution.links.extend(found.links);
             self.grant(&found.path, Kind::System);
             if within_any(path, &system.code) && !self.files.code.contains(&found.path) {
                 self.files.code.push(found.path);
@@ -156,7 +157,7 @@ impl Builder<'_> {
         self.grant(&context.tmp, Kind::Scratch);
         self.grant(&context.private, Kind::Scratch);
         for spelling in &context.spellings {
-            self.footprint
+            self.resolution
                 .links
                 .extend(paths::resolve(spelling).into_iter().flat_map(|found| found.links));
         }
@@ -190,9 +191,9 @@ impl Builder<'_> {
             ));
         }
         let grant = Grant { root: found.path, glob, kind };
-        self.footprint.rules.push((rule.clone(), grant.clone()));
+        self.resolution.rules.push((rule.clone(), grant.clone()));
         found.links.iter().for_each(|link| self.files.pin(link.at.clone()));
-        self.footprint.links.extend(found.links);
+        self.resolution.links.extend(found.links);
 
         if is_jails_own(spec) {
             return Ok(());
@@ -219,7 +220,7 @@ impl Builder<'_> {
                 && entry.file_name() != "tmp"
                 && found.path.parent().is_some()
             {
-                self.footprint.links.extend(found.links);
+                self.resolution.links.extend(found.links);
                 self.grant(&found.path, kind);
             }
         }
@@ -236,7 +237,7 @@ impl Builder<'_> {
     }
 
     fn programs(&mut self, programs: &Programs) {
-        self.footprint.links.extend(programs.links.iter().cloned());
+        self.resolution.links.extend(programs.links.iter().cloned());
         self.files.code.extend(programs.trees.iter().map(|tree| tree.path.clone()));
         self.files.programs.extend(programs.exec.iter().map(|program| program.path.clone()));
         for derived in programs.trees.iter().chain(&programs.read).chain(&programs.exec) {
@@ -250,7 +251,7 @@ impl Builder<'_> {
                 ["/etc", "/private/etc"].iter().any(|it| within(&derived.path, it.as_ref()));
             let is_system = in_etc || is_toolchain && !untrusted;
             self.grant(&derived.path, if is_system { Kind::System } else { Kind::Read });
-            self.footprint.derived.push(derived.clone());
+            self.resolution.derived.push(derived.clone());
         }
         for loader in &programs.loaders {
             self.grant(loader, Kind::System);
@@ -259,11 +260,11 @@ impl Builder<'_> {
 }
 
 /// Refuses a rule that points at or into what is carved out.
-fn check(files: &Files, footprint: &Footprint, context: &Context) -> Result<()> {
+fn check(files: &Files, resolution: &Resolution, context: &Context) -> Result<()> {
     let carved = |path: &Path, write| {
         files.carved(path, write).filter(|_| !files.covered(Kind::Scratch, path))
     };
-    for (rule, grant) in &footprint.rules {
+    for (rule, grant) in &resolution.rules {
         let write = grant.kind == Kind::Write;
         // The name as written counts too, and so does a glob that spells a sensitive name.
         let spelt = context.expand(&rule.value);
@@ -279,7 +280,7 @@ fn check(files: &Files, footprint: &Footprint, context: &Context) -> Result<()> 
             return Err(refusal(format!("`{}` {verb}", rule.value), &cause, &rule.origin));
         }
     }
-    for derived in &footprint.derived {
+    for derived in &resolution.derived {
         if let Some(cause) =
             carved(&derived.path, false).or_else(|| files.names.carved(&derived.path, false))
         {

@@ -18,7 +18,7 @@ pub mod tests;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-pub use grants::{Footprint, carve, grant, system_only, writable};
+pub use grants::{Resolution, carve, grant, system_only, writable};
 pub use lookup::{Grants, Guards};
 pub use pattern::{Glob, Matcher, name_matches};
 

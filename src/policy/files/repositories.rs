@@ -49,7 +49,7 @@ impl Carver<'_> {
     fn git_folder(&mut self, folder: &Path, tree: &Path) -> Result<()> {
         let configs = |folder: &Path| vec![folder.join("config"), folder.join("config.worktree")];
         self.named_by([configs(folder), self.users_configs()].concat(), tree)?;
-        if self.frozen.contains(folder) {
+        if self.read_only.contains(folder) {
             return Ok(());
         }
         for folder in git::submodules(folder).into_iter().chain([folder.to_owned()]) {
@@ -62,7 +62,7 @@ impl Carver<'_> {
                     lookup::add(&mut git.folders, &fold::path(&folder), folder.clone());
                 }
             }
-            self.frozen.insert(folder);
+            self.read_only.insert(folder);
         }
         Ok(())
     }

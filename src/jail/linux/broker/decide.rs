@@ -214,7 +214,8 @@ impl Broker {
             }
         }
         // These folders are not the host's: they hold only the way to the grants.
-        let is_ours = matches!(holder(&self.plan.mounts, path), Some(Mount::Skeleton | Mount::Dev));
+        let is_ours =
+            matches!(holder(&self.plan.mounts, path), Some(Mount::ReadOnlyTmpfs | Mount::Dev));
         if is_guarded { Err(Errno::ACCESS) } else { Ok(is_folder && is_ours) }
     }
 

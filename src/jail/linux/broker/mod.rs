@@ -145,7 +145,7 @@ fn answer(listener: &Listener, id: u64, outcome: Outcome) -> Option<Reply> {
 
 fn initial_state(plan: &Plan) -> JailState {
     let mounts = plan.mounts.iter().filter(|(_, mount)| mount.is_mounted());
-    let is_own = |mount: &Mount| matches!(mount, Mount::Own(_) | Mount::Lasting(_));
+    let is_own = |mount: &Mount| matches!(mount, Mount::Tmpfs(_) | Mount::SessionTmp(_));
     let files = plan.files.of_kind(Kind::Write).filter(|it| it.glob.is_none() && !it.root.is_dir());
     let forwarded = plan.ports.iter().filter(|port| !plan.listen.contains(port));
     JailState {

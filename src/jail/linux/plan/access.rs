@@ -59,7 +59,7 @@ fn add(rules: &mut Rules, path: impl Into<PathBuf>, rights: Rights) {
 /// The write grants that need a Landlock rule of their own, and do not exist yet to hold one.
 pub fn missing_folders(plan: &Plan, policy: &Policy) -> Result<Vec<PathBuf>> {
     let mut missing = Vec::new();
-    for (rule, grant) in &policy.footprint.rules {
+    for (rule, grant) in &policy.resolution.rules {
         let refuse = |what: &str, help: &str| {
             Error::new(format!("`{}` has no enforcement point: {what} needs a seccomp listener, which this host lacks", rule.value))
                 .at(&rule.origin)
@@ -150,7 +150,7 @@ pub fn rules(plan: &Plan, direct: Rules) -> Rules {
                 add(&mut rules, path.join("pts"), Rights::READ | Rights::LIST | Rights::WRITE)
             }
             // Rights reach down through mounts, and so to a host folder that is mounted below.
-            Mount::Own(_) | Mount::Lasting(_)
+            Mount::Tmpfs(_) | Mount::SessionTmp(_)
                 if !plan.kernel.listener || !holds_brokered(plan, &rules, path) =>
             {
                 add(&mut rules, path, writable(plan))

@@ -19,7 +19,7 @@ pub fn mounts(
     policy: &Policy,
     context: &Context,
 ) -> Result<Mounts> {
-    let own = Mount::Own(plan.limits.get(Limit::Tmp));
+    let tmpfs = Mount::Tmpfs(plan.limits.get(Limit::Tmp));
     let mut wanted = Mounts::new();
     for grant in plan.files.grants.iter() {
         if let Some((path, mount)) = mount_for(grant, plan)? {
@@ -30,29 +30,29 @@ pub fn mounts(
         }
     }
     let fixed = [
-        ("/", Mount::Skeleton),
+        ("/", Mount::ReadOnlyTmpfs),
         ("/proc", Mount::Proc),
         ("/dev", Mount::Dev),
-        ("/dev/shm", own.clone()),
-        ("/tmp", own.clone()),
+        ("/dev/shm", tmpfs.clone()),
+        ("/tmp", tmpfs.clone()),
     ];
     let fixed = fixed.into_iter().map(|(path, mount)| (path.into(), mount));
     let links = policy
-        .footprint
+        .resolution
         .links
         .iter()
         .map(|link| (link.at.clone(), Mount::Link(link.target.clone())));
     let folders = [&context.home, &context.workspace].map(|path| (path.clone(), Mount::Folder));
-    // The broker serves resolv.conf, which is of no use without it.
+    // Only the broker makes the resolver reachable, so it serves resolv.conf too.
     let resolver = plan.resolver.iter().filter(|(path, _)| !path.ends_with("resolv.conf"));
     let resolver = resolver.map(|(path, text)| (path.clone(), Mount::Text(text.clone())));
     for (path, mount) in
-        fixed.chain(name_files(context)).chain(resolver).chain(links).chain(folders)
+        fixed.chain(user_databases(context)).chain(resolver).chain(links).chain(folders)
     {
         wanted.entry(path).or_insert(mount);
     }
-    private_folders(&mut wanted, &own, context);
-    seal_host_names(&mut wanted, context);
+    private_folders(&mut wanted, &tmpfs, context);
+    read_only_in_tmp(&mut wanted, context);
     mask_secrets(&mut wanted, plan, direct, context);
 
     let mut mounts = Mounts::new();
@@ -67,18 +67,18 @@ pub fn mounts(
         }
     }
     if !plan.kernel.listener {
-        freeze(&mut mounts, policy);
+        mount_read_only(&mut mounts, policy);
     }
-    if let Some(folder) = context.lasting() {
-        keep_tmp(&mut mounts, &folder);
+    if let Some(folder) = context.session_tmp() {
+        share_session_tmp(&mut mounts, &folder);
     }
     Ok(mounts)
 }
 
-/// Keeps `/tmp` in a folder of the host. Its contents are the jail's, so a mount must never pass
-/// through a name that a jail can change. Every name in it that leads to a mount is therefore a
-/// mount point itself, and only jails with the same such names share a folder.
-fn keep_tmp(mounts: &mut Mounts, folder: &Path) {
+/// Keeps `/tmp` in a folder of the host. An earlier command could replace a folder in there with a
+/// link, and so redirect a mount. So each name in it that leads to a mount is a mount point, which
+/// cannot be replaced, and only jails with the same mount points share a folder.
+fn share_session_tmp(mounts: &mut Mounts, folder: &Path) {
     let tmp = Path::new("/tmp");
     let mut names = Sha256::new();
     for (path, mount) in mounts.iter().filter(|(path, _)| path.parent() == Some(tmp)) {
@@ -87,8 +87,8 @@ fn keep_tmp(mounts: &mut Mounts, folder: &Path) {
         );
     }
     let name = hex(&names.finalize()[..16]);
-    if let Some(mount @ Mount::Own(_)) = mounts.get_mut(tmp) {
-        *mount = Mount::Lasting(folder.join(name));
+    if let Some(mount @ Mount::Tmpfs(_)) = mounts.get_mut(tmp) {
+        *mount = Mount::SessionTmp(folder.join(name));
     }
 }
 
@@ -128,13 +128,13 @@ fn mount_for(grant: &Grant, plan: &Plan) -> Result<Option<(PathBuf, Mount)>> {
     })
 }
 
-/// Whether a folder can be in a jail for the sake of one name in it.
+/// Whether a whole folder may be mounted so that one file in it can be written.
 fn is_mountable(folder: &Path) -> bool {
     !["/", "/tmp", "/etc", "/run", "/var", "/home"].iter().any(|shared| folder == Path::new(shared))
 }
 
-/// The host's own copies name its other users.
-fn name_files(context: &Context) -> impl Iterator<Item = (PathBuf, Mount)> {
+/// `/etc/passwd` and `/etc/group`, without the host's other users.
+fn user_databases(context: &Context) -> impl Iterator<Item = (PathBuf, Mount)> {
     let (uid, gid) = (rustix::process::getuid().as_raw(), rustix::process::getgid().as_raw());
     let plain = |text: &&str| !text.contains([':', '\n']);
     let name =
@@ -154,16 +154,16 @@ fn name_files(context: &Context) -> impl Iterator<Item = (PathBuf, Mount)> {
     .map(|(name, text)| (Path::new("/etc").join(name), Mount::Text(text)))
 }
 
-/// `ls -l` shows it, and tar records it.
+/// The group keeps its real name, which `ls -l` shows and tar records.
 fn group_name(groups: &str, gid: u32) -> Option<&str> {
     let has_id = |line: &&str| line.split(':').nth(2).and_then(|id| id.parse().ok()) == Some(gid);
     groups.lines().find(has_id)?.split(':').next()
 }
 
 /// Puts the skill's own `~/.cache` and `~/.config` at their usual places, for tools that ignore the
-/// variables. The skill controls what those folders hold, so no mount ever comes from inside one
-/// or goes into one: where that would be needed, it gets a folder that lasts for the run.
-fn private_folders(wanted: &mut Mounts, own: &Mount, context: &Context) {
+/// variables. The skill could plant links in those folders, so nothing is mounted inside one: where
+/// that would be needed, the skill gets a tmpfs instead.
+fn private_folders(wanted: &mut Mounts, tmpfs: &Mount, context: &Context) {
     for (_, usual, name) in PRIVATE_FOLDERS.iter().filter(|(_, usual, _)| !usual.contains('/')) {
         let usual = context.home.join(usual);
         let holds_more = wanted.keys().any(|path| within(path, &usual));
@@ -172,8 +172,8 @@ fn private_folders(wanted: &mut Mounts, own: &Mount, context: &Context) {
             Some(Mount::Host(_)) if !usual.symlink_metadata().is_ok_and(|meta| meta.is_dir()) => {
                 continue;
             }
-            Some(Mount::Host(_)) => own.clone(),
-            _ if holds_more => own.clone(),
+            Some(Mount::Host(_)) => tmpfs.clone(),
+            _ if holds_more => tmpfs.clone(),
             _ => Mount::Link(context.private.join(name)),
         };
         wanted.insert(usual, mount);
@@ -182,15 +182,15 @@ fn private_folders(wanted: &mut Mounts, own: &Mount, context: &Context) {
 
 /// A HOME or a workspace under /tmp must not become part of the jail's own /tmp, where a write
 /// would seem to succeed and then vanish.
-fn seal_host_names(wanted: &mut Mounts, context: &Context) {
+fn read_only_in_tmp(wanted: &mut Mounts, context: &Context) {
     let below = wanted.keys().filter(|path| **path != context.tmp || context.session.is_some());
     let tops = below
         .filter_map(|path| path.ancestors().find(|part| part.parent() == Some(Path::new("/tmp"))));
     for top in tops.map(Path::to_owned).collect::<Vec<_>>() {
-        if matches!(holder(wanted, &top), Some(Mount::Own(_)))
+        if matches!(holder(wanted, &top), Some(Mount::Tmpfs(_)))
             && wanted.get(&top).is_none_or(|it| *it == Mount::Folder)
         {
-            wanted.insert(top, Mount::Skeleton);
+            wanted.insert(top, Mount::ReadOnlyTmpfs);
         }
     }
 }
@@ -208,7 +208,7 @@ fn mask_secrets(
             continue;
         }
         match path.symlink_metadata() {
-            Ok(meta) if meta.is_dir() => drop(wanted.insert(path.clone(), Mount::Skeleton)),
+            Ok(meta) if meta.is_dir() => drop(wanted.insert(path.clone(), Mount::ReadOnlyTmpfs)),
             Ok(meta)
                 if !meta.is_symlink() && path.ancestors().any(|part| direct.contains_key(part)) =>
             {
@@ -223,12 +223,12 @@ fn mask_secrets(
 
 /// With no broker, what is unwritable inside a write grant needs a read-only mount. Each folder
 /// above one becomes a mount point too, which cannot be renamed.
-fn freeze(mounts: &mut Mounts, policy: &Policy) {
-    let mut frozen: Vec<PathBuf> =
+fn mount_read_only(mounts: &mut Mounts, policy: &Policy) {
+    let mut read_only: Vec<PathBuf> =
         policy.files.guards.iter().map(|(path, _)| path.clone()).collect();
-    let mut ahead = Vec::from_iter(policy.footprint.frozen.iter().cloned());
+    let mut ahead = Vec::from_iter(policy.resolution.read_only.iter().cloned());
     while let Some(path) = ahead.pop() {
-        // Git writes its data beside its config, so such a folder is frozen entry by entry.
+        // Git writes its data beside its config, so such a folder is mounted entry by entry.
         if policy.decide(Action::Write(&path.join("index"))).is_ok()
             || path.ends_with("worktrees")
             || path.ends_with("modules")
@@ -237,12 +237,12 @@ fn freeze(mounts: &mut Mounts, policy: &Policy) {
                 std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()),
             );
         } else if policy.decide(Action::Write(&path)).is_err() {
-            frozen.push(path);
+            read_only.push(path);
         }
     }
-    frozen.sort();
+    read_only.sort();
     for path in
-        frozen.iter().filter(|path| path.symlink_metadata().is_ok_and(|meta| !meta.is_symlink()))
+        read_only.iter().filter(|path| path.symlink_metadata().is_ok_and(|meta| !meta.is_symlink()))
     {
         if holder(mounts, path) == Some(&Mount::Host(true)) {
             mounts.insert(path.clone(), Mount::Host(false));

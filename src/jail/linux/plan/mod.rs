@@ -26,7 +26,7 @@ use crate::policy::{Context, Limits, Policy};
 
 pub const HOSTNAME: &str = "skilljail";
 
-/// Where a jail with no namespaces may take free names, for want of folders of its own.
+/// A jail with no namespaces has the host's own of these, and may create names that are free there.
 pub const SHARED_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];
 
 /// Each of the skill's private folders: its variable, its usual place in HOME, and its name.
@@ -92,16 +92,16 @@ pub enum Mount {
     /// The host's file or folder of the same path; writable if true.
     Host(bool),
     /// An empty, read-only folder that only holds what is mounted inside it.
-    Skeleton,
+    ReadOnlyTmpfs,
     /// A writable folder of this many bytes, which ends with the jail.
-    Own(u64),
-    /// The same, but kept at this path of the host for the next jail of its session.
-    Lasting(PathBuf),
+    Tmpfs(u64),
+    /// The jail's `/tmp`, kept at this path of the host for the next command of its session.
+    SessionTmp(PathBuf),
     /// An unreadable stand-in for a secret, kept at this path of the host.
     Mask(PathBuf),
     Proc,
     Dev,
-    // These need no mount of their own: they are written into a skeleton.
+    // These need no mount of their own: they are written into a tmpfs.
     Folder,
     Link(PathBuf),
     /// A copy of the host's file of the same path.
@@ -201,12 +201,13 @@ impl Plan {
         self.mounts.values().filter(|mount| mount.is_mounted()).count()
     }
 
-    /// A tool whose real settings are granted must still find them, so its variable stays at the
-    /// usual place.
+    /// Sets each `XDG_*` variable to the skill's private folder. If something in the usual folder is
+    /// granted, the variable names that one, so that the tool finds its settings.
     fn point_at_private_folders(&mut self, context: &Context) {
         for (variable, usual, name) in PRIVATE_FOLDERS {
             let usual = context.home.join(usual);
-            let overlaid = matches!(self.mounts.get(&usual), Some(Mount::Own(_) | Mount::Link(_)));
+            let overlaid =
+                matches!(self.mounts.get(&usual), Some(Mount::Tmpfs(_) | Mount::Link(_)));
             let granted = self.files.grants.under(&usual).any(|Grant { root, .. }| {
                 ![&context.skill, &context.workspace].contains(&root)
                     && !self.files.code.contains(root)
@@ -231,7 +232,7 @@ pub fn holder<'a>(mounts: &'a Mounts, path: &Path) -> Option<&'a Mount> {
     path.ancestors().find_map(|part| mounts.get(part).filter(|mount| mount.is_mounted()))
 }
 
-/// Whether a mount's place is in a folder of the host, where nothing must be made for it.
+/// Whether a mount point is in a folder of the host, where it must not be created.
 pub fn is_in_host_folder(mounts: &Mounts, path: &Path) -> bool {
     matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)))
 }

@@ -23,9 +23,9 @@ impl Plan {
             let (action, detail) = match mount {
                 Mount::Host(false) => ("ro-bind", String::new()),
                 Mount::Host(true) => ("bind", String::new()),
-                Mount::Skeleton => ("ro-tmpfs", String::new()),
-                Mount::Own(size) => ("tmpfs", Limit::Tmp.format(*size)),
-                Mount::Lasting(source) => ("bind", source.to_string_lossy().into_owned()),
+                Mount::ReadOnlyTmpfs => ("ro-tmpfs", String::new()),
+                Mount::Tmpfs(size) => ("tmpfs", Limit::Tmp.format(*size)),
+                Mount::SessionTmp(source) => ("bind", source.to_string_lossy().into_owned()),
                 Mount::Mask(_) => ("mask", String::new()),
                 Mount::Proc => ("proc", String::new()),
                 Mount::Dev => ("dev", String::new()),

@@ -106,7 +106,7 @@ pub fn pins(out: &mut Writer, files: &Files) {
 /// The folders and links that lead to what is granted. They can be looked up, and not listed.
 pub fn ways(out: &mut Writer, policy: &Policy, context: &Context) {
     let roots = policy.files.grants.iter().map(|grant| grant.root.as_path());
-    let links = policy.footprint.links.iter().map(|link| link.at.as_path());
+    let links = policy.resolution.links.iter().map(|link| link.at.as_path());
     let ends = roots.chain(links).chain([context.start(), &context.home]);
     let ways = ends.flat_map(Path::ancestors).filter(|way| way.is_absolute());
     let is_new = |way: &&Path| !policy.files.grants.cover(way);

@@ -34,7 +34,7 @@ fn golden(manifest: &str) -> String {
     policy.files.grants =
         policy.files.grants.iter().filter(|grant| grant.kind != Kind::System).cloned().collect();
     policy.files.code.clear();
-    policy.footprint.links.clear();
+    policy.resolution.links.clear();
     let profile = compiled(&policy, &host);
     let mut text = profile.text.replace(BASE, ";; base.sb\n").replace(RULES, ";; rules.sb\n");
     for (name, value) in &profile.parameters {
