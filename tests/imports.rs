@@ -83,6 +83,8 @@ fn imports(module: &str, source: &str) -> Vec<String> {
     let mut braces: Vec<Option<&str>> = Vec::new();
     while at < tokens.len() {
         match tokens[at..] {
+            // In a macro, this is an item of the module that calls it.
+            ["super", "::", "$", ..] => {}
             ["crate" | "super", "::" | "as", ..] => {
                 let here = module.split("::").chain(braces.iter().flatten().copied());
                 expand(&tokens, &mut at, here.collect(), &mut all);
