@@ -2,11 +2,12 @@
 
 use std::fmt::{self, Display};
 use std::net::{IpAddr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::files::{Cause, classes};
 use super::jail::{Listening, Purpose, SocketName};
 use super::net::{self, Host, Hosts};
+use super::tool_calls::{self, ToolCall};
 use super::{Policy, secrets};
 
 const SET_ID: u32 = 0o6000;
@@ -37,6 +38,8 @@ pub enum Action<'a> {
     },
     /// Starting a program.
     Exec(&'a Path),
+    /// Calling one of the harness's built-in tools.
+    ToolCall(ToolCall<'a>),
     /// Calling a tool of the harness that no other action stands for.
     Tool(&'a str),
     /// Mapping a file as code, as the loader does with a library.
@@ -102,6 +105,10 @@ pub enum Denial {
     Pinned,
     /// The files of a folder would be judged differently after its move. They may go one by one.
     Unjudged,
+    /// A listing would show the names in this hidden folder.
+    HiddenFolder(PathBuf),
+    /// A search cannot be told to leave out so many paths.
+    TooMuchHidden,
     UnlistedTool(String),
     UnlistedProgram,
     Net(net::Refusal),
@@ -161,6 +168,7 @@ impl Policy {
                 never("a set-id file, which would work outside the jail")
             }
             Action::SetMode { .. } => Ok(()),
+            Action::ToolCall(call) => tool_calls::decide(files, call),
             Action::Tool(name) => self.tools.call(name),
             Action::Exec(path) => files.exec(path),
             Action::Map(path) => files.map(path),
@@ -198,7 +206,9 @@ impl Denial {
         match self {
             Self::NotGranted => "not-granted",
             Self::UnlistedTool(_) => "tool-not-allowed",
-            Self::Guarded(Cause::Class(_)) => "class-not-declared",
+            Self::Guarded(Cause::Class(_)) | Self::HiddenFolder(_) | Self::TooMuchHidden => {
+                "class-not-declared"
+            }
             Self::Guarded(Cause::Never(_)) => "never-grantable",
             Self::Pinned | Self::Unjudged => "pinned",
             Self::UnlistedProgram => "program-not-allowed",
@@ -228,6 +238,10 @@ impl Display for Denial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NotGranted => f.write_str("no rule allows it"),
+            Self::HiddenFolder(folder) => {
+                write!(f, "it could list {}, which is hidden", folder.display())
+            }
+            Self::TooMuchHidden => f.write_str("too much is hidden there"),
             Self::UnlistedTool(_) => f.write_str("it is not in tools.allow"),
             Self::Guarded(Cause::Class(class)) => {
                 write!(f, "the class `{class}` ({}) is not declared", classes::about(class))

@@ -13,6 +13,7 @@ pub mod programs;
 mod registries;
 mod risk;
 pub mod secrets;
+pub mod tool_calls;
 pub mod tools;
 
 pub use context::Context;

@@ -287,3 +287,36 @@ fn a_secret_folder_is_hidden_where_a_bind_mount_shows_it() {
     mounted("Read", &[("file_path", &world.arg("keys/config"))]).denies("`ssh`");
     mounted("Grep", &[("pattern", "a")]).outcome.stdout_has("!**/[kK][eE][yY][sS]");
 }
+
+#[test]
+fn each_denial_of_a_tool_is_logged_with_its_reason() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write("a/.aws/config", "");
+    (0..=1000).for_each(|at| world.link(&format!("many/{at}.pem"), format!("{at}.txt")));
+    let first = jailed(world, "editor");
+    for (tool, field, value, reason) in [
+        ("Read", "file_path", "/proc/self/environ", "never-grantable"),
+        ("Write", "file_path", "/dev/stdout", "never-grantable"),
+        ("Write", "file_path", ".aws/new/config", "class-not-declared"),
+        ("Glob", "pattern", "a/**", "class-not-declared"),
+        ("Grep", "path", "many", "class-not-declared"),
+        ("Agent", "isolation", "remote", "never-grantable"),
+        ("PowerShell", "command", "ls", "never-grantable"),
+        ("Glob", "pattern", "../*", "ambiguous-path"),
+    ] {
+        first.tool(tool, &[(field, value)]).denies("the policy of `editor`");
+        let log = world.read("~/.skilljail/audit/00000001.jsonl");
+        let last = log.lines().last().unwrap();
+        assert!(last.contains(tool) && last.contains(&format!(r#""reason":"{reason}""#)), "{last}");
+    }
+}
+
+#[test]
+fn glob_follows_no_link_out_of_the_jails_temporary_folder() {
+    let world = &world(&[("plain", "")]);
+    approve(world, "plain");
+    let tmp = &session(world).typed("plain", "").tmp();
+    session(world).tool("Glob", &[("path", tmp), ("pattern", "*")]).passes();
+    world.link(&format!("{tmp}/keys"), world.path("~/.ssh"));
+    session(world).tool("Glob", &[("path", tmp), ("pattern", "keys/*")]).denies("through a link");
+}

@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use miniserde::json;
 
 use super::answer::{Answer, Decision};
-use super::call::{Call, canonical};
+use super::call::Call;
 use super::notice;
 use crate::approval::Approval;
 use crate::audit::{Event, Record};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect::{self, Hazard};
 use crate::harness::claude_code::{self, find_skill};
-use crate::paths;
 use crate::policy::Action;
+use crate::policy::tool_calls::ToolCall;
 use crate::skill::hash::sha256;
 use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
 use crate::state::ResolvedSkill;
@@ -270,16 +270,11 @@ fn check_settled(session: &Session, skill: &Skill, file: &Path) -> Result<()> {
 /// Claude Code puts each `@path` of a skill into the model's context, and calls no hook.
 fn check_mentions(call: &Call, resolved: &ResolvedSkill, file: &Path) -> Result<()> {
     for mention in inspect::mentions(file, &call.cwd, &call.home)? {
-        let path = canonical(&mention)?;
-        let is_special =
-            paths::resolve(&mention).is_ok_and(|found| super::files::is_special(&found));
-        let action = if path.is_dir() { Action::List(&path) } else { Action::Read(&path) };
-        let why = match resolved.policy.decide(action) {
-            Err(denial) => denial.to_string(),
-            Ok(()) if is_special => "it leads through /proc or /dev".to_owned(),
-            Ok(()) => continue,
+        let file = &super::files::examine(&mention)?;
+        let Err(why) = resolved.policy.decide(Action::ToolCall(ToolCall::Mention(file))) else {
+            continue;
         };
-        let (name, path) = (&resolved.skill.name, resolved.context.abbreviate(&path));
+        let (name, path) = (&resolved.skill.name, resolved.context.abbreviate(&file.resolved.path));
         return Err(Error::new(format!("`{name}` pulls in {path} with an `@` mention: {why}"))
             .help("remove the mention, or grant the skill that file"));
     }

@@ -1,29 +1,32 @@
-//! File tools, judged by the resolved path through the policy's one decision function.
+//! Decodes the calls of file tools, and puts a denial of a path into words.
 
 use std::path::{Component, Path, PathBuf};
 
-use super::call::{Call, required};
+use super::call::{Call, canonical, required};
 use super::harness_files;
 use super::tools::Jailed;
-use crate::audit::Access;
-use crate::audit::{self, Record};
-use crate::error::{OrCannot, Result};
+use crate::audit::{self, Access, Record};
+use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::catalog::expand;
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
-use crate::paths;
-use crate::policy::files::{Files, system};
-use crate::policy::{Action, Denial, Policy};
-use crate::textfile;
+use crate::policy::tool_calls::{HostPath, ToolCall};
+use crate::policy::{Action, Denial};
+use crate::state::ResolvedSkill;
+use crate::trust::ledger::Session;
+use crate::{paths, textfile};
 
 /// The file that a tool's input names.
 pub fn named(call: &Call) -> Result<PathBuf> {
-    let key = match call.optional("tool_name") {
+    Ok(absolute(call, required(call.input(), path_key(call))?))
+}
+
+fn path_key(call: &Call) -> &'static str {
+    match call.optional("tool_name") {
         Some("NotebookEdit") => "notebook_path",
         Some("Workflow") => "scriptPath",
         _ => "file_path",
-    };
-    Ok(absolute(call, required(call.input(), key)?))
+    }
 }
 
 /// As Claude Code reads a path: trimmed, and with `..` taken by its spelling and not through links.
@@ -38,23 +41,31 @@ pub fn absolute(call: &Call, text: &str) -> PathBuf {
     done
 }
 
-/// Where a path leads, for Claude Code as for us.
-pub fn resolve(jailed: &Jailed, path: &Path, text: &str) -> Result<PathBuf> {
-    let walk = |path: &Path| paths::resolve(path).or_cannot(format_args!("resolve `{text}`"));
-    let found = walk(path)?;
-    let as_given = walk(&expand(text, &jailed.call.cwd, &jailed.call.home))?;
+/// What the policy needs to know of an absolute path.
+pub fn examine(path: &Path) -> Result<HostPath> {
+    let resolved = paths::resolve(path).or_cannot(format_args!("resolve {}", path.display()))?;
+    let found = resolved.path.metadata();
+    let missing = resolved.path.ancestors().skip(1).take_while(|it| !textfile::is_present(it));
+    Ok(HostPath {
+        is_folder: found.as_ref().is_ok_and(|found| found.is_dir()),
+        is_new: !textfile::is_present(path),
+        created: found.and_then(|found| found.created().or_else(|_| found.modified())).ok(),
+        missing_folders: missing.map(Path::to_owned).collect(),
+        resolved,
+    })
+}
+
+/// The path in a tool's input, unless Claude Code could take it for another one.
+pub fn decode(jailed: &Jailed, text: &str) -> Result<HostPath> {
+    let found = examine(&absolute(jailed.call, text))?;
+    let as_given = canonical(&expand(text, &jailed.call.cwd, &jailed.call.home))?;
     // These three tools get their path as Claude Code will use it. The others get the model's text.
     let is_final = matches!(jailed.name, "Read" | "Write" | "Edit") && !text.contains('\u{feff}');
     let chosen = text.strip_prefix(&jailed.jail.workspace).unwrap_or(text);
-    if as_given.path != found.path || !(is_final || chosen.chars().all(is_stable)) {
+    if as_given != found.resolved.path || !(is_final || chosen.chars().all(is_stable)) {
         return Err(jailed.refuse("ambiguous-path", "the path has two readings; write it plainly"));
     }
-    if is_special(&found) {
-        return Err(
-            jailed.refuse("never-grantable", "the host's /proc and /dev are not the jail's")
-        );
-    }
-    Ok(found.path)
+    Ok(found)
 }
 
 /// Whether a character is known to survive JavaScript's `trim` of U+FEFF and its NFC, either of
@@ -71,63 +82,52 @@ fn is_stable(c: char) -> bool {
     )
 }
 
-/// `/proc/self` is another folder for each process, so our reading of it says nothing.
-pub fn is_special(found: &paths::Resolved) -> bool {
-    let mut ways = found.links.iter().map(|link| &link.at).chain([&found.path]);
-    ways.any(|way| paths::within_any(way, &system::profile().special))
-}
-
 pub fn judge(jailed: &Jailed, tool: Tool) -> Result<()> {
-    let Jailed { call, session, jail, .. } = jailed;
-    let given = named(call)?;
+    let call = jailed.call;
+    let text = required(call.input(), path_key(call))?;
     let keys = ["notebook_path", "scriptPath", "file_path"];
-    let texts: Vec<&str> = keys.iter().filter_map(|key| call.input().at(key).text()).collect();
-    let [text] = texts[..] else {
+    if keys.iter().filter_map(|key| call.input().at(key).text()).count() > 1 {
         return Err(jailed.refuse("ambiguous-path", "it names more than one file"));
-    };
-    let path = resolve(jailed, &given, text)?;
-    let write = tool == Tool::Write;
-    let is_plan = session.plan.as_deref() == path.to_str() && session.plan.is_some();
-    if is_plan
-        || if write {
-            harness_files::claim_plan(call, session)?
-        } else {
-            harness_files::is_readable(call, jail, &path)
-        }
-    {
-        return Ok(());
     }
-    let decide = |policy: &Policy| {
-        if !write {
-            return policy.decide(Action::Read(&path));
-        }
-        policy.decide(Action::Write(&path))?;
-        let mut missing = path.ancestors().skip(1).take_while(|it| !textfile::is_present(it));
-        missing.try_for_each(|folder| policy.decide(Action::MakeFolder(folder)))
-    };
-    allowed(jailed, if write { Access::Write } else { Access::Read }, &path, decide).map(drop)
+    judge_file(jailed, tool, &decode(jailed, text)?)
 }
 
-/// Returns the file rules that allowed it.
-pub fn allowed(
-    jailed: &Jailed,
-    access: Access,
-    path: &Path,
-    decide: impl Fn(&Policy) -> std::result::Result<(), Denial>,
-) -> Result<Files> {
+pub fn judge_file(jailed: &Jailed, tool: Tool, file: &HostPath) -> Result<()> {
+    let own = &harness_files::locate(jailed.call, jailed.session, Some(jailed.jail))?;
+    let (call, access) = match tool {
+        Tool::Write => (ToolCall::Write(file, own), Access::Write),
+        _ => (ToolCall::Read(file, own), Access::Read),
+    };
     let resolved = jailed.resolve()?;
-    let Err(denial) = decide(&resolved.policy) else { return Ok(resolved.policy.files.clone()) };
-    let finding =
-        audit::file_finding(access, path, path, &denial, &resolved.policy, &resolved.context);
+    let decided = resolved.policy.decide(Action::ToolCall(call));
+    decided.map_err(|denial| explain(jailed, &resolved, access, file, &denial))?;
+    if tool == Tool::Write { harness_files::note_write(jailed.call, own, file) } else { Ok(()) }
+}
+
+/// A plan that is made with no jail on stays the session's under a later one.
+pub fn note_unjailed_write(call: &Call, session: &Session) -> Result<()> {
+    let own = harness_files::locate(call, session, None)?;
+    harness_files::note_write(call, &own, &examine(&named(call)?)?)
+}
+
+/// Logs the denial of a path, and says what would allow it.
+pub fn explain(
+    jailed: &Jailed,
+    ResolvedSkill { policy, context, .. }: &ResolvedSkill,
+    access: Access,
+    file: &HostPath,
+    denial: &Denial,
+) -> Error {
+    let path = &file.resolved.path;
+    let finding = audit::file_finding(access, path, path, denial, policy, context);
     let verb = if access == Access::Write { "write" } else { "read" };
-    let what = format!("{} of {}", jailed.name, resolved.context.abbreviate(path));
+    let what = format!("{} of {}", jailed.name, context.abbreviate(path));
     let mut error = jailed.error(&what, &finding.why, finding.allow);
-    if denial == Denial::NotGranted && is_temporary(path, &resolved.context.home) {
-        error = error
-            .help(format!("the jail has a /tmp of its harness_files; use {}", jailed.jail.tmp));
+    if *denial == Denial::NotGranted && is_temporary(path, &context.home) {
+        error = error.help(format!("the jail has a /tmp of its own; use {}", jailed.jail.tmp));
     }
     let (method, path) = (Some(verb.to_owned()), Some(path.display().to_string()));
-    Err(jailed.deny(denial.reason(), Record { method, path, ..Record::default() }, error))
+    jailed.deny(denial.reason(), Record { method, path, ..Record::default() }, error)
 }
 
 fn is_temporary(path: &Path, home: &Path) -> bool {

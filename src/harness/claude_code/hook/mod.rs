@@ -76,7 +76,7 @@ fn before_tool(call: &Call) -> Result<Answer> {
     let Some(jail) = asked.map(|it| &it.activation).or(session.jail()?) else {
         if tool == Tool::Write {
             // Only a later jail needs this, and a fault here must not stop work that has none.
-            let _ = harness_files::claim_plan(call, session);
+            let _ = files::note_unjailed_write(call, session);
         }
         return Ok(answer);
     };

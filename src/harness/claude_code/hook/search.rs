@@ -1,4 +1,4 @@
-//! Grep and Glob, which read a whole tree and must return nothing that is carved out of it.
+//! Decodes Grep and Glob, which read a whole tree, and tells Grep what to leave out.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -7,17 +7,14 @@ use miniserde::json::Value;
 
 use super::answer::Answer;
 use super::call::{Call, canonical};
+use super::files;
 use super::tools::Jailed;
-use super::{files, harness_files};
-use crate::audit::Access;
+use crate::audit::{Access, Record};
 use crate::error::Result;
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
-use crate::paths;
-use crate::policy::Action;
-use crate::policy::files::{Files, Kind, fold, name_matches};
-
-const MAX_EXCLUSIONS: usize = 1_000;
+use crate::policy::tool_calls::{Exclusions, ToolCall};
+use crate::policy::{Action, Denial};
 
 /// The file or folder that is searched, as it is written, and the part of Glob's pattern below it.
 fn split(call: &Call, tool: Tool) -> (String, &str) {
@@ -41,61 +38,52 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
     if pattern.contains("..") || pattern.starts_with('~') {
         return Err(jailed.refuse("ambiguous-path", "the pattern may leave its folder; use `path`"));
     }
-    let root = files::resolve(jailed, &root(call, tool), &text)?;
-    if root.is_file() && harness_files::is_readable(call, jailed.jail, &root) {
-        return Ok(());
+    let root = &files::decode(jailed, &text)?;
+    let path = &root.resolved.path;
+    if path.is_file() {
+        return files::judge_file(jailed, Tool::Read, root);
     }
-    // Not `List`, which also holds for a folder of which only some files are granted.
-    let rules = files::allowed(jailed, Access::Read, &root, |it| it.decide(Action::Read(&root)))?;
-    if root.is_file() || rules.covered(Kind::Scratch, &root) {
-        return Ok(());
-    }
+    let resolved = jailed.resolve()?;
+    let decide = |call: ToolCall| {
+        resolved.policy.decide(Action::ToolCall(call)).map_err(|denial| match denial {
+            Denial::HiddenFolder(_) | Denial::TooMuchHidden => {
+                let error = jailed.explain(jailed.name, &denial, Record::default());
+                error.help("narrow `path`, or search with a shell command")
+            }
+            _ => files::explain(jailed, &resolved, Access::Read, root, &denial),
+        })
+    };
     if tool == Tool::List {
-        return list(jailed, &rules, &root, pattern);
+        let folders: Vec<_> =
+            resolved.policy.files.hidden_in(path).filter(|it| it.is_dir()).collect();
+        let reach = &reach(jailed, path, pattern)?;
+        return decide(ToolCall::List { root, reach, hidden_folders: &folders });
     }
-    let exclusions = exclusions(&rules, &root);
-    if exclusions.len() > MAX_EXCLUSIONS {
-        return Err(jailed.refuse("class-not-declared", "too much is hidden there; narrow `path`"));
+    decide(ToolCall::Search(root))?;
+    if let Some(exclusions) = resolved.policy.files.exclusions(path) {
+        // The last pattern that matches a file decides, so these come after the model's own.
+        let own = call.input().at("glob").text().map(str::to_owned);
+        let globs: Vec<String> = own.into_iter().chain(globs(&exclusions)).collect();
+        answer.input = Some(call.input_with("glob", Value::String(globs.join(" "))));
     }
-    // The last pattern that matches a file decides, so these come after the model's own.
-    let own = call.input().at("glob").text().map(str::to_owned);
-    let globs: Vec<String> = own.into_iter().chain(exclusions).collect();
-    answer.input = Some(call.input_with("glob", Value::String(globs.join(" "))));
     Ok(())
 }
 
-/// A jail shows the name of what is hidden, and nothing below it. Glob can leave nothing out.
-fn list(jailed: &Jailed, rules: &Files, root: &Path, pattern: &str) -> Result<()> {
+/// The deepest folder that holds every match of Glob's pattern.
+fn reach(jailed: &Jailed, root: &Path, pattern: &str) -> Result<PathBuf> {
     let wild = pattern.find(['*', '?', '[', '{', '!', '\\']).unwrap_or(pattern.len());
     let reach = root.join(pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed));
     let reach: PathBuf = reach.components().collect();
     if canonical(&reach)? != reach {
         return Err(jailed.refuse("ambiguous-path", "the pattern runs through a link; use `path`"));
     }
-    let reach = fold::path(&reach);
-    let is_reached = |path: &PathBuf| {
-        let path = fold::path(path);
-        paths::within(&path, &reach) || paths::within(&reach, &path)
-    };
-    let Some(folder) = rules.hidden_in(root).filter(is_reached).find(|path| path.is_dir()) else {
-        return Ok(());
-    };
-    let why = format!("it could list {}, which is hidden", folder.display());
-    Err(jailed.refuse("class-not-declared", &why).help("narrow `path`, or run `find`"))
+    Ok(reach)
 }
 
 /// Globs for ripgrep. Each may leave out more than is hidden, but never less.
-fn exclusions(rules: &Files, root: &Path) -> BTreeSet<String> {
-    let names: Vec<&str> = rules.hidden_names().collect();
-    let by_name = |path: &Path| {
-        // The globs for names know only ASCII's letter cases.
-        let name = path.file_name().filter(|name| name.is_ascii());
-        name.is_some_and(|name| names.iter().any(|it| name_matches(it, name)))
-    };
-    let places: Vec<_> = rules.hidden_in(root).filter(|path| !by_name(path)).collect();
-    let places = places.iter().filter_map(|path| paths::below(path, root));
-    let places = places.map(|path| format!("!**/{}", loose(&path.to_string_lossy())));
-    places.chain(names.iter().map(|name| format!("!{}", loose(name)))).collect()
+fn globs(Exclusions { names, paths }: &Exclusions) -> BTreeSet<String> {
+    let paths = paths.iter().map(|path| format!("!**/{}", loose(&path.to_string_lossy())));
+    paths.chain(names.iter().map(|name| format!("!{}", loose(name)))).collect()
 }
 
 /// Letters match in either case. Claude Code splits globs at spaces and commas, so what is not

@@ -1,4 +1,4 @@
-//! Judges a tool call under the jail that is on.
+//! Decodes a tool call into an action, asks the policy, and puts a denial into words.
 
 use std::path::PathBuf;
 
@@ -13,6 +13,7 @@ use crate::harness::claude_code::find_skill;
 use crate::harness::claude_code::install::PREFIX;
 use crate::harness::claude_code::profile::{PROFILE, Tool};
 use crate::harness::claude_code::settings::JsonExt;
+use crate::policy::tool_calls::ToolCall;
 use crate::policy::{Action, Denial};
 use crate::state::ResolvedSkill;
 use crate::trust::ledger::{Activation, Session};
@@ -24,7 +25,7 @@ pub struct Jailed<'a> {
     pub call: &'a Call,
     pub session: &'a Session,
     pub jail: &'a Activation,
-    /// The tool's.
+    /// The tool's name.
     pub name: &'a str,
 }
 
@@ -37,23 +38,24 @@ impl Jailed<'_> {
         let is_teammate = has("name") && std::env::var_os(TEAMS).is_some_and(|it| it != "0");
         match tool {
             // Monitor can listen to a WebSocket in place of running a command.
-            Tool::Command if has("ws") => self.listed().and_then(|()| self.command(answer)),
+            Tool::Command if has("ws") => {
+                self.decide(Action::Tool(self.name)).and_then(|()| self.command(answer))
+            }
             Tool::Command => self.known_fields().and_then(|()| self.command(answer)),
             Tool::Read | Tool::Write => self.known_fields().and_then(|()| files::judge(self, tool)),
             Tool::Search | Tool::List => {
                 self.known_fields().and_then(|()| search::judge(self, tool, answer))
             }
             Tool::Fetch => self.known_fields().and_then(|()| fetch::judge(self)),
-            Tool::Agent if is_elsewhere || is_teammate => {
-                Err(self.refuse("never-grantable", "that agent would run outside the jail"))
+            Tool::Agent => {
+                let has_own_session = is_elsewhere || is_teammate;
+                self.decide(Action::ToolCall(ToolCall::Agent { has_own_session }))?;
+                self.known_fields()
             }
-            Tool::Agent => self.known_fields(),
             Tool::Workflow if has("scriptPath") => files::judge(self, Tool::Read),
             Tool::Skill | Tool::Workflow | Tool::Harmless => Ok(()),
-            Tool::OtherShell => {
-                Err(self.refuse("never-grantable", "it would run outside the jail"))
-            }
-            Tool::Schedule | Tool::Other => self.listed(),
+            Tool::OtherShell => self.decide(Action::ToolCall(ToolCall::OtherShell)),
+            Tool::Schedule | Tool::Other => self.decide(Action::Tool(self.name)),
         }
     }
 
@@ -83,9 +85,9 @@ impl Jailed<'_> {
         self.jail.resolve(None, find_skill)
     }
 
-    fn listed(&self) -> Result<()> {
-        let (policy, tool) = (self.resolve()?.policy, self.name);
-        policy.decide(Action::Tool(tool)).map_err(|it| self.explain(tool, &it, Record::default()))
+    fn decide(&self, action: Action) -> Result<()> {
+        let decided = self.resolve()?.policy.decide(action);
+        decided.map_err(|denial| self.explain(self.name, &denial, Record::default()))
     }
 
     pub fn explain(&self, what: &str, denial: &Denial, record: Record) -> Error {
@@ -93,6 +95,7 @@ impl Jailed<'_> {
         self.deny(denial.reason(), record, error)
     }
 
+    /// For input that cannot be decoded, which the policy never sees.
     pub fn refuse(&self, reason: &str, why: &str) -> Error {
         self.deny(reason, Record::default(), self.error(self.name, why, None))
     }
