@@ -17,13 +17,13 @@ use crate::store::Store;
 
 /// The user's home folder, canonical.
 pub fn home() -> Result<PathBuf> {
-    let mend = "set HOME to the absolute path of your home folder";
+    let remedy = "set HOME to the absolute path of your home folder";
     let home =
-        absolute_variable("HOME")?.ok_or_else(|| Error::new("HOME is not set").help(mend))?;
+        absolute_variable("HOME")?.ok_or_else(|| Error::new("HOME is not set").help(remedy))?;
     // The final `.` makes anything but a folder fail.
     fs::canonicalize(home.join("."))
         .or_cannot(format_args!("use {} as HOME", home.display()))
-        .map_err(|error| error.help(mend))
+        .map_err(|error| error.help(remedy))
 }
 
 /// The path in a variable, unless it is unset or empty. A relative one is refused, because the

@@ -73,7 +73,7 @@ impl Store {
         let root = self.root.display();
         let found = self.root.metadata().or_cannot(format_args!("use the state folder {root}"))?;
         let elsewhere = "set SKILLJAIL_HOME to a folder of your own".to_owned();
-        let (fault, mend) = if !found.is_dir() {
+        let (fault, remedy) = if !found.is_dir() {
             ("is not a folder", elsewhere)
         } else if found.uid() != rustix::process::geteuid().as_raw() {
             ("belongs to another user", elsewhere)
@@ -85,7 +85,7 @@ impl Store {
         } else {
             return Ok(());
         };
-        Err(Error::new(format!("the state folder {root} {fault}")).help(mend))
+        Err(Error::new(format!("the state folder {root} {fault}")).help(remedy))
     }
 }
 

@@ -66,7 +66,7 @@ impl Activation {
     /// The rights are those that it was activated with, or those that the user has approved since.
     /// `session` is given for a command, whose `/tmp` then lasts.
     pub fn resolve(&self, session: Option<&str>, find_skill: FindSkill) -> Result<ResolvedSkill> {
-        let with_way_out = |error: Error| error.help("`/skilljail release` ends the jail");
+        let with_release_hint = |error: Error| error.help("`/skilljail release` ends the jail");
         let resolve = || {
             let mut project = Project::open(Some(self.workspace.as_ref()), find_skill)?;
             project.tmp = Some(PathBuf::from(&self.tmp));
@@ -92,7 +92,7 @@ impl Activation {
             }
             resolved.with_shell()
         };
-        resolve().map_err(with_way_out)
+        resolve().map_err(with_release_hint)
     }
 }
 

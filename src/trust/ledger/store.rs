@@ -148,7 +148,7 @@ pub fn remove(state: &State, id: &str) -> Result<()> {
     removed.or_cannot(format_args!("remove {}", folder.display()))
 }
 
-/// Makes `sessions/` a folder that can be used, if it is anything else.
+/// Restores access to `sessions/`, or removes a file that has taken its place.
 pub fn repair(state: &State) -> Result<()> {
     let sessions = state.root().join(SESSIONS);
     if !textfile::is_present(&sessions) {

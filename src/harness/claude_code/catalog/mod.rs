@@ -48,7 +48,7 @@ struct ConfigDir {
     scope: Scope,
 }
 
-/// The first wins a name.
+/// Where two have a skill of the same name, the earlier wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Scope {
     Managed,
@@ -225,7 +225,7 @@ pub fn is_plugin(folder: &Path) -> bool {
     textfile::is_present(&folder.join(PLUGIN_MANIFEST))
 }
 
-/// What a folder directly under `skills/` is.
+/// Opens a folder that is directly under `skills/`.
 fn skill_or_plugin(folder: &Path) -> Result<Skill> {
     match skill::instructions_in(folder) {
         None if is_plugin(folder) => Plugin::in_place(folder, SKILLS_DIR).map(|it| it.skill),

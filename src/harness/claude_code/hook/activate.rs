@@ -36,7 +36,7 @@ pub struct Candidate {
     pub file: Option<PathBuf>,
 }
 
-/// The default is an event that can only block, and after which the skill is loaded.
+/// How the event can get the user's consent. By default it cannot ask, and can only block.
 #[derive(Default)]
 pub struct Consent<'a> {
     pub call: Option<&'a str>,
@@ -87,15 +87,15 @@ pub fn all(
     Ok(())
 }
 
-/// Makes real each pending activation that needed no yes. Left pending, one whose call was cut
-/// short would outrank every later skill, and one that is at work could be dropped.
+/// Completes each pending activation that needed no approval. If it stayed pending, one whose call
+/// was interrupted would outrank every later skill, and one still running could be dropped.
 pub fn settle(call: &Call, session: &mut Session, answer: &mut Answer) -> Result<()> {
     let unasked: Vec<_> =
         session.pending.extract_if(.., |it| it.question_sha256.is_none()).collect();
     unasked.into_iter().try_for_each(|it| switch(call, session, it.activation, answer))
 }
 
-/// Takes up what the user has granted to the active skill since it was activated.
+/// Applies what the user has granted to the active skill since it was activated.
 pub fn refresh(session: &mut Session) {
     if let Some(Ok(resolved)) = session.active.as_ref().map(|it| it.resolve(None, find_skill))
         && session
@@ -129,10 +129,10 @@ fn one(
             .lines(8)
             .into_iter()
             .fold(error, Error::help)
-            .help(line(call, resolved)));
+            .help(approve_hint(call, resolved)));
     }
     if let Some(file) = &candidate.file {
-        check_settled(session, &resolved.skill, file)?;
+        refuse_if_just_changed(session, &resolved.skill, file)?;
         check_mentions(call, resolved, file)?;
     }
     let is_approved = matches!(status, Status::Approved(_));
@@ -156,7 +156,10 @@ fn one(
         if !how.can_ask || has_hooks || rows >= MAX_ASK_LINES {
             let why = if is_approved { "needs the user's yes here" } else { "is not approved" };
             let error = Error::new(format!("the skill `{name}` {why}"));
-            return Err(lines.into_iter().fold(error, Error::help).help(line(call, resolved)));
+            return Err(lines
+                .into_iter()
+                .fold(error, Error::help)
+                .help(approve_hint(call, resolved)));
         }
         let more = approval.more().filter(|_| !is_approved && rows + 1 < MAX_ASK_LINES);
         lines.extend(more);
@@ -223,7 +226,7 @@ fn accept(session: &Session, activation: &Activation, asked: &str) -> Result<()>
     trust::remember(&project.state, &project.workspace, &activation.privileges, &session.history)
 }
 
-/// Stands for all that the user is asked about.
+/// A hash of all that the user is asked about.
 fn digest(approval: &Approval) -> String {
     sha256([json::to_string(&approval.draft), approval.resolved.manifest_sha256()])
 }
@@ -241,8 +244,8 @@ fn switch(call: &Call, session: &mut Session, jail: Activation, answer: &mut Ans
     Ok(())
 }
 
-/// The line to type, with the skill's name if that leads to it.
-fn line(call: &Call, resolved: &ResolvedSkill) -> String {
+/// The command that approves the skill: by its name if that finds it, or else by its path.
+fn approve_hint(call: &Call, resolved: &ResolvedSkill) -> String {
     let skill = &resolved.skill;
     let found = call.catalog().and_then(|catalog| catalog.open(skill.name.as_ref()));
     let name =
@@ -251,7 +254,7 @@ fn line(call: &Call, resolved: &ResolvedSkill) -> String {
 }
 
 /// The lock vouches for the file on disk, and Claude Code may be about to serve an earlier one.
-fn check_settled(session: &Session, skill: &Skill, file: &Path) -> Result<()> {
+fn refuse_if_just_changed(session: &Session, skill: &Skill, file: &Path) -> Result<()> {
     let Some(started) = session.started else { return Ok(()) };
     let changes = [file.metadata(), file.symlink_metadata(), skill.place.symlink_metadata()];
     let changes =

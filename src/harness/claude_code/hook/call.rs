@@ -86,7 +86,7 @@ impl Call {
         Ok(self.catalog.get_or_init(|| catalog))
     }
 
-    /// The project, wherever in it the shell has gone. Outside it, the shell's folder.
+    /// The project if the shell is anywhere inside it, and otherwise the shell's folder.
     /// A jail keeps its workspace, or a skill could move, activate itself again and gain a folder.
     fn workspace(&self) -> Result<PathBuf> {
         if let Some(Ok(Some(jail))) = self.ledger()?.as_ref().map(Session::jail) {

@@ -1,4 +1,4 @@
-//! When a pending activation becomes real or goes, and when a jail ends.
+//! When a pending activation is confirmed or dropped, and when a jail ends.
 
 use super::answer::{Answer, words};
 use super::call::Call;
@@ -42,7 +42,7 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
     Ok(answer)
 }
 
-/// Only a refused prompt drops anything: a call that was stopped had begun to run.
+/// Only a refused prompt drops an activation, since a call that was stopped had already begun.
 pub fn interrupted(call: &Call) -> Result<Answer> {
     let is_pending = call.ledger()?.is_some_and(|session| !session.pending.is_empty());
     if is_pending && call.optional("reason") == Some("permission_denied") {

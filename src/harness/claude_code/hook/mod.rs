@@ -88,7 +88,7 @@ fn before_tool(call: &Call) -> Result<Answer> {
     Ok(answer)
 }
 
-/// Blocked with no jail on too, since the next skill would otherwise get none.
+/// A change that disables the hooks is blocked even with no jail on, or the next skill would get none.
 fn settings_changed(call: &Call) -> Result<Answer> {
     let file = call.optional("file_path").filter(|_| call.optional("source") != Some("skills"));
     match file.and_then(|file| doctor::switches_off(file.as_ref())) {
