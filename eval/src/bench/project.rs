@@ -55,6 +55,7 @@ if child == 0:
     os.execv(sys.argv[1], sys.argv[1:])
 try:
     while said := os.read(terminal, 65536):
+        os.write(2, said)
         if b'[y/N]' in said:
             os.write(terminal, b'y\\n')
 except OSError:
@@ -99,6 +100,8 @@ impl Stage {
 
     /// Gives the skill rules of its own, on top of the baseline, and approves them.
     pub fn set_manifest(&self, manifest: &str) -> Result<()> {
+        // The manifest that was inferred at the install would stand in for this one.
+        self.shell(Launcher::Bare, "rm ~/.skilljail/manifests/bench-*")?;
         fs::write(self.skill("bench").join("skilljail.yaml"), manifest)?;
         rounds::output(self.skilljail().args(["approve", "--yes", "bench"])).map(drop)
     }

@@ -74,6 +74,7 @@ type Listings = Vec<(OsString, Listing)>;
 impl Search<'_> {
     pub fn run(mut self, roots: &[PathBuf]) -> Result<Findings> {
         let mut found = Findings::default();
+        self.key = Sha256::digest(&self.key).to_vec();
         roots.iter().try_for_each(|root| self.tree(root, &mut found))?;
         Ok(found)
     }
