@@ -34,7 +34,7 @@ type Benchmark = fn(&Stage, NonZeroUsize) -> Result<Vec<Row>>;
 const BENCHMARKS: &[(&str, Benchmark, usize)] = &[
     ("launch", launch::measure, 40),
     ("hooks", hooks::measure, 200),
-    ("work", work::measure, 7),
+    ("work", work::measure, 5),
     ("proxy", proxy::measure, 9),
     ("scale", scale::measure, 3),
 ];

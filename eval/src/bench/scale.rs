@@ -96,7 +96,8 @@ impl Table<'_> {
                 let folder = |number| stage.path(&format!("home/data/{number}"));
                 (0..count).map(folder).try_for_each(fs::create_dir_all)?;
                 let rules: Vec<_> = (0..count).map(|it| format!("~/data/{it}{ending}")).collect();
-                stage.set_manifest(&format!("presets: [basics]\nfs: {{ read: {rules:?} }}"))
+                stage.set_manifest(&format!("presets: [basics]\nfs: {{ read: {rules:?} }}"))?;
+                stage.shell(Launcher::Default, &format!("ls ~/data/{}", count - 1)).map(drop)
             })?;
             self.add(&format!("400 read rules for {name}: launch"), &pair, launch);
         }

@@ -41,7 +41,7 @@ pub fn any_name_matches(patterns: &[String], name: &OsStr) -> bool {
 pub struct Glob {
     /// The pattern up to each `/`, and then all of it.
     prefixes: Vec<globset::Glob>,
-    /// Compiling is slow, and many runs never need it.
+    /// Compiled at the first use, which many runs never reach.
     matchers: OnceLock<Vec<Matcher>>,
 }
 

@@ -4,6 +4,7 @@
 //! folder has the same device, inode and change time, which no process can set. Some file systems
 //! keep no true change time, so only those that are known to keep one are cached.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs::{self, DirEntry};
 use std::io;
@@ -12,13 +13,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use musli::{Decode, Encode};
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+use rustix::fs::{FileType, Mode, Stat};
 use rustix::io::Errno;
 use sha2::{Digest, Sha256};
 
 use crate::channel;
 use crate::error::{Error, Result};
-use crate::paths;
 use crate::store::{self, Store};
 use crate::text::hex;
 
@@ -68,8 +68,7 @@ struct Listing {
     wanted: Vec<OsString>,
 }
 
-/// In the order of their paths, which is also that of the search.
-type Listings = Vec<(OsString, Listing)>;
+type Listings = HashMap<OsString, Listing>;
 
 impl Search<'_> {
     pub fn run(mut self, roots: &[PathBuf]) -> Result<Findings> {
@@ -80,40 +79,26 @@ impl Search<'_> {
     }
 
     fn tree(&mut self, root: &Path, found: &mut Findings) -> Result<()> {
-        let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let top = match rustix::fs::open(root, flags, Mode::empty()) {
-            Ok(top) => top,
-            Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
-            Err(_) => {
-                found.unreadable.push(root.to_owned());
-                return Ok(());
-            }
-        };
         let cache = self.cache_file(root);
-        let mut old = self.load(&cache).unwrap_or_default().into_iter().peekable();
-        let (mut new, mut listed) = (Listings::with_capacity(old.len()), 0);
-        let now = SystemTime::now();
+        let mut old = self.load(&cache).unwrap_or_default();
+        let (mut new, mut listed, now) = (Listings::new(), 0, SystemTime::now());
         let mut ahead = vec![root.to_owned()];
         while let Some(folder) = ahead.pop() {
-            // These calls are most of a repeated launch, and a shorter path is quicker.
-            let short = paths::below(&folder, root).filter(|rest| !rest.as_os_str().is_empty());
-            let stat =
-                rustix::fs::statat(&top, short.unwrap_or(".".as_ref()), AtFlags::SYMLINK_NOFOLLOW);
-            let stamp = match stat {
-                Ok(stat) if short.is_some() && needs_capability(&stat) => {
+            let stamp = match rustix::fs::lstat(&folder) {
+                Ok(stat) if !FileType::from_raw_mode(stat.st_mode).is_dir() => continue,
+                Err(Errno::NOENT | Errno::NOTDIR) => continue,
+                Ok(stat) if folder == root || !needs_capability(&stat) => Stamp::of(&stat),
+                Ok(_) => {
                     found.unreadable.push(folder);
                     continue;
                 }
-                Ok(stat) if FileType::from_raw_mode(stat.st_mode).is_dir() => Stamp::of(&stat),
-                Ok(_) | Err(Errno::NOENT) => continue,
                 Err(_) => {
-                    found.unreadable.push(short.and(folder.parent()).unwrap_or(root).to_owned());
+                    let parent = folder.parent().filter(|_| folder != root);
+                    found.unreadable.push(parent.unwrap_or(root).to_owned());
                     continue;
                 }
             };
-            let is_here = |(at, _): &(OsString, Listing)| at == folder.as_os_str();
-            while old.next_if(|it| !is_here(it) && Path::new(&it.0) < folder.as_path()).is_some() {}
-            let kept = old.next_if(is_here).map(|(_, it)| it).filter(|it| it.stamp == stamp);
+            let kept = old.remove(folder.as_os_str()).filter(|it| it.stamp == stamp);
             let is_kept = kept.is_some();
             let Some(listing) = kept.or_else(|| self.list(&folder, stamp).ok()) else {
                 found.unreadable.push(folder);
@@ -122,11 +107,11 @@ impl Search<'_> {
             let entries = listing.entries as usize;
             self.budget = self.budget.checked_sub(entries).ok_or_else(|| too_large(root))?;
             found.wanted.extend(listing.wanted.iter().map(|name| folder.join(name)));
-            let below = listing.folders.iter().rev().map(|name| folder.join(name));
+            let below = listing.folders.iter().map(|name| folder.join(name));
             ahead.extend(below.filter(|path| !(self.skip)(path)));
             if is_kept || listing.stamp.is_settled(now) && keeps_change_times(&folder) {
                 listed += if is_kept { 0 } else { entries };
-                new.push((folder.into_os_string(), listing));
+                new.insert(folder.into_os_string(), listing);
             }
         }
         if listed >= WORTH_CACHING && self.state.folder("scans").is_ok() {
@@ -149,7 +134,6 @@ impl Search<'_> {
                 listing.folders.push(entry.file_name());
             }
         }
-        listing.folders.sort();
         Ok(listing)
     }
 
@@ -174,16 +158,15 @@ impl Search<'_> {
 /// Whether root enters a folder only by a capability. A jail has none, so it could not mount a mask
 /// in there.
 fn needs_capability(stat: &Stat) -> bool {
-    let mode = Mode::from_raw_mode(stat.st_mode);
     let needed = || match (stat.st_uid, stat.st_gid) {
         (0, _) => Mode::XUSR,
         (_, group) if group == rustix::process::getegid().as_raw() => Mode::XGRP,
         _ => Mode::XOTH,
     };
-    FileType::from_raw_mode(stat.st_mode).is_dir()
-        && !mode.contains(Mode::XUSR | Mode::XGRP | Mode::XOTH)
-        && rustix::process::geteuid().is_root()
+    let mode = Mode::from_raw_mode(stat.st_mode);
+    !mode.contains(Mode::XUSR | Mode::XGRP | Mode::XOTH)
         && !mode.contains(needed())
+        && rustix::process::geteuid().is_root()
 }
 
 #[cfg(target_os = "linux")]
