@@ -63,7 +63,7 @@ pub fn find(context: &Context) -> Option<PathBuf> {
 /// then waits for ever; the inner stage ends by itself when the host's side closes their socket.
 pub fn command(bwrap: &Path, mounts: &Mounts) -> Result<(Command, Vec<File>)> {
     let (list, mut files) = mount_arguments(mounts).or_cannot("prepare bubblewrap")?;
-    if list.0.iter().filter(|byte| **byte == 0).count() > MAX_MOUNT_ARGUMENTS {
+    if list.is_too_long() {
         let count = mounts.values().filter(|mount| mount.is_mounted()).count();
         return Err(Error::new(format!("the jail needs {count} mounts, too many for bubblewrap"))
             .help("each rule and each masked secret is a mount: grant a folder in place of its files, leave out folders full of secrets, or use `--backend native` or `--backend landlock`"));
@@ -74,6 +74,10 @@ pub fn command(bwrap: &Path, mounts: &Mounts) -> Result<(Command, Vec<File>)> {
     command.args(["--args", &list.as_raw_fd().to_string(), "--"]);
     files.push(list);
     Ok((command, files))
+}
+
+pub fn has_too_many(mounts: &Mounts) -> bool {
+    mount_arguments(mounts).is_ok_and(|(list, _)| list.is_too_long())
 }
 
 fn mount_arguments(mounts: &Mounts) -> io::Result<(Arguments, Vec<File>)> {
@@ -147,6 +151,10 @@ fn host_folders_to<'a>(mounts: &Mounts, path: &'a Path, mount: &Mount) -> Vec<&'
 struct Arguments(Vec<u8>);
 
 impl Arguments {
+    fn is_too_long(&self) -> bool {
+        self.0.iter().filter(|byte| **byte == 0).count() > MAX_MOUNT_ARGUMENTS
+    }
+
     fn add(&mut self, words: &[&dyn AsRef<OsStr>]) {
         for word in words {
             self.0.extend(word.as_ref().as_bytes().iter().chain(b"\0"));
