@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::text::{Style, clip, escape};
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A file that errors can point into.
 #[derive(Debug)]

@@ -15,6 +15,7 @@ mod risk;
 pub mod secrets;
 pub mod tool_calls;
 pub mod tools;
+pub mod url;
 
 pub use context::Context;
 pub use decide::{Action, Denial};

@@ -1,8 +1,8 @@
 //! A run's certificate authority. Its key exists only in this process's memory.
 
-use std::collections::HashMap;
+use std::error::Error;
 use std::io;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rcgen::{
@@ -20,13 +20,8 @@ use crate::policy::net::{Host, Hosts, LOOPBACK};
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 /// Apple's clients refuse a certificate that lasts much more than a year.
 const DAYS_VALID: u32 = 365;
-/// Under a wildcard rule the jail chooses how many names there are.
-const MAX_KEPT: usize = 256;
 
-pub struct Authority {
-    issuer: CertifiedIssuer<'static, KeyPair>,
-    issued: Mutex<HashMap<String, Arc<ServerConfig>>>,
-}
+pub struct Authority(CertifiedIssuer<'static, KeyPair>);
 
 impl Authority {
     /// Its certificate says that it may vouch for these hosts only.
@@ -40,28 +35,15 @@ impl Authority {
             excluded_subtrees: Vec::new(),
         });
         let issuer = KeyPair::generate().and_then(|key| CertifiedIssuer::self_signed(params, key));
-        Ok(Self { issuer: issuer.map_err(io::Error::other)?, issued: Mutex::default() })
+        issuer.map(Self).map_err(io::Error::other)
     }
 
     pub fn pem(&self) -> String {
-        trust::pem(self.issuer.der())
+        trust::pem(self.0.der())
     }
 
     /// The settings of a TLS server that stands in for `host`.
-    pub fn server(&self, host: &Host) -> io::Result<Arc<ServerConfig>> {
-        let mut issued = self.issued.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        if let Some(config) = issued.get(&host.to_string()) {
-            return Ok(config.clone());
-        }
-        if issued.len() == MAX_KEPT {
-            issued.clear();
-        }
-        let config = Arc::new(self.issue(host).map_err(io::Error::other)?);
-        issued.insert(host.to_string(), config.clone());
-        Ok(config)
-    }
-
-    fn issue(&self, host: &Host) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
+    pub fn server(&self, host: &Host) -> Result<ServerConfig, Box<dyn Error + Send + Sync>> {
         let mut params = valid_from_now("SkillJail proxy");
         let names = match host.address() {
             _ if host.is_localhost() => {
@@ -77,7 +59,7 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
-        let chain = vec![params.signed_by(&key, &self.issuer)?.into()];
+        let chain = vec![params.signed_by(&key, &self.0)?.into()];
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

@@ -2,17 +2,17 @@
 //!
 //! In a jail each allowed name has a stand-in address. The broker leads a connection for one, or for
 //! a declared address, to our socket, and first writes where it was meant to go. The command could
-//! write the same by itself, so that is a request like any other.
+//! forge that header, so it is judged like any other request.
 
-use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use indexmap::IndexSet;
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpStream;
 
-use super::egress::Egress;
+use super::egress::{Egress, Target};
 use super::{dns, tunnel};
 use crate::policy::net::{Host, Net, Refusal};
 
@@ -38,8 +38,8 @@ pub fn header(to: SocketAddr) -> Vec<u8> {
 
 /// The lines of the jail's `/etc/hosts` for the names that rules spell out.
 pub fn hosts_lines(net: &Net) -> String {
-    let hosts = Names::new(net).table.into_inner().unwrap_or_else(PoisonError::into_inner).hosts;
-    hosts.iter().enumerate().map(|(at, host)| format!("{} {host}\n", stand_in(at))).collect()
+    let line = |(index, host)| format!("{} {host}\n", stand_in(index));
+    Names::new(net).hosts().iter().enumerate().map(line).collect()
 }
 
 fn stand_in(index: usize) -> Ipv4Addr {
@@ -47,51 +47,38 @@ fn stand_in(index: usize) -> Ipv4Addr {
 }
 
 /// The names that have a stand-in. Each keeps it for the whole run.
-pub struct Names {
-    table: Mutex<Table>,
-}
-
-#[derive(Default)]
-struct Table {
-    hosts: Vec<Host>,
-    indices: HashMap<String, usize>,
-}
+pub struct Names(Mutex<IndexSet<Host>>);
 
 impl Names {
     pub fn new(net: &Net) -> Self {
-        let names = Self { table: Mutex::default() };
-        for host in net.exact_names() {
-            names.address_of(host);
-        }
-        names
+        Self(Mutex::new(net.exact_names().take(MAX_NAMES).cloned().collect()))
     }
 
     /// None once every stand-in is taken.
     pub fn address_of(&self, host: &Host) -> Option<Ipv4Addr> {
-        let (Table { hosts, indices }, name) = (&mut *self.table(), host.to_string());
-        if !indices.contains_key(&name) && hosts.len() < MAX_NAMES {
-            indices.insert(name.clone(), hosts.len());
-            hosts.push(host.clone());
+        let mut hosts = self.hosts();
+        if hosts.len() < MAX_NAMES {
+            hosts.insert(host.clone());
         }
-        indices.get(&name).copied().map(stand_in)
+        hosts.get_index_of(host).map(stand_in)
     }
 
     fn host_at(&self, address: IpAddr) -> Option<Host> {
         match address {
             IpAddr::V4(v4) if is_stand_in(address) => {
                 let index = v4.to_bits().checked_sub(stand_in(0).to_bits())?;
-                self.table().hosts.get(index as usize).cloned()
+                self.hosts().get_index(index as usize).cloned()
             }
             _ => Host::parse(&address.to_string()).ok(),
         }
     }
 
-    fn table(&self) -> MutexGuard<'_, Table> {
-        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    fn hosts(&self) -> MutexGuard<'_, IndexSet<Host>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-pub async fn serve(egress: &Egress, names: &Names, mut stream: TcpStream) {
+pub async fn serve(egress: &Egress, mut stream: TcpStream) {
     let mut header = [0; HEADER];
     let Ok(Ok(_)) = tokio::time::timeout(HEADER_TIME, stream.read_exact(&mut header)).await else {
         return;
@@ -99,9 +86,9 @@ pub async fn serve(egress: &Egress, names: &Names, mut stream: TcpStream) {
     let [high, low, address @ ..] = header;
     let (address, port) = (Ipv6Addr::from(address).to_canonical(), u16::from_be_bytes([high, low]));
     if address == RESOLVER && port == DNS_PORT {
-        let _ = dns::serve(egress, names, stream).await;
-    } else if let Some(host) = names.host_at(address) {
-        tunnel::captured(egress, stream, host, port).await;
+        let _ = dns::serve(egress, stream).await;
+    } else if let Some(host) = egress.names.host_at(address) {
+        tunnel::captured(egress, stream, Target::tunnel(host, port)).await;
     } else {
         egress.refuse_unparsed("TCP", &address.to_string(), Refusal::InvalidHost);
     }

@@ -4,19 +4,18 @@ use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
 use ipnet::IpNet;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use super::egress::{Purpose, Target};
-use super::secrets::Rewrite;
-use crate::policy::net::url::basic_login;
-use crate::policy::net::{Host, Url};
+use super::egress::Target;
+use super::mask::Replacements;
+use crate::policy::net::Host;
 use crate::policy::secrets::MIN_LENGTH;
+use crate::policy::url::{Url, basic_login};
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
 const MAX_ANSWER: usize = 16 * 1024;
@@ -24,14 +23,15 @@ const MAX_ANSWER: usize = 16 * 1024;
 /// The default goes direct.
 #[derive(Default)]
 pub struct Chain {
-    /// Each is the name of its variable, and None if that cannot be used.
+    /// Each holds the name of its variable, and the proxy unless the value cannot be used.
     plain: Option<(String, Option<Parent>)>,
     tunnels: Option<(String, Option<Parent>)>,
     no_proxy: String,
 }
 
 pub struct Parent {
-    pub at: Target,
+    pub host: Host,
+    pub port: u16,
     /// `user:password`, in base64.
     login: Option<String>,
 }
@@ -52,8 +52,8 @@ impl Chain {
     }
 
     /// The proxy to go through, if any. An error never shows the value, which may hold a password.
-    pub fn parent(&self, target: &Target, purpose: Purpose) -> io::Result<Option<&Parent>> {
-        let is_plain = purpose.is_plain() || target.port == 80;
+    pub fn parent(&self, target: &Target) -> io::Result<Option<&Parent>> {
+        let is_plain = target.is_plain() || target.port == 80;
         let Some((name, parent)) = (if is_plain { &self.plain } else { &self.tunnels }) else {
             return Ok(None);
         };
@@ -83,12 +83,12 @@ impl Parent {
     fn parse(value: &str) -> Option<Self> {
         let url = Url::of_proxy(value).filter(|url| url.scheme == "http")?;
         let login = url.login.as_ref().map(|login| BASE64_STANDARD.encode(basic_login(login)));
-        Some(Self { at: Target { port: url.http_port()?, host: url.host }, login })
+        Some(Self { port: url.http_port()?, host: url.host, login })
     }
 
     /// Gives a plain request the form in which a proxy takes it. A proxy's own replies may quote
     /// the request, so the login is hidden in them.
-    pub fn adapt_request(&self, target: &Target, request: &mut Parts, rewrite: &mut Rewrite) {
+    pub fn adapt_request(&self, target: &Target, request: &mut Parts, masks: &mut Replacements) {
         let port = if target.port == 80 { String::new() } else { format!(":{}", target.port) };
         let path = request.uri.path_and_query().map(|path| path.as_str());
         let path = path.filter(|path| path.starts_with('/')).unwrap_or("/");
@@ -98,11 +98,11 @@ impl Parent {
             request.headers.extend(value.map(|value| (header::PROXY_AUTHORIZATION, value)));
             // An error page escapes the signs of base64, and leaves what is between them.
             let parts = login.split(['+', '/', '=']).filter(|part| part.len() >= MIN_LENGTH);
-            parts.chain([login.as_str()]).for_each(|part| rewrite.hide(part.as_bytes(), b"hidden"));
+            parts.chain([login.as_str()]).for_each(|part| masks.add(part.as_bytes(), b"hidden"));
         }
     }
 
-    /// Has the proxy at the end of `stream` lead it on to the target.
+    /// Asks the proxy at the other end of `stream` for a tunnel to the target.
     pub async fn tunnel(&self, stream: &mut TcpStream, target: &Target) -> io::Result<()> {
         let to = format!("{}:{}", target.host, target.port);
         let login = self.login.as_ref().map(|it| format!("Proxy-Authorization: Basic {it}\r\n"));
@@ -138,7 +138,7 @@ mod tests {
 
     fn target(text: &str) -> Target {
         let (host, port) = Host::parse_with_port(text).unwrap();
-        Target { host, port: port.unwrap_or(443) }
+        Target::tunnel(host, port.unwrap_or(443))
     }
 
     #[test]
@@ -167,7 +167,7 @@ mod tests {
             (" http://d\\me:a/b#c?[é@p.test:8 ", "p.test:8", Some("d\\me:a/b#c?[é")),
         ] {
             let parent = Parent::parse(url).unwrap();
-            assert_eq!(parent.at, target(at));
+            assert_eq!(Target::tunnel(parent.host, parent.port), target(at));
             assert_eq!(parent.login, login.map(|login| BASE64_STANDARD.encode(login)));
         }
         for url in ["socks5://p.test:1080", "https://p.test", "http://", "http://p.test:0"] {

@@ -8,7 +8,6 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
 use super::Decision;
-use super::capture::Names;
 use super::egress::Egress;
 use crate::policy::net::{Host, Refusal};
 use crate::policy::{Action, Denial};
@@ -38,7 +37,7 @@ struct Query<'a> {
 }
 
 /// Ends with the first query that cannot be read.
-pub async fn serve(egress: &Egress, names: &Names, mut stream: TcpStream) -> io::Result<()> {
+pub async fn serve(egress: &Egress, mut stream: TcpStream) -> io::Result<()> {
     // Clients ask for A and AAAA together, which makes one record in the log.
     let mut last_refused = None;
     loop {
@@ -51,7 +50,7 @@ pub async fn serve(egress: &Egress, names: &Names, mut stream: TcpStream) -> io:
                 egress.refuse_unparsed("DNS", "", refusal);
                 return Err(io::ErrorKind::InvalidData.into());
             };
-            let answer = look_up(egress, names, &query).unwrap_or_else(|denial| {
+            let answer = look_up(egress, &query).unwrap_or_else(|denial| {
                 let host = query.name.to_ascii_lowercase();
                 if last_refused.replace(host.clone()).as_ref() != Some(&host) {
                     let (method, denial) = ("DNS".to_owned(), Some(denial));
@@ -66,7 +65,7 @@ pub async fn serve(egress: &Egress, names: &Names, mut stream: TcpStream) -> io:
     }
 }
 
-fn look_up(egress: &Egress, names: &Names, query: &Query) -> Result<Answer, Denial> {
+fn look_up(egress: &Egress, query: &Query) -> Result<Answer, Denial> {
     // Servers ask for the names of their clients as a matter of course, and no rule would help.
     if query.kind == PTR && query.name.ends_with(".arpa") {
         return Ok(Answer::NoSuchName);
@@ -78,7 +77,7 @@ fn look_up(egress: &Egress, names: &Names, query: &Query) -> Result<Answer, Deni
     }
     Ok(match query.kind {
         A if host.is_localhost() => Answer::Address(Ipv4Addr::LOCALHOST),
-        A => names.address_of(&host).map_or(Answer::Failure, Answer::Address),
+        A => egress.names.address_of(&host).map_or(Answer::Failure, Answer::Address),
         _ => Answer::NoRecords,
     })
 }

@@ -3,16 +3,18 @@
 use std::io;
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hyper::http::request::Parts;
+use scopeguard::{ScopeGuard, guard};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 
-use super::chain::{Chain, Parent};
-use super::recent::{LastLookup, Located};
-use super::secrets::{self, Rewrite};
+use super::capture::Names;
+use super::chain::Chain;
+use super::mask::Replacements;
 use super::vault::Vault;
-use super::{Decision, Tls, Token, llm};
+use super::{Decision, Tls, Token, llm, secrets};
 use crate::policy::net::{Host, LOOPBACK, Refusal};
 use crate::policy::{Action, Denial, Policy};
 use crate::sys::resolver::own_addresses;
@@ -25,13 +27,14 @@ const CHAINED_LOOKUP_TIME: Duration = Duration::from_secs(2);
 
 pub type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
 
+/// What all connections share.
 pub struct Egress {
     pub policy: Arc<Policy>,
     pub tls: Tls,
     pub token: Option<Token>,
     pub report: Arc<dyn Fn(Decision) + Send + Sync>,
     pub resolver: Resolver,
-    pub recent: LastLookup,
+    pub names: Names,
     pub chain: Chain,
     pub vault: Vault,
 }
@@ -40,10 +43,11 @@ pub struct Egress {
 pub struct Target {
     pub host: Host,
     pub port: u16,
+    pub purpose: Purpose,
 }
 
 /// What a connection to a server is for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// Requests that came to the proxy with a whole `http://` URL.
     Proxied,
@@ -53,19 +57,27 @@ pub enum Purpose {
     Backend { tls: bool },
 }
 
-impl Purpose {
-    pub fn has_tls(self) -> bool {
-        matches!(self, Self::Tunnel { tls: true } | Self::Backend { tls: true })
+impl Target {
+    pub fn tunnel(host: Host, port: u16) -> Self {
+        Self { host, port, purpose: Purpose::Tunnel { tls: false } }
     }
 
-    /// Whether only clear requests that we wrote out travel on it. The user's proxy reads these
-    /// itself, and must be made to pass on all other bytes unread.
-    pub fn is_plain(self) -> bool {
-        matches!(self, Self::Proxied | Self::Backend { tls: false })
+    pub fn has_tls(&self) -> bool {
+        matches!(self.purpose, Purpose::Tunnel { tls: true } | Purpose::Backend { tls: true })
     }
 
-    pub fn is_backend(self) -> bool {
-        matches!(self, Self::Backend { .. })
+    /// Whether it gets only cleartext requests that we wrote out. The user's proxy takes these as
+    /// requests, and everything else through a CONNECT.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.purpose, Purpose::Proxied | Purpose::Backend { tls: false })
+    }
+
+    pub fn is_backend(&self) -> bool {
+        matches!(self.purpose, Purpose::Backend { .. })
+    }
+
+    fn decision(&self, method: &str, denial: Option<Denial>) -> Decision {
+        Decision { method: method.to_owned(), host: self.host.to_string(), port: self.port, denial }
     }
 }
 
@@ -73,40 +85,34 @@ pub enum Failure {
     /// It has been reported.
     Denied(Decision),
     /// It lacks the run's token. It may be any process's, so it is not reported as the skill's.
-    Stranger,
+    NoToken,
     /// It was allowed, but the server cannot be found or does not answer.
     Unreachable(io::Error),
+    /// The reply is compressed or partial, and may hide a secret.
+    Unsearchable,
+    /// The server closed an idle connection just then. Clients retry when theirs closes too.
+    Stale,
 }
 
-impl Target {
-    fn decision(&self, method: &str, denial: Option<Denial>) -> Decision {
-        Decision { method: method.to_owned(), host: self.host.to_string(), port: self.port, denial }
+impl From<io::Error> for Failure {
+    fn from(fault: io::Error) -> Self {
+        Self::Unreachable(fault)
     }
 }
 
 impl Egress {
-    /// Judges a tunnel and connects.
+    /// Judges a target and connects: the name first, then one lookup, then each address.
     pub async fn open(&self, method: &str, target: &Target) -> Result<TcpStream, Failure> {
-        self.open_for(Purpose::Tunnel { tls: false }, method, target).await
-    }
-
-    /// Judges a request and connects: the name first, then one lookup, then each address.
-    pub async fn open_for(
-        &self,
-        purpose: Purpose,
-        method: &str,
-        target: &Target,
-    ) -> Result<TcpStream, Failure> {
-        let Target { host, port } = target;
-        self.judge_name(purpose, method, target)?;
+        let (host, port) = (&target.host, target.port);
+        self.judge(method, target, Action::Connect { host, port })?;
 
         // A lookup tells the name to DNS, so it is reported even if the client gives up meanwhile.
-        let mut pending = Pending { egress: self, decision: Some(target.decision(method, None)) };
-        let parent = self.chain.parent(target, purpose).map_err(Failure::Unreachable)?;
+        let report_on_drop = guard(target.decision(method, None), |it| (self.report)(it));
+        let parent = self.chain.parent(target)?;
         let (found, own) = match parent {
-            None => self.locate(host).await.map_err(Failure::Unreachable)?,
+            None => self.locate(host).await?,
             // Behind a proxy, it is common that no outside name resolves.
-            Some(_) => match tokio::time::timeout(CHAINED_LOOKUP_TIME, self.locate(host)).await {
+            Some(_) => match timeout(CHAINED_LOOKUP_TIME, self.locate(host)).await {
                 Ok(Ok(located)) => located,
                 _ => (host.address().into_iter().collect(), Vec::new()),
             },
@@ -114,77 +120,55 @@ impl Egress {
         let mut checked = Vec::new();
         let mut denied = None;
         for address in found {
-            match self.policy.decide(Action::Dial { host, port: *port, address, own: &own }) {
-                Err(denial) if !purpose.is_backend() => denied = denied.or(Some(denial)),
+            match self.policy.decide(Action::Dial { host, port, address, own: &own }) {
+                Err(denial) if !target.is_backend() => denied = denied.or(Some(denial)),
                 _ => checked.push(address),
             }
         }
         // The user's proxy picks the address, so there each must pass.
         if denied.is_some() && (checked.is_empty() || parent.is_some()) {
-            pending.decision = None;
+            ScopeGuard::into_inner(report_on_drop);
             return Err(self.deny(target.decision(method, denied)));
         }
-        drop(pending);
-        match parent {
-            None => self.dial(&checked, *port).await,
-            Some(parent) => {
-                Box::pin(self.through(parent, purpose, target)).await.map_err(|fault| {
-                    io::Error::new(fault.kind(), format!("your own proxy failed: {fault}"))
-                })
+        drop(report_on_drop);
+        let Some(parent) = parent else { return Ok(self.dial(&checked, port).await?) };
+        let through_parent = async {
+            let mut stream = self.dial(&self.locate(&parent.host).await?.0, parent.port).await?;
+            if !target.is_plain() {
+                parent.tunnel(&mut stream, target).await?;
             }
-        }
-        .map_err(Failure::Unreachable)
-    }
-
-    async fn through(
-        &self,
-        parent: &Parent,
-        purpose: Purpose,
-        target: &Target,
-    ) -> io::Result<TcpStream> {
-        let mut stream = self.dial(&self.locate(&parent.at.host).await?.0, parent.at.port).await?;
-        if !purpose.is_plain() {
-            parent.tunnel(&mut stream, target).await?;
-        }
-        Ok(stream)
-    }
-
-    /// Judges the method and the path. A request that passes is reported by `open` or `reuse`.
-    pub fn judge_request(&self, method: &str, target: &Target, path: &str) -> Result<(), Failure> {
-        self.policy
-            .decide(Action::Request { host: &target.host, port: target.port, method, path })
-            .map_err(|denial| self.deny(target.decision(method, Some(denial))))
+            Ok(stream)
+        };
+        through_parent.await.map_err(|fault: io::Error| {
+            io::Error::new(fault.kind(), format!("your own proxy failed: {fault}")).into()
+        })
     }
 
     /// Judges a further request for a connection that `open` made to this target.
-    pub fn reuse(&self, purpose: Purpose, method: &str, target: &Target) -> Result<(), Failure> {
-        self.judge_name(purpose, method, target)?;
+    pub fn reuse(&self, method: &str, target: &Target) -> Result<(), Failure> {
+        self.judge(method, target, Action::Connect { host: &target.host, port: target.port })?;
         (self.report)(target.decision(method, None));
         Ok(())
     }
 
-    /// Puts secrets and logins into a request that has passed. The reply goes through the result.
-    pub async fn prepare(
-        &self,
-        purpose: Purpose,
-        target: &Target,
-        request: &mut Parts,
-    ) -> Result<Rewrite, Failure> {
-        let (policy, vault) = (&*self.policy, &self.vault);
-        let prepared = match policy.models.route.as_ref().filter(|_| purpose.is_backend()) {
-            Some(route) => llm::redirect(policy, vault, route, request).await,
-            None => {
-                secrets::substitute(policy, vault, target, purpose.has_tls(), &mut request.headers)
-                    .await
-            }
+    /// Judges the method and the path, and puts secrets and logins into the request. Returns what
+    /// is to be masked in the reply. A request that passes is reported by `open` or `reuse`.
+    pub async fn admit(&self, target: &Target, head: &mut Parts) -> Result<Replacements, Failure> {
+        let (host, port, method) = (&target.host, target.port, head.method.as_str());
+        self.judge(method, target, Action::Request { host, port, method, path: head.uri.path() })?;
+        let masks = match self.policy.models.route.as_ref().filter(|_| target.is_backend()) {
+            Some(route) => llm::redirect(self, route, head).await,
+            None => secrets::substitute(self, target, &mut head.headers).await,
         };
-        let mut rewrite = prepared
-            .map_err(|denial| self.deny(target.decision(request.method.as_str(), Some(denial))))?;
-        if let (true, Ok(Some(parent))) = (purpose.is_plain(), self.chain.parent(target, purpose)) {
-            parent.adapt_request(target, request, &mut rewrite);
+        let deny = |denial| self.deny(target.decision(head.method.as_str(), Some(denial)));
+        let mut masks = masks.map_err(deny)?;
+        if let (true, Ok(Some(parent))) = (target.is_plain(), self.chain.parent(target)) {
+            parent.adapt_request(target, head, &mut masks);
         }
-        rewrite.ask_plainly(&mut request.headers);
-        Ok(rewrite)
+        if !masks.0.is_empty() {
+            secrets::ask_for_searchable_reply(&mut head.headers);
+        }
+        Ok(masks)
     }
 
     /// Refuses what no policy could allow.
@@ -205,13 +189,10 @@ impl Egress {
         Failure::Denied(decision)
     }
 
-    fn judge_name(&self, purpose: Purpose, method: &str, target: &Target) -> Result<(), Failure> {
-        if purpose.is_backend() {
-            return Ok(());
-        }
-        self.policy
-            .decide(Action::Connect { host: &target.host, port: target.port })
-            .map_err(|denial| self.deny(target.decision(method, Some(denial))))
+    /// Asks the rules of `net`, which do not apply to the model backend.
+    fn judge(&self, method: &str, target: &Target, action: Action) -> Result<(), Failure> {
+        let verdict = if target.is_backend() { Ok(()) } else { self.policy.decide(action) };
+        verdict.map_err(|denial| self.deny(target.decision(method, Some(denial))))
     }
 
     async fn dial(&self, addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
@@ -225,8 +206,7 @@ impl Egress {
         let mut first_fault = None;
         for (index, address) in addresses.iter().enumerate() {
             let time = if index + 1 < addresses.len() { DIAL_TIME } else { LAST_DIAL_TIME };
-            let fault = match tokio::time::timeout(time, TcpStream::connect((*address, port))).await
-            {
+            let fault = match timeout(time, TcpStream::connect((*address, port))).await {
                 Ok(Ok(stream)) => return stream.set_nodelay(true).map(|()| stream),
                 Ok(Err(fault)) => fault,
                 Err(_) => io::ErrorKind::TimedOut.into(),
@@ -237,35 +217,16 @@ impl Egress {
     }
 
     /// The addresses of a host, and those of this machine where they matter.
-    async fn locate(&self, host: &Host) -> io::Result<Located> {
+    async fn locate(&self, host: &Host) -> io::Result<(Vec<IpAddr>, Vec<IpAddr>)> {
         match host.address() {
             Some(address) if host.is_localhost() => Ok((vec![address], Vec::new())),
             Some(address) => Ok((vec![address], own_addresses()?)),
             None if host.is_localhost() => Ok((LOOPBACK.to_vec(), Vec::new())),
             None => {
                 let (resolver, name) = (self.resolver.clone(), host.to_string());
-                if let Some(located) = self.recent.get(&name, Instant::now()) {
-                    return Ok(located);
-                }
-                let look_up = move || io::Result::Ok((resolver(&name)?, own_addresses()?));
-                let located = tokio::task::spawn_blocking(look_up).await??;
-                self.recent.keep(host.to_string(), Instant::now(), located.clone());
-                Ok(located)
+                tokio::task::spawn_blocking(move || Ok((resolver(&name)?, own_addresses()?)))
+                    .await?
             }
-        }
-    }
-}
-
-/// Reports its decision when it is dropped.
-struct Pending<'a> {
-    egress: &'a Egress,
-    decision: Option<Decision>,
-}
-
-impl Drop for Pending<'_> {
-    fn drop(&mut self) {
-        if let Some(decision) = self.decision.take() {
-            (self.egress.report)(decision);
         }
     }
 }

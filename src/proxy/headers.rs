@@ -1,5 +1,6 @@
 //! What the head of a request may say, and what is taken out of one before it is passed on.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 use percent_encoding::percent_decode_str;
@@ -48,12 +49,12 @@ const OVERRIDING_KEYS: [&str; 6] =
     ["_method", "$httpmethod", "httpmethod", "_httpmethod", "x-http-method-override", ".method"];
 
 /// The Host header to send: the checked name, in its canonical spelling.
-pub fn host(headers: &HeaderMap, target: &Target, tls: bool) -> Result<HeaderValue, Refusal> {
+pub fn host(headers: &HeaderMap, target: &Target) -> Result<HeaderValue, Refusal> {
     let other = |name| Refusal::OtherName { place: "the Host header", name };
     let mut given = headers.get_all(header::HOST).iter();
     let (host, port) = match (given.next(), given.next()) {
         (None, _) => {
-            let usual = if tls { 443 } else { 80 };
+            let usual = if target.has_tls() { 443 } else { 80 };
             (target.host.clone(), Some(target.port).filter(|port| *port != usual))
         }
         (Some(only), None) => match only.to_str().map(Host::parse_with_port) {
@@ -67,14 +68,14 @@ pub fn host(headers: &HeaderMap, target: &Target, tls: bool) -> Result<HeaderVal
     HeaderValue::try_from(format!("{host}{port}")).map_err(|_| other(None))
 }
 
-/// Whether a header has one of these names. CGI and its heirs read `_` in a name as `-`.
+/// Whether a header has one of these names. CGI-style servers read `_` in a name as `-`.
 fn is_among(name: &HeaderName, names: &[&str]) -> bool {
     names.contains(&name.as_str().replace(['_', '.'], "-").as_str())
 }
 
 /// Refuses what could lead a request to another host. Trailers come too late to be judged, and
 /// hyper passes on only those that are announced.
-pub fn hold_to_host(headers: &mut HeaderMap) -> Result<(), Refusal> {
+pub fn check_host_overrides(headers: &mut HeaderMap) -> Result<(), Refusal> {
     headers.remove(header::TRAILER);
     match headers.keys().any(|name| is_among(name, &HOST_HEADERS)) {
         true => Err(Refusal::Ambiguous("a header overrides the request's host")),
@@ -83,7 +84,7 @@ pub fn hold_to_host(headers: &mut HeaderMap) -> Result<(), Refusal> {
 }
 
 /// Refuses what could make a server act on a method or a path other than those that are judged.
-pub fn check_plain_meaning(request: &Parts, has_body: bool) -> Result<(), Refusal> {
+pub fn check_request_overrides(request: &Parts, has_body: bool) -> Result<(), Refusal> {
     let names = || request.headers.keys();
     let mut misspelt = names().filter(|name| !FRAMING_HEADERS.contains(&name.as_str()));
     let mut keys = request.uri.query().unwrap_or_default().split(['&', ';']).map(query_key);
@@ -105,6 +106,13 @@ pub fn check_plain_meaning(request: &Parts, has_body: bool) -> Result<(), Refusa
 fn query_key(pair: &str) -> String {
     let key = percent_decode_str(pair.split('=').next().unwrap_or_default()).decode_utf8_lossy();
     key.split(['[', '\0']).next().unwrap_or_default().trim_matches([' ', '+']).to_ascii_lowercase()
+}
+
+/// A Basic login: as it was sent but for its padding, and decoded.
+pub fn basic_login(value: &HeaderValue) -> Option<(&str, Vec<u8>)> {
+    let (scheme, encoded) = value.to_str().ok()?.split_once(' ')?;
+    let encoded = scheme.eq_ignore_ascii_case("basic").then_some(encoded.trim())?;
+    Some((encoded.trim_end_matches('='), BASE64_STANDARD.decode(encoded).ok()?))
 }
 
 /// The only upgrade that is passed on: after any other, requests might go unjudged.

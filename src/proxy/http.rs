@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::io;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -17,12 +16,14 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
+use tokio_util::io::InspectReader;
 
-use super::client::{Client, Stream};
 use super::egress::{Egress, Failure, Purpose, Target};
+use super::framing::FramingWatch;
 use super::mask::Masked;
-use super::silence::IdleTimeout;
-use super::{headers, llm, reply, tunnel};
+use super::ration::rationed;
+use super::stream::{IdleTimeout, Stream};
+use super::{headers, llm, reply, secrets, tunnel};
 use crate::policy::net::{Host, Refusal};
 
 pub const MAX_HEAD: usize = 64 * 1024;
@@ -30,7 +31,7 @@ const MAX_BUFFER: usize = 256 * 1024;
 /// How long a client may take over a request's head, or stay idle between requests.
 pub const HEAD_TIME: Duration = Duration::from_secs(60);
 /// How long a server's connection may be silent. The model SDKs wait ten minutes for a reply.
-const SILENCE_TIME: Duration = Duration::from_secs(15 * 60);
+const IDLE_TIME: Duration = Duration::from_secs(15 * 60);
 /// How long a client gets to take the end of its connection.
 const CLOSE_TIME: Duration = Duration::from_secs(5);
 
@@ -42,53 +43,49 @@ struct Session<'a> {
     egress: &'a Egress,
     /// Inside a tunnel, the only target that requests may have.
     only: Option<Target>,
-    /// Whether the requests came in TLS, and so go on in TLS.
-    tls: bool,
-    framed_twice: Arc<AtomicBool>,
+    /// Set once a request has had both a length and a transfer encoding.
+    framed_twice: AtomicBool,
     upstream: Mutex<Option<Upstream>>,
 }
 
 /// The connection that the last request used or asked for.
 enum Upstream {
     Unused(Target, TcpStream),
-    Http(Target, Purpose, SendRequest<Incoming>),
+    Http(Target, SendRequest<Incoming>),
     WebSocket(OnUpgrade),
 }
 
 /// Serves a client that knows that it speaks to a proxy.
-pub async fn serve(egress: &Egress, stream: TcpStream) {
-    let session = Session::new(egress, None, false, None);
-    if let Some((client, early, target, server)) = Box::pin(session.run(stream, Bytes::new())).await
-    {
+pub async fn serve(egress: &Egress, mut client: TcpStream) {
+    let connected = Box::pin(Session::new(egress, None, None).run(&mut client)).await;
+    if let Some((early, target, server)) = connected {
         tunnel::carry(egress, target, client, early, server).await;
     }
 }
 
-/// Serves the requests inside a tunnel. `read` is what has been taken from the client so far.
+/// Serves the requests inside a tunnel.
 pub async fn serve_inside(
     egress: &Egress,
     target: Target,
-    tls: bool,
-    (client, read): (Box<dyn Stream>, Vec<u8>),
+    mut client: Box<dyn Stream>,
     server: Option<TcpStream>,
 ) {
     let upstream = server.map(|server| Upstream::Unused(target.clone(), server));
-    Box::pin(Session::new(egress, Some(target), tls, upstream).run(client, read.into())).await;
+    Box::pin(Session::new(egress, Some(target), upstream).run(&mut client)).await;
 }
 
 impl<'a> Session<'a> {
-    fn new(egress: &'a Egress, only: Option<Target>, tls: bool, last: Option<Upstream>) -> Self {
-        Self { egress, only, tls, framed_twice: Arc::default(), upstream: Mutex::new(last) }
+    fn new(egress: &'a Egress, only: Option<Target>, last: Option<Upstream>) -> Self {
+        Self { egress, only, framed_twice: false.into(), upstream: Mutex::new(last) }
     }
 
-    /// Answers requests until the client is done. After a CONNECT it gives the stream back, with
-    /// what was read beyond that request, the target and the server.
-    async fn run<S: Stream>(
-        self,
-        stream: S,
-        replay: Bytes,
-    ) -> Option<(S, Vec<u8>, Target, TcpStream)> {
-        let client = TokioIo::new(Client::new(stream, replay, Some(self.framed_twice.clone())));
+    /// Answers requests until the client is done. After a CONNECT it returns what was read beyond
+    /// that request, the target and the server.
+    async fn run(self, stream: &mut dyn Stream) -> Option<(Vec<u8>, Target, TcpStream)> {
+        let (mut watch, framed_twice) = (FramingWatch::default(), &self.framed_twice);
+        let client = TokioIo::new(InspectReader::new(rationed(&mut *stream), move |bytes| {
+            framed_twice.fetch_or(watch.sees_both(bytes), Ordering::Relaxed);
+        }));
         let service = hyper::service::service_fn(|request| Box::pin(self.answer(request)));
         let mut connection = hyper::server::conn::http1::Builder::new()
             .timer(TokioTimer::new())
@@ -101,17 +98,16 @@ impl<'a> Session<'a> {
             .title_case_headers(true)
             .serve_connection(client, service);
         let served = std::future::poll_fn(|cx| connection.poll_without_shutdown(cx)).await;
-        let parts = connection.into_parts();
-        let (mut stream, early) = parts.io.into_inner().into_parts(&parts.read_buf);
+        let early = connection.into_parts().read_buf.to_vec();
         let last = self.upstream.lock().await.take();
         match (served, last) {
             (Ok(()), Some(Upstream::Unused(target, server))) if self.only.is_none() => {
-                return Some((stream, early, target, server));
+                return Some((early, target, server));
             }
             (Ok(()), Some(Upstream::WebSocket(upgrade))) => {
                 let mut server = TokioIo::new(upgrade.await.ok()?);
                 server.write_all(&early).await.and(server.flush().await).ok()?;
-                let _ = tokio::io::copy_bidirectional(&mut stream, &mut server).await;
+                let _ = tokio::io::copy_bidirectional(stream, &mut server).await;
             }
             (Err(fault), _)
                 if fault.is_parse() && (self.only.is_some() || self.egress.token.is_none()) =>
@@ -122,8 +118,8 @@ impl<'a> Session<'a> {
                     None => self.egress.refuse_unparsed("", "", refusal),
                 };
             }
-            // Bytes that show no token may be a stranger's, and are not reported.
-            // With no orderly end of TLS, the client can tell that a reply was cut short.
+            // Malformed bytes that showed no token may be another process's, and are not reported.
+            // TLS is not shut down, so that the client can tell that a reply was cut short.
             (Err(_), _) => return None,
             (Ok(()), _) => {}
         }
@@ -134,60 +130,55 @@ impl<'a> Session<'a> {
     /// An error closes the connection without a reply.
     async fn answer(&self, request: Request) -> io::Result<Response> {
         match self.forward(request).await {
-            Ok(Some(response)) => Ok(response),
-            Ok(None) => Err(io::ErrorKind::ConnectionAborted.into()),
-            Err(failure) => Ok(reply::explain(failure).await.map(Either::Right)),
+            Ok(response) => Ok(response),
+            Err(failure) => Ok(reply::explain(failure).await?.map(Either::Right)),
         }
     }
 
-    /// None if the server closed an idle connection just then. Clients retry when theirs closes too.
-    async fn forward(&self, request: Request) -> Result<Option<Response>, Failure> {
+    async fn forward(&self, request: Request) -> Result<Response, Failure> {
         let (mut head, body) = request.into_parts();
-        let (target, purpose) = self.destination(&mut head)?;
+        let target = self.destination(&mut head)?;
         let mut upstream = self.upstream.lock().await;
         if head.method == Method::CONNECT {
             *upstream = None;
             let server = self.egress.open("CONNECT", &target).await?;
             *upstream = Some(Upstream::Unused(target, server));
-            return Ok(Some(Response::new(Either::Right(Full::default()))));
+            return Ok(Response::new(Either::Right(Full::default())));
         }
         let has_body = !body.is_end_stream();
         let websocket =
             head.method == Method::GET && !has_body && headers::is_websocket(&head.headers);
-        self.rewrite(&mut head, &target, purpose, has_body, websocket)
+        self.rewrite(&mut head, &target, has_body, websocket)
             .map_err(|why| self.egress.refuse(head.method.as_str(), &target, why))?;
-        if !purpose.is_backend() {
-            self.egress.judge_request(head.method.as_str(), &target, head.uri.path())?;
-        }
-        let rewrite = self.egress.prepare(purpose, &target, &mut head).await?;
+        let masks = self.egress.admit(&target, &mut head).await?;
         let (mut sender, reused) =
-            self.connect(purpose, &head.method, &target, &mut upstream).await?;
+            self.connect(head.method.as_str(), &target, &mut upstream).await?;
         let mut response = match sender.send_request(Request::from_parts(head, body)).await {
             Ok(response) => response,
-            Err(fault) if reused && kind(&fault) != io::ErrorKind::TimedOut => return Ok(None),
+            Err(fault) if reused && kind(&fault) != io::ErrorKind::TimedOut => {
+                return Err(Failure::Stale);
+            }
             Err(fault) => return Err(unreachable(fault)),
         };
         if headers::is_transfer_coded(response.headers()) {
-            return Err(Failure::Unreachable(io::Error::other(
-                "it used a transfer encoding unasked",
-            )));
+            return Err(io::Error::other("it used a transfer encoding unasked").into());
         }
         let switched = response.status() == StatusCode::SWITCHING_PROTOCOLS;
         *upstream = Some(if !switched {
-            Upstream::Http(target, purpose, sender)
+            Upstream::Http(target, sender)
         } else if websocket && headers::is_websocket(response.headers()) {
             Upstream::WebSocket(hyper::upgrade::on(&mut response))
         } else {
-            return Err(Failure::Unreachable(io::Error::other("it switched protocols unasked")));
+            return Err(io::Error::other("it switched protocols unasked").into());
         });
         headers::strip_hop_by_hop(response.headers_mut(), switched);
         response.headers_mut().remove(reply::BLOCKED);
         *response.version_mut() = Version::HTTP_11;
-        Ok(Some(rewrite.response(response).map(Either::Left)))
+        Ok(secrets::mask(masks, response)?.map(Either::Left))
     }
 
     /// Where a request goes, and how.
-    fn destination(&self, request: &mut Parts) -> Result<(Target, Purpose), Failure> {
+    fn destination(&self, request: &mut Parts) -> Result<Target, Failure> {
         let is_tunnel = self.only.is_some() || request.method == Method::CONNECT;
         // SDKs call the model route as they would a server, so its random path is its token.
         if !is_tunnel && let Some(backend) = llm::backend(&self.egress.policy, request) {
@@ -196,14 +187,15 @@ impl<'a> Session<'a> {
         // A tunnel's own CONNECT has shown the token.
         let token = self.egress.token.as_ref().filter(|_| self.only.is_none());
         if token.is_some_and(|token| !token.admits(&request.headers)) {
-            return Err(Failure::Stranger);
+            return Err(Failure::NoToken);
         }
-        let purpose = if is_tunnel { Purpose::Tunnel { tls: self.tls } } else { Purpose::Proxied };
-        Ok((self.target(request)?, purpose))
+        let outside = if is_tunnel { Purpose::Tunnel { tls: false } } else { Purpose::Proxied };
+        self.target(request, self.only.as_ref().map_or(outside, |only| only.purpose))
     }
 
     /// Where a request asks to go.
-    fn target(&self, request: &Parts) -> Result<Target, Failure> {
+    fn target(&self, request: &Parts, purpose: Purpose) -> Result<Target, Failure> {
+        let tls = purpose == Purpose::Tunnel { tls: true };
         let (method, uri) = (&request.method, &request.uri);
         let asked = uri.authority().map_or("", |authority| authority.as_str());
         let refuse = |refusal| self.egress.refuse_unparsed(method.as_str(), asked, refusal);
@@ -212,14 +204,14 @@ impl<'a> Session<'a> {
             (true, None, None) => None,
             (true, ..) => return malformed("CONNECT takes a host and a port, outside a tunnel"),
             (false, None, Some(only)) if asked.is_empty() => return Ok(only.clone()),
-            (false, Some("http" | "ws"), _) if !self.tls => Some(80),
-            (false, Some("https"), _) if self.tls => Some(443),
+            (false, Some("http" | "ws"), _) if !tls => Some(80),
+            (false, Some("https"), _) if tls => Some(443),
             (false, ..) => return malformed("a proxy takes a whole http:// URL, or CONNECT"),
         };
         let (host, port) =
             Host::parse_with_port(asked).map_err(|_| refuse(Refusal::InvalidHost))?;
         let port = port.or(default_port).ok_or_else(|| refuse(Refusal::InvalidHost))?;
-        let target = Target { host, port };
+        let target = Target { host, port, purpose };
         match &self.only {
             Some(only) if *only != target => {
                 let other = Refusal::OtherName { place: "the URL's host", name: Some(target.host) };
@@ -234,28 +226,23 @@ impl<'a> Session<'a> {
         &self,
         request: &mut Parts,
         target: &Target,
-        purpose: Purpose,
         has_body: bool,
         websocket: bool,
     ) -> Result<(), Refusal> {
-        let host = headers::host(&request.headers, target, self.tls)?;
-        let encodings: Vec<_> = request.headers.get_all(header::TRANSFER_ENCODING).iter().collect();
-        let chunked = match encodings[..] {
-            [] => false,
-            [only]
-                if only.as_bytes().eq_ignore_ascii_case(b"chunked")
-                    && !self.framed_twice.load(Ordering::Relaxed) =>
-            {
-                true
-            }
-            _ => return Err(Refusal::Malformed("the length of the body is ambiguous")),
-        };
+        let host = headers::host(&request.headers, target)?;
+        let chunked = request.headers.contains_key(header::TRANSFER_ENCODING);
+        let is_ambiguous = self.framed_twice.load(Ordering::Relaxed)
+            || headers::is_transfer_coded(&request.headers)
+            || request.headers.get_all(header::TRANSFER_ENCODING).iter().count() > 1;
+        if chunked && is_ambiguous {
+            return Err(Refusal::Malformed("the length of the body is ambiguous"));
+        }
         let policy = &self.egress.policy;
         if policy.must_open(&target.host, target.port) {
-            headers::hold_to_host(&mut request.headers)?;
+            headers::check_host_overrides(&mut request.headers)?;
         }
-        if purpose.is_backend() || policy.net.is_narrowed(&target.host, target.port) {
-            headers::check_plain_meaning(request, has_body)?;
+        if target.is_backend() || policy.net.is_narrowed(&target.host, target.port) {
+            headers::check_request_overrides(request, has_body)?;
         }
         headers::strip_hop_by_hop(&mut request.headers, websocket);
         request.headers.insert(header::HOST, host);
@@ -270,41 +257,32 @@ impl<'a> Session<'a> {
     /// Reports the request, and finds a connection for it. Says whether that was used before.
     async fn connect(
         &self,
-        purpose: Purpose,
-        method: &Method,
+        method: &str,
         target: &Target,
         last: &mut Option<Upstream>,
     ) -> Result<(SendRequest<Incoming>, bool), Failure> {
         let is_open = match last {
-            Some(Upstream::Http(to, by, sender)) => {
-                to == target && *by == purpose && sender.ready().await.is_ok()
-            }
+            Some(Upstream::Http(to, sender)) => to == target && sender.ready().await.is_ok(),
             Some(Upstream::Unused(to, _)) => to == target && self.only.is_some(),
             _ => false,
         };
+        if is_open {
+            self.egress.reuse(method, target)?;
+        }
         let server = match last.take_if(|_| is_open) {
-            Some(Upstream::Http(.., sender)) => {
-                return self
-                    .egress
-                    .reuse(purpose, method.as_str(), target)
-                    .map(|()| (sender, true));
-            }
-            Some(Upstream::Unused(_, server)) => {
-                self.egress.reuse(purpose, method.as_str(), target).map(|()| server)?
-            }
-            _ => self.egress.open_for(purpose, method.as_str(), target).await?,
+            Some(Upstream::Http(_, sender)) => return Ok((sender, true)),
+            Some(Upstream::Unused(_, server)) => server,
+            _ => self.egress.open(method, target).await?,
         };
-        let server: Box<dyn Stream> = match purpose.has_tls() {
-            true => {
-                self.egress.tls.connect(&target.host, server).await.map_err(Failure::Unreachable)?
-            }
+        let server = match target.has_tls() {
+            true => self.egress.tls.connect(&target.host, server).await?,
             false => Box::new(server),
         };
         let (sender, connection) = hyper::client::conn::http1::Builder::new()
             .max_buf_size(MAX_BUFFER)
             .preserve_header_case(true)
             .title_case_headers(true)
-            .handshake(TokioIo::new(IdleTimeout::new(server, SILENCE_TIME)))
+            .handshake(TokioIo::new(rationed(IdleTimeout::new(server, IDLE_TIME))))
             .await
             .map_err(unreachable)?;
         tokio::spawn(connection.with_upgrades());

@@ -3,31 +3,28 @@
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::http::request::Parts;
 
-use super::egress::{Purpose, Target};
-use super::secrets::Rewrite;
-use super::vault::Vault;
+use super::egress::{Egress, Purpose, Target};
+use super::mask::Replacements;
 use crate::policy::llm::{self, Route};
 use crate::policy::{Action, Denial, Policy};
 
 /// The backend, if that is what a request to the proxy's own port asks for.
-pub fn backend(policy: &Policy, request: &mut Parts) -> Option<(Target, Purpose)> {
+pub fn backend(policy: &Policy, request: &mut Parts) -> Option<Target> {
     let Route { backend, prefix, .. } = policy.models.route.as_ref()?;
     if request.uri.authority().is_some() || !request.uri.path().starts_with(prefix) {
         return None;
     }
     request.headers.insert(header::HOST, HeaderValue::try_from(backend.authority()).ok()?);
-    let target = Target { host: backend.host.clone(), port: backend.port };
-    Some((target, Purpose::Backend { tls: backend.tls }))
+    let purpose = Purpose::Backend { tls: backend.tls };
+    Some(Target { host: backend.host.clone(), port: backend.port, purpose })
 }
 
 /// Makes the request one for the backend, with the user's key in place of whatever was sent.
 pub async fn redirect(
-    policy: &Policy,
-    vault: &Vault,
-    route: &Route,
+    Egress { policy, vault, .. }: &Egress,
+    Route { backend, key, stand_in, prefix }: &Route,
     request: &mut Parts,
-) -> Result<Rewrite, Denial> {
-    let Route { backend, key, stand_in, prefix } = route;
+) -> Result<Replacements, Denial> {
     let path = request.uri.path().strip_prefix(prefix).unwrap_or_default();
     policy.decide(Action::Infer { method: request.method.as_str(), path })?;
     let pairs = request.uri.query().unwrap_or_default().split(['&', ';']);
@@ -38,15 +35,15 @@ pub async fn redirect(
 
     let kept = request.headers.iter().filter(|(name, _)| llm::passes(name.as_str()));
     let mut headers: HeaderMap = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
-    let mut rewrite = Rewrite::default();
+    let mut masks = Replacements::default();
     if let Some(source) = key {
         let missing = |why| Denial::NoSecret { name: "llm.key".to_owned(), why };
         let real = vault.get(source).await.map_err(missing)?;
-        rewrite.hide(&real, stand_in.as_bytes());
+        masks.add(&real, stand_in.as_bytes());
         let scheme = backend.api.scheme.as_ref().map_or(String::new(), |it| format!("{it} "));
         let value = HeaderValue::from_bytes(&[scheme.as_bytes(), &real].concat());
         headers.extend(HeaderName::try_from(&backend.api.header).ok().zip(value.ok()));
     }
     request.headers = headers;
-    Ok(rewrite)
+    Ok(masks)
 }

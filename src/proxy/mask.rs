@@ -12,20 +12,24 @@ use memchr::memmem;
 pub struct Replacements(pub Vec<(Vec<u8>, Vec<u8>)>);
 
 impl Replacements {
+    pub fn add(&mut self, old: &[u8], new: &[u8]) {
+        self.0.push((old.to_vec(), new.to_vec()));
+    }
+
     pub fn apply(&self, text: &[u8]) -> Vec<u8> {
         self.apply_to_part(text, true).0
     }
 
-    /// Gives what is settled, and the end of `text` that is not: the possible start of a find.
+    /// Returns the replaced text, and the tail that is held back because a match may start in it.
     fn apply_to_part<'a>(&self, text: &'a [u8], is_last: bool) -> (Vec<u8>, &'a [u8]) {
         let unsettled = |from| if is_last { text.len() } else { self.open_end(text, from) };
-        let mut finds = Vec::new();
+        let mut matches = Vec::new();
         for (old, new) in &self.0 {
-            finds.extend(memmem::find_iter(text, old).map(|at| (at, Reverse(old.len()), new)));
+            matches.extend(memmem::find_iter(text, old).map(|at| (at, Reverse(old.len()), new)));
         }
-        finds.sort_unstable();
+        matches.sort_unstable();
         let (mut out, mut done, mut end) = (Vec::with_capacity(text.len()), 0, unsettled(0));
-        for (at, Reverse(length), new) in finds {
+        for (at, Reverse(length), new) in matches {
             if (done..end).contains(&at) {
                 out.extend_from_slice(&text[done..at]);
                 out.extend_from_slice(new);
@@ -39,7 +43,7 @@ impl Replacements {
         (out, &text[end..])
     }
 
-    /// The first place, from `from` on, where the rest of `text` starts a find but falls short.
+    /// The first place, from `from` on, where the rest of `text` is an incomplete match.
     fn open_end(&self, text: &[u8], from: usize) -> usize {
         let starts = self.0.iter().filter_map(|(old, _)| {
             let first = from.max((text.len() + 1).saturating_sub(old.len()));
@@ -60,11 +64,6 @@ pub struct Masked<B> {
 impl<B> Masked<B> {
     pub fn new(body: B, swaps: Replacements) -> Self {
         Self { body: Some(body), swaps, held: Vec::new() }
-    }
-
-    /// A text of ours, in place of the server's body.
-    pub fn instead(text: &str) -> Self {
-        Self { body: None, swaps: Replacements::default(), held: text.into() }
     }
 }
 

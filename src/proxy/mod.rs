@@ -7,9 +7,9 @@
 mod authority;
 pub mod capture;
 mod chain;
-mod client;
 mod dns;
 mod egress;
+mod framing;
 mod headers;
 mod http;
 mod listen;
@@ -17,11 +17,10 @@ mod llm;
 mod mask;
 mod opening;
 mod ration;
-mod recent;
 mod relay;
 mod reply;
 mod secrets;
-mod silence;
+mod stream;
 #[cfg(test)]
 mod tests;
 mod tls;
@@ -33,7 +32,7 @@ mod verifier;
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -45,8 +44,9 @@ use tokio::sync::{Semaphore, oneshot};
 use crate::audit::Decision;
 use crate::error::{OrCannot, Result};
 use crate::policy::Policy;
+use crate::policy::net::Host;
 use capture::Names;
-use egress::Egress;
+use egress::{Egress, Target};
 use listen::Inbound;
 pub use tls::Tls;
 pub use token::Token;
@@ -69,19 +69,12 @@ pub enum Role {
     Http,
     /// Raw TCP to this port of the host's loopback.
     Localhost(u16),
-    /// What the broker has caught.
+    /// Connections that the broker has redirected.
     Capture,
     /// On the host's loopback, for this port of the jail's.
     Published(u16),
     /// The channel by which published ports are reached.
     Inbound,
-}
-
-/// What all connections share.
-struct Proxy {
-    egress: Egress,
-    names: Names,
-    inbound: Option<Arc<Inbound>>,
 }
 
 /// Dropping it stops the proxy. Every decision has been reported by then.
@@ -109,8 +102,8 @@ pub fn serve(
         .or_cannot("start the proxy")?;
     let resolver = Arc::new(crate::sys::resolver::lookup);
     let chain = chain::Chain::new(|name| std::env::var(name).ok());
-    let (vault, recent) = Default::default();
-    let egress = Egress { policy, tls, token, report, resolver, recent, chain, vault };
+    let (names, vault) = (Names::new(&policy.net), Default::default());
+    let egress = Egress { policy, tls, token, report, resolver, names, chain, vault };
     start(listeners, egress).or_cannot("start the proxy")
 }
 
@@ -126,8 +119,8 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
         .max_blocking_threads(MAX_LOOKUPS)
         .build()?;
     let inbound = listeners.extract_if(.., |listener| listener.role == Role::Inbound).next();
-    let inbound = inbound.map(|inbound| Arc::new(Inbound::new(inbound.socket.into())));
-    let proxy = Arc::new(Proxy { names: Names::new(&egress.policy.net), egress, inbound });
+    let inbound = inbound.map(|inbound| Arc::new(Mutex::new(inbound.socket.into())));
+    let egress = Arc::new(egress);
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     for Listener { socket, role } in listeners {
         let _inside = runtime.enter();
@@ -135,7 +128,8 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
         // With the usual queue of 128, a burst of connections would stall for a second.
         rustix::net::listen(&socket, MAX_CONNECTIONS as i32)?;
         socket.set_nonblocking(true)?;
-        runtime.spawn(accept(TcpListener::from_std(socket)?, role, proxy.clone(), slots.clone()));
+        let socket = TcpListener::from_std(socket)?;
+        runtime.spawn(accept(socket, role, egress.clone(), inbound.clone(), slots.clone()));
     }
     let (stop, stopped) = oneshot::channel();
     let thread = std::thread::Builder::new().name("proxy".to_owned()).spawn(move || {
@@ -152,7 +146,13 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
     Ok(Running(Some((stop, thread))))
 }
 
-async fn accept(listener: TcpListener, role: Role, proxy: Arc<Proxy>, slots: Arc<Semaphore>) {
+async fn accept(
+    listener: TcpListener,
+    role: Role,
+    egress: Arc<Egress>,
+    inbound: Option<Inbound>,
+    slots: Arc<Semaphore>,
+) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             // Most likely no descriptor is free: give connections time to end.
@@ -161,20 +161,20 @@ async fn accept(listener: TcpListener, role: Role, proxy: Arc<Proxy>, slots: Arc
         };
         let Ok(slot) = slots.clone().acquire_owned().await else { return };
         // Asked here, so that a flood of visitors cannot take the threads that lookups need.
-        let server = match (role, &proxy.inbound) {
-            (Role::Published(port), Some(inbound)) => inbound.clone().connect(port).await,
+        let server = match (role, &inbound) {
+            (Role::Published(port), Some(inbound)) => listen::connect(inbound.clone(), port).await,
             _ => None,
         };
-        let proxy = proxy.clone();
+        let egress = egress.clone();
         tokio::spawn(async move {
-            let Proxy { egress, names, .. } = &*proxy;
             let _ = stream.set_nodelay(true);
             // Boxed, so that a connection takes only the memory of its own kind.
             match (role, server) {
-                (Role::Http, _) => Box::pin(http::serve(egress, stream)).await,
-                (Role::Capture, _) => Box::pin(capture::serve(egress, names, stream)).await,
+                (Role::Http, _) => Box::pin(http::serve(&egress, stream)).await,
+                (Role::Capture, _) => Box::pin(capture::serve(&egress, stream)).await,
                 (Role::Localhost(port), _) => {
-                    Box::pin(tunnel::to_localhost(egress, stream, port)).await;
+                    let target = Target::tunnel(Host::localhost(), port);
+                    Box::pin(tunnel::captured(&egress, stream, target)).await;
                 }
                 (_, Some(server)) => listen::carry(stream, server).await,
                 (_, None) => {}

@@ -8,7 +8,7 @@ use std::mem::MaybeUninit;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use tokio::io::{AsyncRead, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 /// Less than hyper's smallest buffer.
@@ -16,26 +16,32 @@ const SMALL_READ: usize = 8 * 1024 - 1;
 
 static LARGE_BUFFERS: Semaphore = Semaphore::const_new(16);
 
-/// One connection's share. It gets a large one once it has use for it, if one is free.
-#[derive(Default)]
-pub struct Ration(Option<SemaphorePermit<'static>>);
+/// Keeps the reads of a stream small, until it has use for large ones and a permit is free.
+pub fn rationed(stream: impl AsyncRead + AsyncWrite) -> impl AsyncRead + AsyncWrite + Unpin {
+    let (reader, writer) = tokio::io::split(stream);
+    tokio::io::join(Rationed { reader, permit: None }, writer)
+}
 
-impl Ration {
-    pub fn read(
-        &mut self,
-        stream: Pin<&mut impl AsyncRead>,
+struct Rationed<R> {
+    reader: R,
+    permit: Option<SemaphorePermit<'static>>,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for Rationed<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
         cx: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        if self.0.is_some() || buffer.remaining() <= SMALL_READ {
-            return stream.poll_read(cx, buffer);
+        if self.permit.is_some() || buffer.remaining() <= SMALL_READ {
+            return Pin::new(&mut self.reader).poll_read(cx, buffer);
         }
         let mut space = [MaybeUninit::uninit(); SMALL_READ];
         let mut small = ReadBuf::uninit(&mut space);
-        ready!(stream.poll_read(cx, &mut small))?;
+        ready!(Pin::new(&mut self.reader).poll_read(cx, &mut small))?;
         buffer.put_slice(small.filled());
         if small.remaining() == 0 {
-            self.0 = LARGE_BUFFERS.try_acquire().ok();
+            self.permit = LARGE_BUFFERS.try_acquire().ok();
         }
         Poll::Ready(Ok(()))
     }

@@ -1,64 +1,47 @@
 //! Moves bytes from one socket to another. An idle connection holds no buffer.
 
-use std::io::{self, ErrorKind};
+use std::io;
 
-use rustix::net::{Shutdown, shutdown};
-use tokio::net::TcpStream;
-use tokio::task::coop::consume_budget;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{ReadHalf, WriteHalf};
 
 const CHUNK: usize = 16 * 1024;
 
 /// Relays one direction to its end, and passes the end on. The other direction stays open.
 ///
-/// That `to` has gone is no error here: the other direction still delivers its last words, such as
+/// It is no error if `to` has closed: the other direction still delivers what it sent last, such as
 /// an early refusal of an upload, and then ends by itself.
-pub async fn pump(from: &TcpStream, to: &TcpStream) -> io::Result<()> {
+pub async fn pump(mut from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> io::Result<()> {
     loop {
         let mut chunk = Vec::new();
-        if receive(from, &mut chunk).await? == 0 {
-            let _ = shutdown(to, Shutdown::Write);
+        if receive(&mut from, &mut chunk).await? == 0 {
+            let _ = to.shutdown().await;
             return Ok(());
         }
-        if send(to, &chunk).await.is_err() {
+        if to.write_all(&chunk).await.is_err() {
             return Ok(());
         }
         #[cfg(target_os = "linux")]
-        if chunk.len() == CHUNK && splice::burst(from, to).await?.is_break() {
+        if chunk.len() == CHUNK && splice::burst(from.as_ref(), to.as_ref()).await?.is_break() {
             return Ok(());
         }
     }
 }
 
 /// Appends what arrives next, and returns its length: 0 at the end of the stream.
-pub async fn receive(from: &TcpStream, bytes: &mut Vec<u8>) -> io::Result<usize> {
-    consume_budget().await;
-    loop {
-        from.readable().await?;
-        bytes.reserve_exact(CHUNK);
-        match from.try_read_buf(bytes) {
-            Err(fault) if fault.kind() == ErrorKind::WouldBlock => bytes.shrink_to_fit(),
-            outcome => return outcome,
-        }
-    }
-}
-
-pub async fn send(to: &TcpStream, mut bytes: &[u8]) -> io::Result<()> {
-    while !bytes.is_empty() {
-        to.writable().await?;
-        match to.try_write(bytes) {
-            Err(fault) if fault.kind() == ErrorKind::WouldBlock => {}
-            outcome => bytes = &bytes[outcome?..],
-        }
-    }
-    Ok(())
+pub async fn receive(from: &mut ReadHalf<'_>, bytes: &mut Vec<u8>) -> io::Result<usize> {
+    // Waits for the first byte before it allocates.
+    from.peek(&mut [0]).await?;
+    bytes.reserve_exact(CHUNK);
+    from.read_buf(bytes).await
 }
 
 /// Bulk data goes through a pipe, and is never copied into this process.
 #[cfg(target_os = "linux")]
 mod splice {
-    use std::io::{self, ErrorKind};
+    use std::io;
     use std::ops::ControlFlow::{self, Break, Continue};
-    use std::os::fd::{AsFd, OwnedFd};
+    use std::os::fd::AsFd;
     use std::time::Duration;
 
     use rustix::pipe::{PipeFlags, SpliceFlags, fcntl_setpipe_size, pipe_with, splice};
@@ -79,28 +62,17 @@ mod splice {
         let Ok(_permit) = PIPES.try_acquire() else { return Ok(Continue(())) };
         let Ok((outlet, inlet)) = pipe_with(PipeFlags::CLOEXEC) else { return Ok(Continue(())) };
         let _ = fcntl_setpipe_size(&inlet, PIPE_SIZE);
-        while let Ok(ready) = tokio::time::timeout(PAUSE, from.readable()).await {
-            ready?;
-            match from.try_io(Interest::READABLE, || shift(from, &inlet, PIPE_SIZE)) {
-                Ok(0) => break,
-                Ok(count) => {
-                    if drain(&outlet, to, count).await.is_err() {
-                        return Ok(Break(()));
-                    }
+        let fill = || from.async_io(Interest::READABLE, || shift(from, &inlet, PIPE_SIZE));
+        // A pause counts as no bytes, as the end does.
+        while let mut left @ 1.. = tokio::time::timeout(PAUSE, fill()).await.unwrap_or(Ok(0))? {
+            while left > 0 {
+                match to.async_io(Interest::WRITABLE, || shift(&outlet, to, left)).await {
+                    Ok(count) => left -= count,
+                    Err(_) => return Ok(Break(())),
                 }
-                Err(fault) if fault.kind() == ErrorKind::WouldBlock => {}
-                Err(fault) => return Err(fault),
             }
-            super::consume_budget().await;
         }
         Ok(Continue(()))
-    }
-
-    async fn drain(outlet: &OwnedFd, to: &TcpStream, mut left: usize) -> io::Result<()> {
-        while left > 0 {
-            left -= to.async_io(Interest::WRITABLE, || shift(outlet, to, left)).await?;
-        }
-        Ok(())
     }
 
     fn shift(from: impl AsFd, to: impl AsFd, most: usize) -> io::Result<usize> {

@@ -9,7 +9,6 @@ use hyper::header::{self, HeaderValue};
 use hyper::http::Extensions;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::sync::OnceCell;
 
 use super::Decision;
 use super::egress::Failure;
@@ -18,19 +17,20 @@ use crate::policy::net::Refusal;
 use crate::text::escape;
 
 pub const BLOCKED: &str = "x-skilljail-blocked";
+const UNSEARCHABLE: &str = "SkillJail withheld this reply: it is compressed or only a part, \
+                            so it cannot be searched for a secret.\n";
 
 type Reply = hyper::Response<Full<Bytes>>;
 
-pub async fn explain(failure: Failure) -> Reply {
-    static SPELLING: OnceCell<Option<Extensions>> = OnceCell::const_new();
-    match failure {
+/// An error closes the connection without a reply.
+pub async fn explain(failure: Failure) -> io::Result<Reply> {
+    Ok(match failure {
         Failure::Denied(decision) => {
-            let spelling = SPELLING.get_or_init(|| Box::pin(spelling())).await;
             let mut reply = blocked(&decision);
-            *reply.extensions_mut() = spelling.clone().unwrap_or_default();
+            *reply.extensions_mut() = Box::pin(header_case()).await.unwrap_or_default();
             reply
         }
-        Failure::Stranger => {
+        Failure::NoToken => {
             let advice =
                 "This SkillJail proxy serves one run. Send the login that is in HTTP_PROXY.\n";
             let mut reply = text(StatusCode::PROXY_AUTHENTICATION_REQUIRED, advice.to_owned());
@@ -45,11 +45,14 @@ pub async fn explain(failure: Failure) -> Reply {
             let status = if late { StatusCode::GATEWAY_TIMEOUT } else { StatusCode::BAD_GATEWAY };
             text(status, format!("SkillJail allowed this, but cannot reach the server: {fault}\n"))
         }
-    }
+        Failure::Unsearchable => text(StatusCode::BAD_GATEWAY, UNSEARCHABLE.to_owned()),
+        Failure::Stale => return Err(io::ErrorKind::ConnectionAborted.into()),
+    })
 }
 
-/// hyper keeps the case of a header's name only in a message that it has parsed, so it parses one.
-async fn spelling() -> Option<Extensions> {
+/// Makes hyper write `X-SkillJail-Blocked` in that case. It keeps the case of a header's name only
+/// from a message that it has parsed, so it is given one to parse.
+async fn header_case() -> Option<Extensions> {
     let (near, mut far) = tokio::io::duplex(256);
     let mut builder = hyper::client::conn::http1::Builder::new();
     let handshake = builder.preserve_header_case(true).handshake(TokioIo::new(near));

@@ -51,12 +51,12 @@ impl Rig {
             (Arc::<Mutex<Vec<_>>>::default(), Arc::<Mutex<Vec<_>>>::default());
         let (decided, looked_up) = (decisions.clone(), lookups.clone());
         let mut egress = Egress {
+            names: Names::new(&policy.net),
             policy,
             token: None,
             tls: Tls::default(),
             report: Arc::new(move |decision| decided.lock().unwrap().push(decision)),
             chain: Default::default(),
-            recent: Default::default(),
             vault: Default::default(),
             resolver: Arc::new(move |name| {
                 looked_up.lock().unwrap().push(name.to_owned());

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
 use super::authority::Authority;
-use super::client::Stream;
+use super::stream::Stream;
 use super::trust::{Bundles, Roots};
 use super::verifier::Verifier;
 use crate::error::{OrCannot, Result};
@@ -28,7 +28,7 @@ pub struct Tls {
     roots: Roots,
     /// Made at the first handshake, as parsing the roots would slow a launch.
     connector: OnceLock<Option<TlsConnector>>,
-    _bundles: Bundles,
+    _bundles: Option<Bundles>,
 }
 
 impl Tls {
@@ -38,21 +38,19 @@ impl Tls {
     }
 
     pub fn prepare(policy: &Policy, context: &Context) -> Result<Self> {
-        if !Self::needs_bundles(policy, context) {
-            let verifies = policy.models.route.as_ref().is_some_and(|route| route.backend.tls);
-            let roots = if verifies { Roots::read(context) } else { Roots::default() };
-            return Ok(Self { roots, ..Self::default() });
-        }
         let opened = policy.opened_hosts();
         let authority = (!opened.is_empty()).then(|| Authority::new(&opened));
         let authority = authority.transpose().or_cannot("make a certificate authority")?;
-        let roots = Roots::read(context);
+        let needs_bundles = Self::needs_bundles(policy, context);
+        let verifies = policy.models.route.as_ref().is_some_and(|route| route.backend.tls);
+        let roots = if needs_bundles || verifies { Roots::read(context) } else { Roots::default() };
         let pem = authority.as_ref().map(Authority::pem).unwrap_or_default();
-        let _bundles = Bundles::write(&roots, &pem, context).or_cannot("write the roots")?;
+        let bundles = needs_bundles.then(|| Bundles::write(&roots, &pem, context));
+        let _bundles = bundles.transpose().or_cannot("write the roots")?;
         Ok(Self { authority, roots, connector: OnceLock::new(), _bundles })
     }
 
-    /// What leads a jail's programs to the files that [`Self::prepare`] writes.
+    /// The variables that point a jail's programs at the files that [`Self::prepare`] writes.
     pub fn variables(policy: &Policy, context: &Context) -> Vec<(OsString, OsString)> {
         let variables = Self::needs_bundles(policy, context).then(|| Bundles::variables(context));
         variables.into_iter().flatten().collect()
@@ -65,7 +63,8 @@ impl Tls {
         client: impl Stream,
     ) -> io::Result<Box<dyn Stream>> {
         let authority = self.authority.as_ref().ok_or(io::ErrorKind::Unsupported)?;
-        let handshake = TlsAcceptor::from(authority.server(host)?).accept(client);
+        let config = authority.server(host).map_err(io::Error::other)?;
+        let handshake = TlsAcceptor::from(Arc::new(config)).accept(client);
         Ok(Box::new(timeout(HANDSHAKE_TIME, Box::pin(handshake)).await??))
     }
 

@@ -1,9 +1,9 @@
 //! The secret by which the proxy knows its own jail, where both are on the host's loopback.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use hyper::header::{self, HeaderMap};
 use sha2::{Digest, Sha256};
+
+use super::headers::basic_login;
 
 /// It has no `Debug` and no `Display`, so that it slips into no message.
 pub struct Token(String);
@@ -22,11 +22,8 @@ impl Token {
     }
 
     pub(super) fn admits(&self, headers: &HeaderMap) -> bool {
-        let sent = headers.get(header::PROXY_AUTHORIZATION).and_then(|value| {
-            let (scheme, login) = value.to_str().ok()?.split_once(' ')?;
-            STANDARD.decode(login.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))
-        });
+        let sent = headers.get(header::PROXY_AUTHORIZATION).and_then(basic_login);
         // Comparing hashes takes a time that says nothing of the token.
-        sent.is_some_and(|sent| Sha256::digest(sent) == Sha256::digest(&self.0))
+        sent.is_some_and(|(_, sent)| Sha256::digest(sent) == Sha256::digest(&self.0))
     }
 }

@@ -27,7 +27,7 @@ struct Profile {
     adding: Vec<String>,
 }
 
-/// Certificates in PEM. They are read before the command starts, which so cannot add one.
+/// Certificates in PEM. They are read before the command starts, so that it cannot add one.
 #[derive(Default)]
 pub struct Roots {
     pub system: Vec<u8>,
@@ -89,14 +89,11 @@ fn new_certificates<'a>(pem: &'a [u8], seen: &mut BTreeSet<&'a [u8]>) -> Vec<u8>
 }
 
 /// Files in `$TMP`, which every backend can read. The proxy never reads them back.
-#[derive(Default)]
-pub struct Bundles {
-    files: Vec<PathBuf>,
-}
+pub struct Bundles(Vec<PathBuf>);
 
 impl Bundles {
-    /// That of all roots, and that of those which the system lacks. The commands of a session share
-    /// `$TMP`, so the names hold the run's.
+    /// One file holds all roots, and the other those that the system lacks. The commands of a session
+    /// share `$TMP`, so each name holds the run's id.
     fn paths(context: &Context) -> [PathBuf; 2] {
         ["all", "added"].map(|kind| context.tmp.join(format!(".roots-{}-{kind}.crt", context.run)))
     }
@@ -107,11 +104,11 @@ impl Bundles {
     }
 
     pub fn write(roots: &Roots, authority: &str, context: &Context) -> io::Result<Self> {
-        let mut bundles = Self::default();
+        let mut bundles = Self(Vec::new());
         let all = [&roots.system, &roots.own, authority.as_bytes(), b"\n"];
         for (path, parts) in Self::paths(context).into_iter().zip([&all[..], &all[1..]]) {
             let mut file = File::create_new(&path)?;
-            bundles.files.push(path);
+            bundles.0.push(path);
             parts.iter().try_for_each(|part| file.write_all(part))?;
         }
         Ok(bundles)
@@ -120,7 +117,7 @@ impl Bundles {
 
 impl Drop for Bundles {
     fn drop(&mut self) {
-        for file in &self.files {
+        for file in &self.0 {
             let _ = fs::remove_file(file);
         }
     }

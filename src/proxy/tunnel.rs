@@ -2,14 +2,16 @@
 
 use std::io;
 
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
+use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::time::{Instant, timeout_at};
 
-use super::client::Client;
-use super::egress::{Egress, Target};
+use super::egress::{Egress, Purpose, Target};
 use super::http::{self, HEAD_TIME};
 use super::opening::{Opening, classify};
 use super::relay;
+use super::stream::{Stream, rewound};
 use crate::policy::net::{Host, Refusal};
 
 /// A fatal `access_denied` alert, so that a TLS client can say why it was cut off.
@@ -18,10 +20,8 @@ const ACCESS_DENIED: [u8; 7] = [21, 3, 3, 0, 2, 2, 49];
 /// Why relaying stopped early.
 enum Stop {
     Closed,
-    /// Plain HTTP. A server that has had a part of the first line is not fresh.
-    Http {
-        server_is_fresh: bool,
-    },
+    /// Plain HTTP, with whether the server has already had a part of the first line.
+    Http(bool),
     /// TLS that is to be opened.
     Tls,
     Refused(Refusal),
@@ -33,13 +33,8 @@ impl From<io::Error> for Stop {
     }
 }
 
-pub async fn to_localhost(egress: &Egress, client: TcpStream, port: u16) {
-    captured(egress, client, Host::localhost(), port).await;
-}
-
 /// Serves a connection whose host and port are known, as if it had come with a CONNECT.
-pub async fn captured(egress: &Egress, client: TcpStream, host: Host, port: u16) {
-    let target = Target { host, port };
+pub async fn captured(egress: &Egress, client: TcpStream, target: Target) {
     if let Ok(server) = egress.open("TCP", &target).await {
         carry(egress, target, client, Vec::new(), server).await;
     }
@@ -49,31 +44,31 @@ pub async fn captured(egress: &Egress, client: TcpStream, host: Host, port: u16)
 pub async fn carry(
     egress: &Egress,
     target: Target,
-    client: TcpStream,
+    mut client: TcpStream,
     mut read: Vec<u8>,
-    server: TcpStream,
+    mut server: TcpStream,
 ) {
+    let (mut from_client, to_client) = client.split();
+    let (from_server, mut to_server) = server.split();
     let stop = if egress.policy.must_open(&target.host, target.port) {
-        check_opening(&target, &client, &mut read, None).await
+        check_opening(&target, &mut from_client, &mut read, None).await
     } else {
         let up = async {
-            check_opening(&target, &client, &mut read, Some(&server)).await?;
+            check_opening(&target, &mut from_client, &mut read, Some(&mut to_server)).await?;
             read = Vec::new();
-            Ok::<_, Stop>(relay::pump(&client, &server).await?)
+            Ok::<_, Stop>(relay::pump(from_client, to_server).await?)
         };
         // This runs from the start, as in some protocols the server speaks first.
-        let down = async { Ok(relay::pump(&server, &client).await?) };
+        let down = async { Ok(relay::pump(from_server, to_client).await?) };
         tokio::try_join!(up, down).map(drop)
     };
     match stop {
         Ok(()) | Err(Stop::Closed) => {}
-        Err(Stop::Http { server_is_fresh }) => {
-            let server = server_is_fresh.then_some(server);
-            http::serve_inside(egress, target, false, (Box::new(client), read), server).await;
+        Err(Stop::Http(is_partly_sent)) => {
+            let unused = (!is_partly_sent).then_some(server);
+            http::serve_inside(egress, target, rewound(client, read), unused).await;
         }
-        Err(Stop::Tls) => {
-            Box::pin(open(egress, target, Client::new(client, read.into(), None), server)).await
-        }
+        Err(Stop::Tls) => Box::pin(open_tls(egress, target, rewound(client, read), server)).await,
         Err(Stop::Refused(refusal)) => {
             egress.refuse("CONNECT", &target, refusal);
             let _ = client.try_write(&ACCESS_DENIED);
@@ -81,12 +76,10 @@ pub async fn carry(
     }
 }
 
-async fn open(egress: &Egress, target: Target, client: Client<TcpStream>, server: TcpStream) {
+async fn open_tls(egress: &Egress, mut target: Target, client: Box<dyn Stream>, server: TcpStream) {
+    target.purpose = Purpose::Tunnel { tls: true };
     let fault = match egress.tls.accept(&target.host, client).await {
-        Ok(client) => {
-            return http::serve_inside(egress, target, true, (client, Vec::new()), Some(server))
-                .await;
-        }
+        Ok(client) => return http::serve_inside(egress, target, client, Some(server)).await,
         Err(fault) => fault,
     };
     let why = match fault.get_ref().and_then(|cause| cause.downcast_ref()) {
@@ -100,18 +93,18 @@ async fn open(egress: &Egress, target: Target, client: Client<TcpStream>, server
     egress.refuse("CONNECT", &target, Refusal::Opaque(why));
 }
 
-/// Reads until the opening is known and has passed, and sends it on. With no `server` to send it
-/// to, the host is one whose requests must be seen.
+/// Reads until the opening is known and has passed, and sends it on. `server` is None for a host
+/// whose requests must be seen, which gets no raw byte.
 async fn check_opening(
     target: &Target,
-    client: &TcpStream,
+    client: &mut ReadHalf<'_>,
     read: &mut Vec<u8>,
-    server: Option<&TcpStream>,
+    mut server: Option<&mut WriteHalf<'_>>,
 ) -> Result<(), Stop> {
     let (mut sent, mut deadline) = (0, None);
     // A port of the host's loopback that is not opened is granted whole, whatever is spoken there.
     while server.is_none() || !target.host.is_localhost() {
-        match (classify(read, target.port), server) {
+        match (classify(read, target.port), &mut server) {
             (Opening::Opaque, Some(_)) => break,
             (Opening::Opaque, None) => {
                 return Err(Stop::Refused(Refusal::Opaque("the client speaks another protocol")));
@@ -120,14 +113,14 @@ async fn check_opening(
                 check_server_name(&target.host, name).map_err(Stop::Refused)?;
                 break;
             }
-            (Opening::Http, _) => return Err(Stop::Http { server_is_fresh: sent == 0 }),
+            (Opening::Http, _) => return Err(Stop::Http(sent > 0)),
             (Opening::Malformed, _) => {
                 let why = "the tunnel's opening is malformed, or too long";
                 return Err(Stop::Refused(Refusal::Malformed(why)));
             }
             // In another protocol this may be all that comes before a reply.
             (Opening::PartOfLine, Some(server)) => {
-                relay::send(server, &read[sent..]).await?;
+                server.write_all(&read[sent..]).await?;
                 sent = read.len();
             }
             (Opening::PartOfHello | Opening::PartOfLine, _) => {
@@ -143,7 +136,7 @@ async fn check_opening(
             return Ok(());
         }
     }
-    Ok(relay::send(server.ok_or(Stop::Tls)?, &read[sent..]).await?)
+    Ok(server.ok_or(Stop::Tls)?.write_all(&read[sent..]).await?)
 }
 
 fn check_server_name(checked: &Host, given: Option<Vec<u8>>) -> Result<(), Refusal> {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
+use scopeguard::{ScopeGuard, guard};
 use tokio::sync::{Mutex, OnceCell};
 
 use crate::policy::programs::HostCommand;
@@ -34,9 +35,6 @@ impl Vault {
             cell
         });
         drop(cells);
-        if let Some(fetched) = cell.get() {
-            return fetched.clone();
-        }
         let source = source.clone();
         let task = tokio::spawn(async move {
             let fetch = || async { fetch(&source).await.map_err(|why| format!("{source} {why}")) };
@@ -63,7 +61,10 @@ async fn fetch(source: &Source) -> Fetched {
 async fn run(command: &HostCommand) -> Fetched {
     let spawned = command.command(std::env::vars_os()).process_group(0).spawn();
     let mut child = spawned.map_err(|fault| format!("does not start: {fault}"))?;
-    let mut group = Group(Some(Pid::from_child(&child)));
+    // A command that is given up on is ended, with all that it started.
+    let kill_on_drop = guard(Pid::from_child(&child), |leader| {
+        let _ = kill_process_group(leader, Signal::KILL);
+    });
     let finished = tokio::task::spawn_blocking(move || {
         let mut output = Vec::new();
         if let Some(stdout) = child.stdout.take() {
@@ -73,22 +74,11 @@ async fn run(command: &HostCommand) -> Fetched {
     });
     let finished = tokio::time::timeout(COMMAND_TIME, finished).await;
     let finished = finished.map_err(|_| format!("takes over {} s", COMMAND_TIME.as_secs()))?;
-    group.0 = None;
+    ScopeGuard::into_inner(kill_on_drop);
     match finished {
         Ok(Ok((status, output))) if status.success() || output.len() > MAX_LENGTH => Ok(output),
         Ok(Ok((status, _))) => Err(format!("fails ({status})")),
         _ => Err("cannot be read".to_owned()),
-    }
-}
-
-/// Ends a command that is given up on, with all that it started.
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
     }
 }
 

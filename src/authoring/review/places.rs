@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Check;
 use crate::paths;
 use crate::policy::files::system;
-use crate::policy::net::{Url, url};
+use crate::policy::url::{self, Url};
 use crate::policy::{Action, Context};
 use crate::state::ResolvedSkill;
 use crate::sys::resolver;

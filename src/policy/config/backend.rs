@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 
 use crate::error::{Error, Result};
 use crate::policy::llm::Api;
-use crate::policy::net::{Host, Url};
+use crate::policy::net::Host;
+use crate::policy::url::Url;
 use crate::yaml::Node;
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,9 +1,8 @@
 //! The address guard: which addresses are not public, in any spelling.
 
 use std::net::{IpAddr, Ipv4Addr};
-use std::sync::LazyLock;
 
-use ipnet::{IpNet, Ipv6Net};
+use ipnet::IpNet;
 use miniserde::Deserialize;
 
 use crate::profiles;
@@ -23,45 +22,25 @@ struct Profile {
 struct Entry {
     range: String,
     kind: String,
+    /// Only a declared range that lies inside this one opens it.
     alone: Option<bool>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
-    let range = |entry: &'static Entry| Range {
-        range: entry.range.parse().expect("a range"),
-        kind: &entry.kind,
-        alone: entry.alone == Some(true),
-    };
-    Table {
-        non_public: PROFILE.non_public.iter().map(range).collect(),
-        wrappers: PROFILE.wrappers.iter().map(|range| range.parse().expect("a range")).collect(),
-    }
-});
-
-struct Table {
-    non_public: Vec<Range>,
-    wrappers: Vec<Ipv6Net>,
+fn range(text: &str) -> IpNet {
+    text.parse().expect("profiles/addresses.yaml holds valid ranges")
 }
 
-struct Range {
-    range: IpNet,
-    kind: &'static str,
-    /// Only a declared range that lies inside this one opens it.
-    alone: bool,
+fn non_public(address: IpAddr) -> Option<&'static Entry> {
+    PROFILE.non_public.iter().find(|entry| range(&entry.range).contains(&address))
 }
 
-impl Table {
-    fn find(&self, address: IpAddr) -> Option<&Range> {
-        self.non_public.iter().find(|entry| entry.range.contains(&address))
-    }
-
-    /// The IPv4 address that a packet to this one ends up at, or else the address itself.
-    fn unwrap(&self, address: IpAddr) -> IpAddr {
-        let (IpAddr::V6(outer), None) = (address, self.find(address)) else { return address };
-        self.wrappers.iter().find(|wrapper| wrapper.contains(&outer)).map_or(address, |wrapper| {
-            Ipv4Addr::from_bits((outer.to_bits() >> (96 - wrapper.prefix_len())) as u32).into()
-        })
-    }
+/// The IPv4 address that a packet to this one ends up at, or else the address itself.
+fn unwrapped(address: IpAddr) -> IpAddr {
+    let (IpAddr::V6(outer), None) = (address, non_public(address)) else { return address };
+    let mut wrappers = PROFILE.wrappers.iter().map(|text| range(text));
+    wrappers.find(|wrapper| wrapper.contains(&address)).map_or(address, |wrapper| {
+        Ipv4Addr::from_bits((outer.to_bits() >> (96 - wrapper.prefix_len())) as u32).into()
+    })
 }
 
 /// The address to declare and its kind, if `address` is neither public nor in `declared`.
@@ -70,17 +49,15 @@ pub fn guarded(
     own: &[IpAddr],
     declared: &[IpNet],
 ) -> Option<(IpAddr, &'static str)> {
-    [address, TABLE.unwrap(address)].into_iter().find_map(|address| {
-        let entry = TABLE.find(address);
+    [address, unwrapped(address)].into_iter().find_map(|address| {
+        let entry = non_public(address);
         let kind = match entry {
-            Some(entry) => entry.kind,
+            Some(entry) => &entry.kind,
             None if own.contains(&address) => OWN,
             None => return None,
         };
-        let opens = |range: &IpNet| {
-            range.contains(&address)
-                && entry.is_none_or(|entry| !entry.alone || entry.range.contains(range))
-        };
+        let bound = entry.filter(|entry| entry.alone == Some(true)).map(|it| range(&it.range));
+        let opens = |it: &IpNet| it.contains(&address) && bound.is_none_or(|all| all.contains(it));
         (!declared.iter().any(opens)).then_some((address, kind))
     })
 }

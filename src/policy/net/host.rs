@@ -9,10 +9,10 @@ const MAX_NAME: usize = 253;
 const MAX_LABEL: usize = 63;
 const LOCALHOST: &str = "localhost";
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Host(Kind);
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Kind {
     /// In lower case and the DNS alphabet, with no trailing dot. No resolver reads it as a number.
     Name(String),

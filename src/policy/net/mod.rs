@@ -1,18 +1,15 @@
 //! Which hosts a skill may reach, and at which addresses.
 
 mod address;
-mod capture;
 mod host;
 mod path;
 mod refusal;
-mod request;
 #[cfg(test)]
 pub mod request_tests;
+mod rule;
 #[cfg(test)]
 pub mod tests;
-pub mod url;
 
-use std::fmt::{self, Display};
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -20,14 +17,16 @@ use ipnet::IpNet;
 pub use host::{Host, LOOPBACK};
 use path::Path;
 pub use refusal::Refusal;
-use request::Requests;
-pub use url::Url;
+use rule::Destination;
+pub use rule::Hosts;
 
 use crate::error::{Error, Result};
-use crate::manifest::{HostRule, Manifest, Rule};
+use crate::manifest::{Manifest, Rule};
 
 /// The ports of a rule that names none.
 const WEB_PORTS: [u16; 2] = [80, 443];
+/// No process of a jail has the capability to bind a lower port.
+const LOWEST_PORT: u16 = 1024;
 
 /// The default allows nothing.
 #[derive(Clone, Debug, Default)]
@@ -39,37 +38,19 @@ pub struct Net {
     registries: Vec<Destination>,
 }
 
-/// An entry of `net.allow`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Destination {
-    hosts: Hosts,
-    port: Option<u16>,
-    requests: Requests,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Hosts {
-    /// Every host but `localhost`.
-    Any,
-    /// The names that end in this suffix, which starts with a dot.
-    Below(String),
-    Localhost,
-    One(Host),
-}
-
 impl Net {
     pub fn resolve(manifest: &Manifest) -> Result<Self> {
         Ok(Self {
             allow: parse_each(&manifest.hosts, Destination::of)?,
             private: parse_each(&manifest.private, |text| parse_range(text))?,
-            listen: parse_each(&manifest.listen, |text| capture::parse_port(text))?,
+            listen: parse_each(&manifest.listen, |text| parse_listen_port(text))?,
             registries: Vec::new(),
         })
     }
 
     /// Allows reading from a package registry at `host:port`.
     pub(super) fn add_registry(&mut self, place: &str) -> Result<()> {
-        let rule = Destination { requests: Requests::reads(), ..Destination::parse(place)? };
+        let rule = Destination::for_reading(place)?;
         if !self.allow.contains(&rule) {
             self.allow.push(rule.clone());
         }
@@ -79,13 +60,12 @@ impl Net {
 
     /// Whether no rule lets more than GET and HEAD go there.
     pub(super) fn is_read_only(&self, host: &Host, port: u16) -> bool {
-        self.requests(host, port).all(Requests::are_reads)
+        self.rules_for(host, port).all(Destination::only_reads)
     }
 
     /// The user chose a registry's name, so it may lead inside their network, but only for reading.
-    fn may_be_inside(&self, host: &Host, port: u16) -> bool {
-        self.registries.iter().any(|rule| rule.hosts.contains(host) && rule.port == Some(port))
-            && self.is_read_only(host, port)
+    fn may_be_private(&self, host: &Host, port: u16) -> bool {
+        self.registries.iter().any(|rule| rule.covers(host, port)) && self.is_read_only(host, port)
     }
 
     /// Whether no host can be reached.
@@ -126,32 +106,63 @@ impl Net {
         ports
     }
 
-    pub(super) fn connect(&self, host: &Host, port: u16) -> std::result::Result<(), Refusal> {
-        let mut named = self.allow.iter().filter(|rule| rule.hosts.contains(host)).peekable();
-        if named.peek().is_none() {
-            Err(Refusal::Host { host: host.clone(), port })
-        } else if named.any(|rule| rule.ports().contains(&port)) {
-            Ok(())
-        } else {
-            Err(Refusal::Port { host: host.clone(), port })
+    /// The ports of `net.listen`.
+    pub fn listen(&self) -> &[u16] {
+        &self.listen
+    }
+
+    /// The names that rules spell out. One may come more than once.
+    pub fn exact_names(&self) -> impl Iterator<Item = &Host> {
+        self.allow.iter().filter_map(|rule| match &rule.hosts {
+            Hosts::One(host) if host.name().is_some() => Some(host),
+            _ => None,
+        })
+    }
+
+    /// Each declared address with a port of its rule. `None` is every address.
+    pub fn addresses(&self) -> Vec<(Option<IpAddr>, u16)> {
+        let mut declared = Vec::new();
+        for rule in &self.allow {
+            let address = match &rule.hosts {
+                Hosts::Any => None,
+                Hosts::One(host) if host.address().is_some() => host.address(),
+                _ => continue,
+            };
+            declared.extend(rule.ports().iter().map(|port| (address, *port)));
+        }
+        declared
+    }
+
+    pub(super) fn look_up(&self, host: &Host) -> Result<(), Refusal> {
+        match self.allow.iter().any(|rule| rule.hosts.contains(host)) {
+            true => Ok(()),
+            // A lookup has no port. With this one, the suggested rule is the bare name.
+            false => Err(Refusal::Host { host: host.clone(), port: 443 }),
+        }
+    }
+
+    pub(super) fn connect(&self, host: &Host, port: u16) -> Result<(), Refusal> {
+        self.look_up(host).map_err(|_| Refusal::Host { host: host.clone(), port })?;
+        match self.rules_for(host, port).next() {
+            Some(_) => Ok(()),
+            None => Err(Refusal::Port { host: host.clone(), port }),
         }
     }
 
     /// Whether only some requests may go there. Rules add up, so one with no `methods` and no
     /// `paths` lets all through.
     pub fn is_narrowed(&self, host: &Host, port: u16) -> bool {
-        let mut rules = self.requests(host, port).peekable();
-        rules.peek().is_some() && !rules.any(Requests::are_all)
+        let mut rules = self.rules_for(host, port).peekable();
+        rules.peek().is_some() && rules.all(Destination::is_narrowed)
     }
 
     /// The hosts of the rules that have `methods` or `paths`.
     pub(super) fn narrowed(&self) -> impl Iterator<Item = &Hosts> {
-        self.allow.iter().filter(|rule| !rule.requests.are_all()).map(|rule| &rule.hosts)
+        self.allow.iter().filter(|rule| rule.is_narrowed()).map(|rule| &rule.hosts)
     }
 
-    fn requests(&self, host: &Host, port: u16) -> impl Iterator<Item = &Requests> {
-        let named = self.allow.iter().filter(move |rule| rule.hosts.contains(host));
-        named.filter(move |rule| rule.ports().contains(&port)).map(|rule| &rule.requests)
+    fn rules_for(&self, host: &Host, port: u16) -> impl Iterator<Item = &Destination> {
+        self.allow.iter().filter(move |rule| rule.covers(host, port))
     }
 
     pub(super) fn request(
@@ -160,22 +171,15 @@ impl Net {
         port: u16,
         method: &str,
         path: &str,
-    ) -> std::result::Result<(), Refusal> {
+    ) -> Result<(), Refusal> {
         self.connect(host, port)?;
-        if !self.is_narrowed(host, port) {
-            return Ok(());
-        }
         let parsed = Path::parse(path);
-        if self.requests(host, port).any(|rule| rule.hold(method, parsed.as_ref().ok())) {
+        if self.rules_for(host, port).any(|rule| rule.allows(method, parsed.as_ref().ok())) {
             return Ok(());
         }
         parsed.map_err(Refusal::Ambiguous)?;
-        Err(Refusal::Request {
-            host: host.clone().into(),
-            port,
-            method: method.into(),
-            path: path.into(),
-        })
+        let (host, method, path) = (host.clone().into(), method.into(), path.into());
+        Err(Refusal::Request { host, port, method, path })
     }
 
     pub(super) fn dial(
@@ -184,13 +188,13 @@ impl Net {
         port: u16,
         address: IpAddr,
         own: &[IpAddr],
-    ) -> std::result::Result<(), Refusal> {
+    ) -> Result<(), Refusal> {
         self.connect(host, port)?;
         if host.is_localhost() && LOOPBACK.contains(&address) {
             return Ok(());
         }
         match address::guarded(address, own, &self.private) {
-            Some((_, "private" | "loopback" | address::OWN)) if self.may_be_inside(host, port) => {
+            Some((_, "private" | "loopback" | address::OWN)) if self.may_be_private(host, port) => {
                 Ok(())
             }
             Some((address, kind)) => Err(Refusal::Address { address, kind }),
@@ -227,66 +231,10 @@ fn parse_range(text: &str) -> Result<IpNet> {
     Ok(range)
 }
 
-impl Destination {
-    fn of(rule: &HostRule) -> Result<Self> {
-        let host = Self::parse(&rule.host)?;
-        Ok(Self { requests: Requests::parse(rule)?, ..host })
-    }
-
-    fn parse(text: &str) -> Result<Self> {
-        if text.contains('/') {
-            return Err(Error::new(format!("`{text}` is not a host: it holds a `/`"))
-                .help("write a host and perhaps a port, as in `api.example.com:443`")
-                .help("a path belongs in `{ host: api.example.com, paths: [\"/v1/**\"] }`")
-                .help("a range of addresses belongs in `net.private`"));
-        }
-        let (hosts, port) = host::split_port(text)?;
-        Ok(Self { hosts: Hosts::parse(hosts)?, port, requests: Requests::default() })
-    }
-
-    fn ports(&self) -> &[u16] {
-        self.port.as_ref().map_or(&WEB_PORTS, std::slice::from_ref)
-    }
-}
-
-impl Hosts {
-    fn parse(text: &str) -> Result<Self> {
-        let misplaced = || {
-            Error::new(format!("`{text}` is not a valid wildcard"))
-                .help("`*` stands alone, or before a domain as in `*.example.com`")
-        };
-        match text.strip_prefix("*.") {
-            None if text == "*" => Ok(Self::Any),
-            rest if rest.unwrap_or(text).contains('*') => Err(misplaced()),
-            Some(domain) => {
-                Ok(Self::Below(format!(".{}", Host::parse(domain)?.name().ok_or_else(misplaced)?)))
-            }
-            None => {
-                let host = Host::parse(text)?;
-                Ok(if host.is_localhost() { Self::Localhost } else { Self::One(host) })
-            }
-        }
-    }
-
-    fn contains(&self, host: &Host) -> bool {
-        match self {
-            Self::Any => !host.is_localhost(),
-            Self::Below(suffix) => host.name().is_some_and(|name| name.ends_with(suffix)),
-            Self::Localhost => host.is_localhost(),
-            Self::One(one) => one == host,
-        }
-    }
-}
-
-impl Display for Destination {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.hosts {
-            Hosts::Any => f.write_str("*")?,
-            Hosts::Below(suffix) => write!(f, "*{suffix}")?,
-            Hosts::Localhost => Host::localhost().fmt(f)?,
-            Hosts::One(host) => host.fmt(f)?,
-        }
-        self.port.map_or(Ok(()), |port| write!(f, ":{port}"))?;
-        self.requests.fmt(f)
+fn parse_listen_port(text: &str) -> Result<u16> {
+    match text.parse() {
+        Ok(port @ LOWEST_PORT..) if !text.starts_with('+') => Ok(port),
+        _ => Err(Error::new(format!("`{text}` is not a port that a jail can listen on"))
+            .help(format!("write one number from {LOWEST_PORT} to 65535"))),
     }
 }

@@ -1,6 +1,8 @@
 //! The path of a URL, and the patterns of `paths`. A path is forwarded as it came, so one that
 //! servers read in differing ways is refused and not repaired.
 
+use percent_encoding::percent_decode_str;
+
 use crate::error::{Error, Result};
 
 const MAX_PATH: usize = 8 * 1024;
@@ -24,12 +26,12 @@ pub struct Pattern {
 
 impl Path {
     /// The error says what makes it ambiguous.
-    pub fn parse(text: &str) -> std::result::Result<Self, &'static str> {
+    pub fn parse(text: &str) -> Result<Self, &'static str> {
         if text.len() > MAX_PATH {
             return Err("the path is longer than 8 KiB");
         }
         let rest = text.strip_prefix('/').ok_or("the path does not start with `/`")?;
-        let segments = rest.split('/').map(decode).collect::<std::result::Result<Vec<_>, _>>()?;
+        let segments = rest.split('/').map(decode).collect::<Result<Vec<_>, _>>()?;
         // Some servers split at an encoded slash too.
         let parts = segments.iter().flat_map(|segment| segment.split(|it| *it == ENCODED_SLASH));
         let mut parts = parts.peekable();
@@ -46,24 +48,16 @@ impl Path {
     }
 }
 
-fn decode(segment: &str) -> std::result::Result<Segment, &'static str> {
-    let mut decoded = Vec::with_capacity(segment.len());
-    let mut bytes = segment.bytes();
-    while let Some(mut byte) = bytes.next() {
-        if byte == b'%' {
-            let mut digit = || char::from(bytes.next()?).to_digit(16);
-            let (high, low) = digit().zip(digit()).ok_or("the path holds a broken `%` escape")?;
-            byte = (high << 4 | low) as u8;
-        }
-        decoded.push(match byte {
-            b'/' => ENCODED_SLASH,
-            b'\\' => return Err("the path holds a backslash"),
-            b';' => return Err("the path holds a `;` parameter"),
-            b'%' => return Err("the path holds an encoded `%`, which may be decoded again"),
-            b'?' | b'#' => return Err("the path holds a `?` or a `#`"),
-            _ => byte,
-        });
-    }
+fn decode(segment: &str) -> Result<Segment, &'static str> {
+    let decoded = percent_decode_str(segment).map(|byte| match byte {
+        b'/' => Ok(ENCODED_SLASH),
+        b'\\' => Err("the path holds a backslash"),
+        b';' => Err("the path holds a `;` parameter"),
+        b'%' => Err("the path holds a broken escape, or an encoded `%` that may be decoded again"),
+        b'?' | b'#' => Err("the path holds a `?` or a `#`"),
+        _ => Ok(byte),
+    });
+    let decoded: Segment = decoded.collect::<Result<_, _>>()?;
     match str::from_utf8(&decoded) {
         Err(_) => Err("the path is not UTF-8"),
         Ok(text) if text.contains(char::is_control) => Err("the path holds a control character"),

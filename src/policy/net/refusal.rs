@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::path::Pattern;
-use super::{Host, WEB_PORTS, request};
+use super::{Host, WEB_PORTS, rule};
 use crate::text::clip;
 
 /// A longer path is not suggested as a rule.
@@ -75,7 +75,7 @@ impl Refusal {
             }
             // The skill chooses what it asks for, and `/**` must not come back as advice.
             Self::Request { host, port, method, path } => {
-                let is_exact = request::method(method)
+                let is_exact = rule::method(method)
                     .is_ok_and(|name| *name == **method && name != "NULL")
                     && path.len() <= MAX_SUGGESTED
                     && path.bytes().all(|byte| byte.is_ascii_graphic() && !b"*\"".contains(&byte))
@@ -84,11 +84,10 @@ impl Refusal {
                     format!("host: \"{host}:{port}\", methods: [{method}], paths: [\"{path}\"]");
                 is_exact.then(|| format!("net: {{ allow: [{{ {rule} }}] }}"))
             }
-            Self::Ambiguous(_) | Self::Opaque(_) => None,
             Self::Address { address, .. } => {
                 Some(format!("net: {{ private: [\"{}\"] }}", IpNet::from(*address)))
             }
-            Self::InvalidHost | Self::OtherName { .. } | Self::Malformed(_) => None,
+            _ => None,
         }
     }
 }

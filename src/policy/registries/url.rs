@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display};
 
-use crate::policy::net::{self, Host, url::basic_login};
+use crate::policy::net::Host;
+use crate::policy::url::{self, basic_login};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Url {
@@ -18,7 +19,7 @@ impl Url {
     /// None for anything but HTTP, and for text that could not go into a tool's settings as it is.
     pub fn parse(text: &str) -> Option<Self> {
         let text = without_logins(text);
-        let url = net::Url::parse(&text).ok()?;
+        let url = url::Url::parse(&text).ok()?;
         let (tls, port) = (url.is_https(), url.http_port()?);
         // The tools' settings get the address as the user wrote it, so no `/` is added.
         let is_bare = url.path == "/" && !text.ends_with('/') && url.suffix.is_empty();

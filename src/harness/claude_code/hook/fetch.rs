@@ -5,7 +5,7 @@ use super::tools::Jailed;
 use crate::audit::Record;
 use crate::error::{OrCannot, Result};
 use crate::policy::Action;
-use crate::policy::net::Url;
+use crate::policy::url::Url;
 use crate::sys::resolver;
 
 pub fn judge(jailed: &Jailed) -> Result<()> {

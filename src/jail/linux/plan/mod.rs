@@ -21,7 +21,7 @@ use crate::jail::Backend;
 use crate::paths::within;
 use crate::policy::environment::Environment;
 use crate::policy::files::{Files, Grant, Kind, name_matches};
-use crate::policy::net::Url;
+use crate::policy::url::Url;
 use crate::policy::{Context, Limits, Policy};
 
 pub const HOSTNAME: &str = "skilljail";

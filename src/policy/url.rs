@@ -3,7 +3,7 @@
 use hyper::Uri;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::Host;
+use super::net::Host;
 use crate::error::{Error, Result};
 
 #[derive(Debug)]
