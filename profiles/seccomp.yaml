@@ -84,11 +84,11 @@ rules:
   - calls: [openat, open, creat, openat2, execve, execveat, mkdir, mkdirat, mknod, mknodat, symlink,
             symlinkat, link, linkat, rename, renameat, renameat2, unlink, unlinkat, rmdir,
             truncate, chmod, fchmod, fchmodat, fchmodat2, setxattr, lsetxattr, fsetxattr, removexattr,
-            lremovexattr, fremovexattr, connect, bind]
+            lremovexattr, fremovexattr, chown, lchown, fchown, fchownat, connect, bind]
     if: [listener]
     do: ask
-  # Where all that is mounted writable is granted, owners and times need no further guard.
-  - calls: [chown, lchown, fchown, fchownat, utime, utimes, futimesat, utimensat]
+  # Where all that is mounted writable is granted, times need no further guard.
+  - calls: [utime, utimes, futimesat, utimensat]
     if: [listener, no-exact-mounts]
     do: ask
   - { calls: [listen], if: [no-namespaces], do: ask }

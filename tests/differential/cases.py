@@ -200,6 +200,7 @@ def wrong_arguments() -> None:
         ("mkdir", b"a/" * 3000, 0o700),
         ("open", None, os.O_WRONLY | os.O_CREAT, 0o600),
         ("open", b"", os.O_WRONLY | os.O_CREAT, 0o600),
+        ("chown", b"file", 1, 1),
         ("fchmod", 99, 0o600),
         ("setxattr", b"file", b"", b"x", 1, 0),
         ("removexattr", b"file", b"user.missing"),

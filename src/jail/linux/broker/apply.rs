@@ -152,7 +152,9 @@ fn apply_change(caller: &Caller, file: FileRef, change: Change) -> Outcome {
     let path = proc_path(&file.fd);
     match change {
         Change::Mode(mode) => rustix::fs::chmod(path, mode),
-        Change::Owner(user, group) => rustix::fs::chown(path, user, group),
+        // Other users do not exist in a user namespace, so there the kernel says EINVAL.
+        Change::Owner(user, group) => rustix::fs::chown(path, user, group)
+            .map_err(|errno| if errno == Errno::INVAL { Errno::PERM } else { errno }),
         Change::Size { size, limit } => return truncate(caller.thread, file, size, limit),
         Change::Times(times) => rustix::fs::utimensat(CWD, path, &times, AtFlags::empty()),
         Change::SetAttribute { name, value, flags } => {
