@@ -149,6 +149,6 @@ pub fn within(path: &Path, root: &Path) -> bool {
 }
 
 /// Whether `path` is one of `roots` or lies below one.
-pub fn within_any<'a>(path: &Path, roots: impl IntoIterator<Item = &'a PathBuf>) -> bool {
-    roots.into_iter().any(|root| within(path, root))
+pub fn within_any(path: &Path, roots: impl IntoIterator<Item = impl AsRef<Path>>) -> bool {
+    roots.into_iter().any(|root| within(path, root.as_ref()))
 }

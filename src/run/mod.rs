@@ -43,8 +43,8 @@ const CAUGHT: [Signal; 9] = [
 ];
 
 /// Runs a command in the skill's jail, and returns the status to exit with.
-pub fn run(request: &ResolvedSkill, command: &[OsString], backend: Option<Backend>) -> Result<u8> {
-    let ResolvedSkill { skill, context, state, policy, .. } = request;
+pub fn run(resolved: &ResolvedSkill, command: &[OsString], backend: Option<Backend>) -> Result<u8> {
+    let ResolvedSkill { skill, context, state, policy, .. } = resolved;
     policy.registries.write_settings(context, state)?;
     let identity = Record {
         skill: skill.name.clone(),
@@ -53,7 +53,7 @@ pub fn run(request: &ResolvedSkill, command: &[OsString], backend: Option<Backen
         ..Record::default()
     };
     let mut report = Report::new(Log::open(state)?, identity, policy.clone(), context.clone());
-    report.before_learning = request.before_learning.clone();
+    report.before_learning = resolved.before_learning.clone();
     let report = Arc::new(report);
     let program = command.first().ok_or_else(|| Error::new("there is no command to run"))?;
     let name = Some(program.to_string_lossy().into_owned());
@@ -65,10 +65,10 @@ pub fn run(request: &ResolvedSkill, command: &[OsString], backend: Option<Backen
             report.attempt(&Attempt { access: Access::Exec, target: path, program: String::new() });
             Ok(End::NotStarted(libc::EACCES))
         }
-        Some(_) => supervise(request, command, backend, &report),
+        Some(_) => supervise(resolved, command, backend, &report),
     };
     let (status, complaint) = match report.check().and(ended) {
-        Ok(end) => outcome(end, program, request),
+        Ok(end) => outcome(end, program, resolved),
         Err(error) => (REFUSED, Some(error)),
     };
     let reason = complaint.as_ref().map(|error| error.message.clone());
@@ -89,12 +89,12 @@ pub fn run(request: &ResolvedSkill, command: &[OsString], backend: Option<Backen
 }
 
 fn supervise(
-    request: &ResolvedSkill,
+    resolved: &ResolvedSkill,
     command: &[OsString],
     backend: Option<Backend>,
     report: &Arc<Report>,
 ) -> Result<End> {
-    let ResolvedSkill { context, state, policy, .. } = request;
+    let ResolvedSkill { context, state, policy, .. } = resolved;
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
     let cleanup = Cleanup::start()?;
     // A session has made its own.
@@ -104,7 +104,7 @@ fn supervise(
     let signals = Signals::catch(&CAUGHT).or_cannot("catch signals")?;
     let _foreground = watch::Foreground::remember();
     let tls = proxy::Tls::prepare(policy, context)?;
-    let mut jail = chooser(request, backend).start(policy, command, &cleanup)?;
+    let mut jail = chooser(resolved, backend).start(policy, command, &cleanup)?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();
@@ -115,7 +115,7 @@ fn supervise(
         jail.token.take(),
         Arc::new(move |decision| reporter.proxied(decision)),
     )?;
-    watch::watch(jail, &signals, request, report)
+    watch::watch(jail, &signals, resolved, report)
 }
 
 pub fn chooser(resolved: &ResolvedSkill, asked: Option<Backend>) -> Chooser<'_> {
@@ -128,7 +128,7 @@ pub fn chooser(resolved: &ResolvedSkill, asked: Option<Backend>) -> Chooser<'_> 
     }
 }
 
-fn outcome(end: End, program: &OsString, request: &ResolvedSkill) -> (u8, Option<Error>) {
+fn outcome(end: End, program: &OsString, resolved: &ResolvedSkill) -> (u8, Option<Error>) {
     let program = program.to_string_lossy();
     match end {
         End::Exited(status) => (status as u8, None),
@@ -144,7 +144,7 @@ fn outcome(end: End, program: &OsString, request: &ResolvedSkill) -> (u8, Option
             (NOT_ALLOWED, Some(Error::new(format!("cannot start `{program}`: {cause}"))))
         }
         End::Exceeded(limit) => {
-            let (name, value) = (limit.name(), limit.format(request.policy.limits.get(limit)));
+            let (name, value) = (limit.name(), limit.format(resolved.policy.limits.get(limit)));
             let error =
                 Error::new(format!("the run was ended: it went past its {name} limit of {value}"))
                     .help(format!("raise it with `limits: {{ {name}: ... }}`"));

@@ -38,11 +38,11 @@ pub enum End {
 pub fn watch(
     mut jail: Jail,
     signals: &Signals,
-    request: &ResolvedSkill,
+    resolved: &ResolvedSkill,
     report: &Report,
 ) -> Result<End> {
-    let limits = &request.policy.limits;
-    let space = Space::from_now(&request.context);
+    let limits = &resolved.policy.limits;
+    let space = Space::from_now(&resolved.context);
     let mut deadline = Instant::now() + Duration::from_secs(limits.get(Limit::Time));
     let mut looks = [Limit::Processes, Limit::Tmp].map(|limit| (limit, Instant::now() + INTERVAL));
     let look = |jail: &Jail, limit| match limit {

@@ -29,40 +29,7 @@ fn use_built_in_services() -> io::Result<()> {
 
 /// The addresses of this host's interfaces.
 pub fn own_addresses() -> io::Result<Vec<IpAddr>> {
-    let mut list = std::ptr::null_mut();
-    // SAFETY: the call only stores a pointer in `list`.
-    if unsafe { libc::getifaddrs(&mut list) } != 0 {
-        return Err(io::Error::last_os_error());
-    }
-    let mut addresses = Vec::new();
-    let mut next = list;
-    // SAFETY: `next` is null or an entry of the list, which is freed only after the loop.
-    while let Some(entry) = unsafe { next.as_ref() } {
-        // SAFETY: getifaddrs gives null or a whole address of the family that it states.
-        addresses.extend(unsafe { ip_of(entry.ifa_addr) });
-        next = entry.ifa_next;
-    }
-    // SAFETY: the list came from getifaddrs, and no reference into it is left.
-    unsafe { libc::freeifaddrs(list) };
-    Ok(addresses)
-}
-
-/// # Safety
-/// `address` is null, or points at a whole socket address of the family that it states.
-unsafe fn ip_of(address: *const libc::sockaddr) -> Option<IpAddr> {
-    // SAFETY: each cast is to the type of the stated family, and assumes no alignment.
-    unsafe {
-        match i32::from(address.as_ref()?.sa_family) {
-            libc::AF_INET => {
-                let address = address.cast::<libc::sockaddr_in>().read_unaligned();
-                Some(address.sin_addr.s_addr.to_ne_bytes().into())
-            }
-            libc::AF_INET6 => {
-                Some(address.cast::<libc::sockaddr_in6>().read_unaligned().sin6_addr.s6_addr.into())
-            }
-            _ => None,
-        }
-    }
+    Ok(if_addrs::get_if_addrs()?.iter().map(if_addrs::Interface::ip).collect())
 }
 
 #[cfg(test)]

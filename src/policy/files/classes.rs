@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use miniserde::Deserialize;
 
-use super::names::Harness;
 use super::{Cause, Guard};
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
@@ -30,6 +29,13 @@ pub struct Profile {
     pub harness: Harness,
     #[serde(rename = "harness-paths")]
     pub harness_paths: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Harness {
+    pub folder: String,
+    pub ordinary: String,
+    pub never: Vec<String>,
 }
 
 #[derive(Deserialize)]

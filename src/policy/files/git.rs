@@ -22,35 +22,23 @@ const MAX_INCLUDES: usize = 10;
 /// Bounds the nesting of submodule names.
 const MAX_DEPTH: usize = 8;
 
-profiles::embed!(static PROFILE: Profile = "git.yaml");
+profiles::embed!(pub static PROFILE: Profile = "git.yaml");
 
 #[derive(Deserialize)]
-struct Profile {
-    files: Vec<String>,
-    trees: Vec<String>,
-    except: Vec<String>,
+pub struct Profile {
+    pub files: Vec<String>,
+    pub trees: Vec<String>,
+    pub except: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Git {
-    pub files: Vec<String>,
-    pub trees: Vec<PathBuf>,
-    pub except: Vec<String>,
     /// Git folders with another name than `.git`: those of submodules, and bare repositories.
     /// They are listed by their folded paths.
     pub folders: PathMap<PathBuf>,
 }
 
 impl Git {
-    pub(super) fn new() -> Self {
-        Self {
-            files: PROFILE.files.clone(),
-            trees: PROFILE.trees.iter().map(PathBuf::from).collect(),
-            except: PROFILE.except.clone(),
-            folders: PathMap::new(),
-        }
-    }
-
     /// The part of a path below the git folder that holds it.
     pub fn inside<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         let folded = fold::path(path);
@@ -64,27 +52,27 @@ impl Git {
 
     pub fn protects(&self, path: &Path) -> bool {
         match self.inside(path) {
-            Some(rest) => !self.is_data(rest),
+            Some(rest) => !Self::is_data(rest),
             // Git takes any folder with a HEAD for a repository, and obeys the config beside it.
             None => path.ends_with(HEAD),
         }
     }
 
-    fn is_data(&self, rest: &Path) -> bool {
+    fn is_data(rest: &Path) -> bool {
         let mut parts = rest.iter();
         let rest = match (parts.next(), parts.next()) {
             (Some(first), Some(_)) if first == "worktrees" => parts.as_path(),
             _ => rest,
         };
-        if let Some(below) = self.trees.iter().find_map(|tree| paths::below(rest, tree)) {
-            return !below.iter().any(|name| any_name_matches(&self.except, name));
+        if let Some(below) = PROFILE.trees.iter().find_map(|it| paths::below(rest, it.as_ref())) {
+            return !below.iter().any(|name| any_name_matches(&PROFILE.except, name));
         }
         rest.to_str().is_some_and(|name| {
             let bare = name.strip_suffix(".lock").or(name.strip_suffix(".new")).unwrap_or(name);
             let depth = |text: &str| text.matches('/').count();
             let fits =
                 |it: &str| name_matches(it, bare.as_ref()) || name_matches(it, name.as_ref());
-            self.files.iter().any(|it| fits(it) && depth(it) == depth(name))
+            PROFILE.files.iter().any(|it| fits(it) && depth(it) == depth(name))
         })
     }
 }

@@ -139,7 +139,8 @@ impl Builder<'_> {
     fn system(&mut self, store_links: &[PathBuf]) {
         let system = system::profile();
         let mut resolver = paths::Resolver::default();
-        for path in system.code.iter().chain(&system.read).chain(store_links) {
+        let listed = system.code.iter().chain(&system.read).map(Path::new);
+        for path in listed.chain(store_links.iter().map(PathBuf::as_path)) {
             let Some(found) = resolver.resolve(path).ok().filter(|found| found.exists) else {
                 continue;
             };

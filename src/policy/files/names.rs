@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use musli::{Decode, Encode};
 
-use super::classes::{self, GIT_HOOKS, RUN_WRITTEN_CODE};
+use super::classes::{GIT_HOOKS, RUN_WRITTEN_CODE, profile};
 use super::git::{Git, HEAD};
 use super::pattern::{any_name_matches, bytes_match, name_matches};
 use super::{Cause, Guard, fold};
@@ -19,35 +19,21 @@ const VENV: &str = ".env";
 pub struct Names {
     /// The names of the undeclared classes.
     pub sensitive: Vec<(String, Guard)>,
-    pub ordinary: Vec<String>,
-    pub packages: Vec<String>,
     /// Installed packages whose folder has a secret's name: see [`is_venv`].
     pub venvs: BTreeSet<PathBuf>,
     pub packages_writable: bool,
-    pub harness: Harness,
     /// Absent when `git-hooks` is declared.
     pub git: Option<Git>,
 }
 
-#[derive(Clone, Debug, Default, Encode, Decode, miniserde::Deserialize)]
-pub struct Harness {
-    pub folder: String,
-    pub ordinary: String,
-    pub never: Vec<String>,
-}
-
 impl Names {
     pub fn without(declared: &[&str]) -> Self {
-        let profile = classes::profile();
-        let undeclared = profile.classes.iter().filter(|class| !declared.contains(&&*class.name));
+        let undeclared = profile().classes.iter().filter(|class| !declared.contains(&&*class.name));
         Self {
             sensitive: undeclared.flat_map(|class| class.names()).collect(),
-            ordinary: profile.ordinary.clone(),
-            packages: profile.packages.clone(),
             venvs: BTreeSet::new(),
             packages_writable: declared.contains(&RUN_WRITTEN_CODE),
-            harness: profile.harness.clone(),
-            git: (!declared.contains(&GIT_HOOKS)).then(Git::new),
+            git: (!declared.contains(&GIT_HOOKS)).then(Git::default),
         }
     }
 
@@ -60,10 +46,10 @@ impl Names {
                 return found.or(is_refused.then(|| Cause::Class(RUN_WRITTEN_CODE.to_owned())));
             }
             if let Some(&(_, next)) = parts.peek().filter(|_| self.is_harness(name)) {
-                if next == OsStr::new(&self.harness.ordinary) {
+                if next == OsStr::new(&profile().harness.ordinary) {
                     continue;
                 }
-                if write && any_name_matches(&self.harness.never, next) {
+                if write && any_name_matches(&profile().harness.never, next) {
                     return Some(Cause::Never(HARNESS_SETTINGS.to_owned()));
                 }
             }
@@ -90,7 +76,7 @@ impl Names {
         let folded = fold::name(name);
         let matching = self.sensitive.iter().filter(|(it, _)| bytes_match(it.as_bytes(), &folded));
         let guard = matching.map(|(_, guard)| guard).min_by_key(|guard| !guard.hides)?;
-        (!any_name_matches(&self.ordinary, name)).then_some(guard)
+        (!any_name_matches(&profile().ordinary, name)).then_some(guard)
     }
 
     /// Whether this name changes how those below it are judged. Such a name may not be a link, and
@@ -112,11 +98,11 @@ impl Names {
     }
 
     pub fn is_package(&self, name: &OsStr) -> bool {
-        any_name_matches(&self.packages, name)
+        any_name_matches(&profile().packages, name)
     }
 
     pub fn is_harness(&self, name: &OsStr) -> bool {
-        name_matches(&self.harness.folder, name)
+        name_matches(&profile().harness.folder, name)
     }
 }
 

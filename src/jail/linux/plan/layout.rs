@@ -94,14 +94,11 @@ fn share_session_tmp(mounts: &mut Mounts, folder: &Path) {
 
 fn mount_for(grant: &Grant, plan: &Plan) -> Result<Option<(PathBuf, Mount)>> {
     let root = grant.root.clone();
+    let mut whole = system::profile().mount_whole.iter().map(Path::new);
     Ok(match grant.kind {
         Kind::Scratch => Some((root, Mount::Host(true))),
-        Kind::System | Kind::Read => match system::profile()
-            .mount_whole
-            .iter()
-            .find(|whole| within(&root, whole))
-        {
-            Some(whole) => Some((whole.clone(), Mount::Host(false))),
+        Kind::System | Kind::Read => match whole.find(|whole| within(&root, whole)) {
+            Some(whole) => Some((whole.into(), Mount::Host(false))),
             None if grant.kind == Kind::System && root.starts_with("/etc") && root.is_file() => {
                 std::fs::File::open(&root).is_ok().then_some((root, Mount::Copy))
             }

@@ -5,22 +5,23 @@ use std::path::{Path, PathBuf};
 use super::regex::{exact, folded};
 use super::writer::Writer;
 use crate::paths::within;
-use crate::policy::files::git::{DOT_GIT, HEAD, is_dot_git};
-use crate::policy::files::{Files, Kind};
+use crate::policy::files::git::{DOT_GIT, HEAD, PROFILE, is_dot_git};
+use crate::policy::files::{Files, Kind, classes};
 
 pub fn define(out: &mut Writer, files: &Files) {
-    let (names, harness) = (&files.names, &files.names.harness);
+    let (names, classes) = (&files.names, classes::profile());
+    let harness = &classes.harness;
     let sensitive = names.sensitive.iter().map(|(name, _)| name);
     let (guarded, others): (Vec<_>, Vec<_>) = sensitive.partition(|name| **name == harness.folder);
     out.names("hidden-name", names.hidden().map(folded));
     out.names("protected-name", others.iter().map(|name| folded(name)));
-    out.names("ordinary-name", names.ordinary.iter().map(|name| folded(name)));
+    out.names("ordinary-name", classes.ordinary.iter().map(|name| folded(name)));
     out.names("harness-name", [folded(&harness.folder)]);
     out.names("guarded-harness-name", guarded.iter().map(|name| folded(name)));
     out.names("settings-name", harness.never.iter().map(|name| folded(name)));
     out.names("worktrees-name", [exact(&harness.ordinary)]);
-    out.names("package-name", names.packages.iter().map(|name| exact(name)));
-    let frozen = names.packages.iter().filter(|_| !names.packages_writable);
+    out.names("package-name", classes.packages.iter().map(|name| exact(name)));
+    let frozen = classes.packages.iter().filter(|_| !names.packages_writable);
     out.names("frozen-name", frozen.map(|name| folded(name)));
 
     let venvs = || names.venvs.iter().map(PathBuf::as_path).filter(|it| names.in_packages(it));
@@ -36,11 +37,12 @@ pub fn define(out: &mut Writer, files: &Files) {
 fn git(out: &mut Writer, files: &Files) {
     let guarded = files.names.git.as_ref();
     let git = guarded.cloned().unwrap_or_default();
+    let data = |names: &'static [String]| names.iter().filter(|_| guarded.is_some());
     out.names("git-name", guarded.map(|_| folded(DOT_GIT)));
     out.names("head-name", guarded.map(|_| folded(HEAD)));
-    out.names("git-file-name", git.files.iter().map(|name| exact(name)));
-    out.names("git-tree-name", git.trees.iter().map(|tree| exact(&tree.to_string_lossy())));
-    out.names("git-except-name", git.except.iter().map(|name| folded(name)));
+    out.names("git-file-name", data(&PROFILE.files).map(|name| exact(name)));
+    out.names("git-tree-name", data(&PROFILE.trees).map(|tree| exact(tree)));
+    out.names("git-except-name", data(&PROFILE.except).map(|name| folded(name)));
 
     let mut folders: Vec<&Path> = git.folders.values().flatten().map(PathBuf::as_path).collect();
     folders.sort();

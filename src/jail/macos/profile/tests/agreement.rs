@@ -103,9 +103,12 @@ impl Pair<'_> {
             ),
             (
                 "a folder with a template's name, such as .env.example",
-                above
-                    .iter()
-                    .any(|name| files.names.ordinary.iter().any(|it| name_matches(it, name))),
+                above.iter().any(|name| {
+                    crate::policy::files::classes::profile()
+                        .ordinary
+                        .iter()
+                        .any(|it| name_matches(it, name))
+                }),
             ),
             (
                 "a link or folder in a .git or .claude, in a virtual environment named .env",
