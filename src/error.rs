@@ -52,6 +52,10 @@ impl Error {
         self
     }
 
+    pub fn helps(self, lines: impl IntoIterator<Item = String>) -> Self {
+        lines.into_iter().fold(self, Self::help)
+    }
+
     /// An unknown name, with the nearest right one or else all of them.
     pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();

@@ -15,31 +15,19 @@ struct ProjectKind {
     words: String,
 }
 
-pub struct BaselineProposal {
-    /// Presets, each with words that follow "may".
-    pub presets: Vec<(String, String)>,
-}
-
-impl BaselineProposal {
-    /// None if the baseline has `edit`: the user has answered this before.
-    pub fn of(project: &Project) -> Result<Option<Self>> {
-        if manifests::baselines(&project.state, &project.workspace)?
-            .iter()
-            .any(|it| super::holds(it, "edit"))
-        {
-            return Ok(None);
-        }
-        let edit = "write the project's files, less its secrets and hooks, and commit with git";
-        let mut presets = vec![("edit".to_owned(), edit.to_owned())];
-        for kind in PROJECTS.iter() {
-            if kind.marks.iter().any(|mark| project.workspace.join(mark).is_file()) {
-                presets.push((kind.preset.clone(), kind.words.clone()));
-            }
-        }
-        Ok(Some(Self { presets }))
+/// Presets, each with words that follow "may". None if the baseline has `edit`: the user has
+/// answered this before.
+pub fn propose_baseline(project: &Project) -> Result<Option<Vec<[String; 2]>>> {
+    let baselines = manifests::baselines(&project.state, &project.workspace)?;
+    if baselines.iter().any(|it| super::holds(it, "edit")) {
+        return Ok(None);
     }
-
-    pub fn rules(&self) -> Vec<String> {
-        self.presets.iter().map(|(preset, _)| preset.clone()).collect()
+    let edit = "write the project's files, less its secrets and hooks, and commit with git";
+    let mut presets = vec![["edit".to_owned(), edit.to_owned()]];
+    for kind in PROJECTS.iter() {
+        if kind.marks.iter().any(|mark| project.workspace.join(mark).is_file()) {
+            presets.push([kind.preset.clone(), kind.words.clone()]);
+        }
     }
+    Ok(Some(presets))
 }

@@ -5,7 +5,7 @@ mod baseline;
 
 use std::sync::Arc;
 
-pub use baseline::BaselineProposal;
+pub use baseline::propose_baseline;
 
 use crate::error::{Error, Result, Source};
 use crate::infer::proposal::Decision;
@@ -30,7 +30,7 @@ pub struct Approval {
     pub status: Result<Status>,
     /// Only for a skill that ships no manifest.
     pub proposal: Option<Proposal>,
-    /// The user's copy as it is, and as a yes leaves it.
+    /// The user's copy of the manifest: the stored one, if any, and the one that a yes stores.
     copy: Option<(Option<Arc<Source>>, Arc<Source>)>,
 }
 
@@ -178,11 +178,6 @@ impl Approval {
     pub fn grants(&self, most: usize) -> Vec<String> {
         let words = |it: &&Decision| Vec::from_iter(it.rules.iter().map(quote)).join(" ");
         self.decisions().iter().take(most).map(words).map(escape).collect()
-    }
-
-    /// A skill can gain a manifest in an update, and the user's copy then hides it.
-    pub fn hides_a_manifest(&self) -> bool {
-        matches!(self.resolved.loaded.source, ManifestSource::User(_)) && self.proposal.is_none()
     }
 }
 

@@ -4,12 +4,10 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use miniserde::Serialize;
-
 use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
-use super::{INVALID, WRONG_CALL, fail, onboard, print, print_json};
+use super::{Skills, finish, onboard, print, section, wrong_call};
 use crate::approval::Approval;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::{self, Catalog};
@@ -50,40 +48,31 @@ pub struct Args {
     skill: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Approved {
-    ok: bool,
-    skills: Vec<Listed>,
-}
-
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.all == args.skill.is_some() || args.all && args.trust {
-        let error = Error::new("name one skill, or pass `--all` without `--trust`");
-        return Ok(fail(&error.help("see `skilljail approve --help`"), args.json, WRONG_CALL));
+        return wrong_call(
+            "approve",
+            "name one skill, or pass `--all` without `--trust`",
+            args.json,
+        );
     }
     ask::refuse_agent("approve")?;
     let project = claude_code::project(args.workspace.as_deref())?;
     let skills = match &args.skill {
         Some(skill) => {
             let skill = Catalog::of(&project)?.open(skill)?;
-            let status = if args.trust {
-                mark(args, &skill, &project)
-            } else {
-                lock(args, &skill, &project)
-            };
-            vec![Listed::new(&skill, &Ok(status?))]
+            let accept = if args.trust { mark } else { lock };
+            vec![Listed::new(&skill, &Ok(accept(args, &skill, &project)?))]
         }
         None => onboard::review(&project, args.yes, args.json)?,
     };
     let ok = skills.iter().all(Listed::is_accepted);
-    if args.json {
-        print_json(&Approved { ok, skills });
-    } else if !args.all || skills.is_empty() {
-        print(&Listed::render(&skills));
-    } else if ok {
-        print("Every installed skill is approved.\n");
-    }
-    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
+    let text = match (args.all && !skills.is_empty(), ok) {
+        (false, _) => Listed::render(&skills),
+        (true, true) => "Every installed skill is approved.\n".to_owned(),
+        (true, false) => String::new(),
+    };
+    finish(args.json, &Skills { ok, skills }, &text, ok)
 }
 
 fn mark(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
@@ -104,7 +93,7 @@ fn lock(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
     let mut approval = Approval::of(skill.clone(), project)?;
     let is_new = matches!(approval.status, Ok(Status::Unapproved));
     if !approval.is_approved() {
-        trust::refuse_denied(&trust::asked_at_approval(&approval.resolved))?;
+        trust::check_approvable(&approval.resolved)?;
         let question = format!("Approve {}?", escape(&skill.name));
         if !confirm(args, skill, |style| describe(&approval, style), &question)? {
             return Ok(approval.status.unwrap_or(Status::Unapproved));
@@ -142,15 +131,9 @@ pub fn describe(approval: &Approval, style: Style) -> String {
     let rights = ask::rights_and_notes(resolved, style);
     out +=
         &format!("\n{}", rights.replace(&format!("({}", onboard::ANY_PROJECT), "(<any project>"));
-    let mut add = |heading: String, lines: Vec<String>| {
-        if !lines.is_empty() {
-            out += &format!("\n{heading}\n");
-            out.extend(lines.iter().map(|line| format!("  {line}\n")));
-        }
-    };
-    add(style.yellow("Flagged"), choices::flags(approval).map(escape).collect());
+    out += &section(&style.yellow("Flagged"), choices::flags(approval));
     if let Ok(Status::Changed(changes)) = status {
-        add(style.red("Changed since it was approved"), changes.lines(NAMED));
+        out += &section(&style.red("Changed since it was approved"), changes.lines(NAMED));
     }
     out
 }

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 
 use super::rights::Rights;
-use crate::approval::Approval;
+use super::{section, wrap};
 use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::inspect;
 use crate::jail;
@@ -15,7 +15,6 @@ use crate::text::{Style, escape};
 
 /// Agents set these for the commands that they start.
 const AGENT_VARIABLES: [&str; 2] = ["CLAUDECODE", "AI_AGENT"];
-const WIDTH: usize = 80;
 
 /// The terminal itself, as stdin and stdout may be a command's.
 pub struct Terminal(File);
@@ -77,15 +76,13 @@ fn numbers(answer: &str, listed: usize) -> std::result::Result<Vec<usize>, &str>
 
 /// `start`, then the items with commas between, escaped and in lines that fit a terminal.
 pub fn fill(start: &str, items: &[String], indent: &str) -> String {
-    let mut lines = vec![escape(start)];
-    for (at, item) in items.iter().enumerate() {
-        let item = escape(item) + if at + 1 < items.len() { "," } else { "" };
-        match lines.last_mut().filter(|line| at == 0 || line.len() + item.len() < WIDTH) {
-            Some(line) => *line += &format!(" {item}"),
-            None => lines.push(format!("{indent}{item}")),
-        }
+    let comma = |at| if at + 1 < items.len() { "," } else { "" };
+    let mut words: Vec<_> =
+        items.iter().enumerate().map(|(at, it)| escape(it) + comma(at)).collect();
+    if let Some(first) = words.first_mut() {
+        *first = format!("{} {first}", escape(start));
     }
-    lines.join("\n") + "\n"
+    wrap(&words, indent).join("\n") + "\n"
 }
 
 pub fn refuse_agent(command: &str) -> Result<()> {
@@ -101,15 +98,16 @@ pub fn refuse_agent(command: &str) -> Result<()> {
     }
 }
 
-/// Not escaped.
-pub fn hidden_manifest(approval: &Approval) -> Option<String> {
-    let copy = approval.resolved.loaded.source.path().filter(|_| approval.hides_a_manifest())?;
-    Some(format!("your own copy stands in for the skill's manifest: {}", copy.display()))
+/// A skill can gain a manifest in an update, and the user's copy then hides it. Not escaped.
+pub fn hidden_manifest(resolved: &ResolvedSkill) -> Option<String> {
+    let ManifestSource::User(copy) = &resolved.loaded.source else { return None };
+    let note = format!("your own copy stands in for the skill's manifest: {}", copy.display());
+    manifest::is_shipped(&resolved.skill).then_some(note)
 }
 
 /// All that a user should know before accepting a skill.
 pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
-    let mut out = Rights::of(resolved).render(resolved, &resolved.risk(), style);
+    let mut out = Rights::of(resolved).render(resolved, style);
     let hazards = inspect::hazards(&resolved.skill).into_iter().map(|hazard| hazard.to_string());
     let source = match &resolved.loaded.source {
         ManifestSource::Declared(path) => {
@@ -118,18 +116,11 @@ pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
         ManifestSource::User(path) if !manifest::is_shipped(&resolved.skill) => {
             Some(format!("it has no manifest, so one is inferred, and kept in {}", path.display()))
         }
-        ManifestSource::User(path) => {
-            Some(format!("your own copy stands in for the skill's manifest: {}", path.display()))
-        }
-        _ => None,
+        _ => hidden_manifest(resolved),
     };
     let baseline =
         (!resolved.baseline.is_empty()).then(|| "these rights include your baseline".into());
-    let notes: Vec<String> = hazards.chain(source).chain(baseline).collect();
-    if !notes.is_empty() {
-        out += &format!("\n{}\n", style.yellow("Notes"));
-        out.extend(notes.iter().map(|note| format!("  {}\n", escape(note))));
-    }
+    out += &section(&style.yellow("Notes"), hazards.chain(source).chain(baseline));
     out.extend(resolved.policy.registries.warnings.iter().map(|it| it.render_warning(style)));
     out
 }

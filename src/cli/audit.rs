@@ -1,6 +1,6 @@
 //! `skilljail audit`: prints the log, verifies its chain, or fails if it holds denials.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -30,7 +30,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let folder = State::locate(&state::home()?)?.root().join("audit");
-    let summary = print(args, &folder, &mut BufWriter::new(UntilClosed(io::stdout().lock())))
+    let summary = print(args, &folder)
         .or_cannot(format_args!("read the audit log in {}", folder.display()))?;
     let checked = args.verify || args.denials;
     if let Some(fault) = summary.fault.as_ref().filter(|_| !args.json) {
@@ -39,13 +39,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         if checked {
             return Err(error);
         }
-        eprint!("{}", error.render_warning(Style::of(&io::stderr())));
+        super::print_warning(&error);
     }
     let failed = checked && summary.fault.is_some() || args.denials && summary.denials > 0;
     Ok(ExitCode::from(u8::from(failed)))
 }
 
-fn print(args: &Args, folder: &Path, out: &mut impl Write) -> io::Result<Summary> {
+fn print(args: &Args, folder: &Path) -> io::Result<Summary> {
     let style = Style::of(&io::stdout());
     // Nothing is printed before the log has been opened, so that an error can stand alone.
     let mut opening = Some("{\"records\":[");
@@ -53,17 +53,17 @@ fn print(args: &Args, folder: &Path, out: &mut impl Write) -> io::Result<Summary
         let shown = if args.denials { entry.denials() > 0 } else { !args.verify };
         match (shown, args.json) {
             (false, _) => Ok(()),
-            (true, true) => write!(out, "{}\n{line}", opening.take().unwrap_or(",")),
-            (true, false) => writeln!(out, "{}", describe(entry, style)),
+            (true, true) => emit(&format!("{}\n{line}", opening.take().unwrap_or(","))),
+            (true, false) => emit(&(describe(entry, style) + "\n")),
         }
     })?;
     if args.json {
         let (intact, rest) = (summary.fault.is_none(), json::to_string(&summary));
-        writeln!(out, "{}],\"intact\":{intact},{}", opening.unwrap_or(""), &rest[1..])?;
+        emit(&format!("{}],\"intact\":{intact},{}\n", opening.unwrap_or(""), &rest[1..]))?;
     } else {
-        writeln!(out, "{}", conclude(&summary, args.verify))?;
+        emit(&(conclude(&summary, args.verify) + "\n"))?;
     }
-    out.flush().map(|()| summary)
+    Ok(summary)
 }
 
 fn describe(entry: &Entry, style: Style) -> String {
@@ -72,22 +72,15 @@ fn describe(entry: &Entry, style: Style) -> String {
         Some(port) => format!("{host}:{port}"),
         None => host.clone(),
     });
-    let note = match entry.event.as_str() {
-        event if event == Event::Omitted.name() => {
-            Some(format!("{} counted only", count(number, "denial")))
-        }
-        event if event == Event::Torn.name() => {
-            Some(format!("{} of a record dropped", count(number, "byte")))
-        }
-        event if event == Event::Lost.name() => {
-            Some(format!("{} could not be written", count(number, "record")))
-        }
-        event if event == Event::Pruned.name() => {
-            let through = entry.through.unwrap_or(0);
-            Some(format!("records up to {through}, with {}", count(number, "denial")))
-        }
-        _ => entry.status.map(|status| format!("status {status}")),
-    };
+    let through = entry.through.unwrap_or(0);
+    let notes = [
+        (Event::Omitted, format!("{} counted only", count(number, "denial"))),
+        (Event::Torn, format!("{} of a record dropped", count(number, "byte"))),
+        (Event::Lost, format!("{} could not be written", count(number, "record"))),
+        (Event::Pruned, format!("records up to {through}, with {}", count(number, "denial"))),
+    ];
+    let note = notes.into_iter().find(|(event, _)| event.name() == entry.event).map(|it| it.1);
+    let note = note.or(entry.status.map(|status| format!("status {status}")));
     let reason = entry.reason.as_ref().map(|reason| format!("({reason})"));
     let parts = [&entry.method, &place, &entry.path, &entry.program, &note, &reason];
     let what: Vec<String> = parts.into_iter().flatten().map(escape).collect();
@@ -110,21 +103,9 @@ fn conclude(summary: &Summary, verify: bool) -> String {
 }
 
 /// Discards output once its reader has gone, so that `| head` leaves the verdict as it is.
-struct UntilClosed<W>(W);
-
-impl<W: Write> Write for UntilClosed<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        unless_closed(self.0.write(bytes), bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        unless_closed(self.0.flush(), ())
-    }
-}
-
-fn unless_closed<T>(outcome: io::Result<T>, instead: T) -> io::Result<T> {
-    match outcome {
-        Err(fault) if fault.kind() == ErrorKind::BrokenPipe => Ok(instead),
+fn emit(text: &str) -> io::Result<()> {
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(fault) if fault.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome,
     }
 }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use miniserde::Serialize;
 
 use super::rights::Rights;
-use super::{Problem, print, print_json, table};
+use super::{Problem, print, print_json, print_warning, table};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect;
 use crate::jail::cleanup::Cleanup;
@@ -89,9 +89,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         print_json(&checked);
     } else {
         print(&render(&checked, &resolved, Style::of(&io::stdout())));
-        warnings
-            .iter()
-            .for_each(|warning| text::warn(&warning.render_warning(Style::of(&io::stderr()))));
+        warnings.iter().for_each(print_warning);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -104,21 +102,16 @@ fn warnings(resolved: &ResolvedSkill) -> Vec<Error> {
             target.display()
         ))
     });
-    resolved
-        .loaded
-        .warnings
-        .iter()
-        .chain(&resolved.policy.programs.warnings)
-        .cloned()
-        .chain(strays)
-        .chain(inspect::hazards(&resolved.skill).iter().map(|it| Error::new(it.to_string())))
-        .collect()
+    let hazards =
+        inspect::hazards(&resolved.skill).into_iter().map(|it| Error::new(it.to_string()));
+    let stated = resolved.loaded.warnings.iter().chain(&resolved.policy.programs.warnings);
+    stated.cloned().chain(strays).chain(hazards).collect()
 }
 
 fn render(checked: &Checked, resolved: &ResolvedSkill, style: Style) -> String {
     let mut out = format!("{}: {}\n", style.bold(&escape(&checked.skill)), style.green("valid"));
     out += &format!("manifest: {}\n\n", escape(resolved.loaded.source.to_string()));
-    out += &checked.rights.render(resolved, &checked.risks, style);
+    out += &checked.rights.render(resolved, style);
     out += &format!("\n{}\n", style.bold(&format!("Enforcement points ({})", checked.backend)));
     out += &table(
         checked.enforcement.iter().map(|point| [point.rule.clone(), point.mechanism.clone()]),

@@ -1,7 +1,7 @@
 //! What a review shows: the safe tier, and a numbered list of all that goes beyond it.
 
 use super::ask::{self, Terminal, fill};
-use super::onboard::warn;
+use super::{print_error, section};
 use crate::approval::Approval;
 use crate::error::Result;
 use crate::harness::claude_code::inspect;
@@ -47,18 +47,16 @@ pub fn safe_tier(approvals: &[Approval], style: Style) -> String {
         }
         out += &fill(&format!("{:COLUMN$} runs", left.trim_end()), &runs, &" ".repeat(COLUMN + 6));
     }
-    let flags = approvals.iter().flat_map(|approval| {
-        let hazards =
-            inspect::hazards(&approval.resolved.skill).into_iter().map(|it| it.to_string());
-        hazards
-            .chain(flags(approval))
-            .map(|flag| format!("  {}: {}\n", name(approval), escape(flag)))
+    let flagged = approvals.iter().flat_map(|approval| {
+        warnings(approval).map(|warning| format!("{}: {warning}", name(approval)))
     });
-    let flags: String = flags.collect();
-    if !flags.is_empty() {
-        out += &format!("\n{}\n{flags}", style.yellow("Flagged"));
-    }
-    out
+    out + &section(&style.yellow("Flagged"), flagged)
+}
+
+/// What a skill does outside any jail, and then its [`flags`]. Not escaped.
+fn warnings(approval: &Approval) -> impl Iterator<Item = String> {
+    let hazards = inspect::hazards(&approval.resolved.skill).into_iter();
+    hazards.map(|hazard| hazard.to_string()).chain(flags(approval))
 }
 
 /// The risky chains that inference saw. Not escaped.
@@ -134,7 +132,7 @@ impl<'a> Choices<'a> {
                 match trust::grant(Target::Skill(skill.clone()), &decision.rules, project) {
                     Ok(_) => names.push(name(approval)),
                     Err(error) => {
-                        warn(&error.help(format!("`{}` was not granted that", skill.name)))
+                        print_error(&error.help(format!("`{}` was not granted that", skill.name)))
                     }
                 }
                 match Approval::stored(skill, project) {
@@ -163,10 +161,8 @@ impl<'a> Choices<'a> {
             out.extend(lines.iter().map(|line| format!("       {line}\n")));
         };
         for approval in self.waiting.iter().map(|at| &*self.approvals[*at]) {
-            let hazards = inspect::hazards(&approval.resolved.skill);
-            let notes = hazards.iter().map(ToString::to_string).chain(flags(approval));
-            let mut lines: Vec<_> =
-                notes.chain(ask::hidden_manifest(approval)).map(escape).collect();
+            let notes = warnings(approval).chain(ask::hidden_manifest(&approval.resolved));
+            let mut lines: Vec<_> = notes.map(escape).collect();
             let heading = match &approval.status {
                 Ok(Status::Changed(changes)) => {
                     lines.extend(changes.lines(8));
@@ -198,10 +194,8 @@ impl<'a> Choices<'a> {
                 }
                 _ => format!("{}, {cited}", name(self.approvals[*at])),
             };
-            entry(
-                heading,
-                rules.lines().map(str::to_owned).chain(skills.iter().map(line)).collect(),
-            );
+            let rules = rules.lines().map(str::to_owned);
+            entry(heading, rules.chain(skills.iter().map(line)).collect());
         }
         if self.unlisted > 0 {
             out += &format!("\n`skilljail approve SKILL` lists {} more.\n", self.unlisted);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{print, print_json, table};
+use super::{finish, table};
 use crate::error::Result;
 use crate::jail::linux::plan::Plan;
 use crate::jail::macos::profile;
@@ -47,21 +47,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut compiled = plan.describe();
     // Each run has a `$TMP` of its own, and the same policy should print the same.
     let tmp = resolved.context.tmp.to_string_lossy();
-    compiled
-        .steps
-        .iter_mut()
-        .filter(|step| step.subject == tmp)
-        .for_each(|step| step.subject = "$TMP".to_owned());
-    if args.json {
-        print_json(&compiled);
-    } else {
-        let rows = compiled
-            .steps
-            .into_iter()
-            .map(|step| [step.stage, step.action, step.subject, step.detail]);
-        print(&format!("backend {}\n{}", compiled.backend, table(rows)));
+    for step in compiled.steps.iter_mut().filter(|step| step.subject == tmp) {
+        step.subject = "$TMP".to_owned();
     }
-    Ok(ExitCode::SUCCESS)
+    let rows = compiled.steps.iter().map(|it| [&it.stage, &it.action, &it.subject, &it.detail]);
+    let text = format!("backend {}\n{}", compiled.backend, table(rows));
+    finish(args.json, &compiled, &text, true)
 }
 
 /// The proxy's port and the tag are each run's own, so stand-ins take their place.
@@ -84,13 +75,9 @@ fn seatbelt(resolved: &ResolvedSkill, json: bool) -> Result<ExitCode> {
         let is_tmp = value == resolved.context.tmp;
         Parameter { name, value: if is_tmp { "$TMP".into() } else { value.display().to_string() } }
     });
-    if json {
-        let (backend, parameters) = (Backend::Seatbelt.name(), parameters.collect());
-        print_json(&Printed { backend, profile: profile.text, parameters });
-    } else {
-        let lines = parameters.map(|it| format!(";; -D {}={}\n", it.name, escape(it.value)));
-        let lines: String = lines.collect();
-        print(&format!("{}\n;; The parameters, which a run passes apart.\n{lines}", profile.text));
-    }
-    Ok(ExitCode::SUCCESS)
+    let (profile, parameters) = (profile.text, Vec::from_iter(parameters));
+    let line = |it: &Parameter| format!(";; -D {}={}\n", it.name, escape(&it.value));
+    let lines: String = parameters.iter().map(line).collect();
+    let text = format!("{profile}\n;; The parameters, which a run passes apart.\n{lines}");
+    finish(json, &Printed { backend: Backend::Seatbelt.name(), profile, parameters }, &text, true)
 }

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::{INVALID, WRONG_CALL, fail, print, print_json, table};
-use crate::error::{Error, Result};
+use super::{finish, table, wrong_call};
+use crate::error::Result;
 use crate::harness::claude_code::{self, Catalog};
 use crate::skill::Skill;
 use crate::state::{Project, ResolvedSkill};
-use crate::trust::{self, Action, Finding, Privileges, Status};
+use crate::trust::{self, Finding, Privileges, Status};
 
 /// Say what would be asked or denied if these skills became active in this order.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -42,37 +42,29 @@ struct Composed {
 #[derive(Serialize)]
 struct Found {
     skill: String,
-    rule: String,
-    action: String,
+    rule: &'static str,
+    action: &'static str,
     text: String,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.skills.is_empty() {
-        let error = Error::new("no skill was named").help("see `skilljail compose --help`");
-        return Ok(fail(&error, args.json, WRONG_CALL));
+        return wrong_call("compose", "no skill was named", args.json);
     }
     let project = claude_code::project(args.workspace.as_deref())?;
     let (catalog, mut earlier, mut findings) = (Catalog::of(&project)?, Vec::new(), Vec::new());
+    let strict = args.strict || project.state.config()?.strict;
     for skill in &args.skills {
         let skill = catalog.open(skill)?;
-        let found = activate(&skill, &project, args.strict, &mut earlier)?;
-        findings.extend(found.into_iter().map(|Finding { rule, action, text }| Found {
-            skill: skill.name.clone(),
-            rule: rule.to_owned(),
-            action: if action == Action::Ask { "ask" } else { "deny" }.to_owned(),
-            text,
-        }));
+        for Finding { rule, text } in activate(&skill, &project, strict, &mut earlier)? {
+            let action = if strict || matches!(rule, "R2" | "R3" | "R5") { "deny" } else { "ask" };
+            findings.push(Found { skill: skill.name.clone(), rule, action, text });
+        }
     }
     let ok = findings.is_empty();
-    if args.json {
-        print_json(&Composed { ok, findings });
-    } else if ok {
-        print("No rule is triggered.\n");
-    } else {
-        print(&table(findings.into_iter().map(|it| [it.skill, it.rule, it.action, it.text])));
-    }
-    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
+    let rows = findings.iter().map(|it| [&it.skill, it.rule, it.action, &it.text]);
+    let text = if ok { "No rule is triggered.\n".to_owned() } else { table(rows) };
+    finish(args.json, &Composed { ok, findings }, &text, ok)
 }
 
 fn activate(
@@ -88,14 +80,14 @@ fn activate(
         Ok(resolved) => resolved,
         Err(error) => return trust::broken_rule(&error).map(|found| vec![found]).ok_or(error),
     };
-    resolved.config.strict |= strict;
-    let mut found = trust::findings(&resolved, earlier, earlier)?;
+    resolved.config.strict = strict;
+    let mut found = trust::findings(&resolved, earlier);
     let status = trust::status(&resolved)?;
-    if !resolved.config.strict && !matches!(status, Status::Approved(_)) {
+    if !strict && !matches!(status, Status::Approved(_)) {
         found.extend(trust::asked_at_approval(&resolved));
     }
     if let Status::Changed(changes) = status {
-        found.push(Finding { rule: "R5", action: Action::Deny, text: changes.lines(8).join("; ") });
+        found.push(Finding { rule: "R5", text: changes.lines(8).join("; ") });
     }
     found.sort_by_key(|finding| finding.rule);
     earlier.push(Privileges::of(&resolved));

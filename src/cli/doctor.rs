@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::{print, print_json};
+use super::finish;
 use crate::error::{OrCannot, Result};
 use crate::harness::claude_code::{Catalog, doctor};
 use crate::jail::cleanup::Cleanup;
@@ -50,12 +50,7 @@ struct Profile {
 pub fn run(args: &Args) -> Result<ExitCode> {
     if args.apparmor {
         let profile = diagnose::apparmor_profile()?;
-        if args.json {
-            print_json(&Profile { ok: true, profile })
-        } else {
-            print(&profile)
-        }
-        return Ok(ExitCode::SUCCESS);
+        return finish(args.json, &Profile { ok: true, profile: profile.clone() }, &profile, true);
     }
     let home = state::home()?;
     let state = State::locate(&home)?;
@@ -76,12 +71,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let ok = runs && claude_code.ok;
     let backend = backend.map(|backend| backend.name().to_owned());
     let diagnosis = Diagnosis { ok, backend, layers, losses, claude_code };
-    if args.json {
-        print_json(&diagnosis);
-    } else {
-        print(&render(&diagnosis, runs, &chooser, Style::of(&io::stdout())));
-    }
-    Ok(ExitCode::from(u8::from(!ok)))
+    finish(args.json, &diagnosis, &render(&diagnosis, runs, &chooser, Style::of(&io::stdout())), ok)
 }
 
 /// Every run writes to the state folder. Only a real write also finds a full disk.

@@ -31,8 +31,8 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
         return Err(Error::new("there is no command to run")
             .help("write `skilljail exec --session ID -- COMMAND`"));
     }
-    let session = Session::load(&State::locate(&state::home()?)?, id)?;
-    let Some(activation) = session.as_ref().map(Session::jail).transpose()?.flatten() else {
+    let session = Session::load_or_empty(&State::locate(&state::home()?)?, id)?;
+    let Some(activation) = session.jail()? else {
         return Err(Error::new(format!("the session `{id}` has no jail on, so nothing runs"))
             .help("to run a command in a skill's jail, use `skilljail run`"));
     };

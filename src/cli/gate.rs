@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{INVALID, WRONG_CALL, fail, print, print_json, table};
+use super::{finish, table};
 use crate::authoring::gate::{self, Options, Report, Thresholds, hashes};
 use crate::error::{Error, Result};
-use crate::harness::claude_code::{self, Catalog};
+
 use crate::jail::Backend;
 use crate::skill::Kind;
 use crate::text::{count, escape};
@@ -61,9 +61,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let wrong_call = |message: &str| {
-        Ok(fail(&Error::new(message).help("see `skilljail gate --help`"), args.json, WRONG_CALL))
-    };
+    let wrong_call = |message| super::wrong_call("gate", message, args.json);
     let attests = args.attest.is_some() || args.attestation.is_some();
     if args.write_hashes == args.evidence.is_some() || args.write_hashes && attests {
         return wrong_call("give either --evidence FILE, or --write-hashes alone");
@@ -71,7 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.attestation.is_some() != args.attestation_sha256.is_some() {
         return wrong_call("--attestation and --attestation-sha256 go together");
     }
-    let skill = Catalog::of(&claude_code::project(None)?)?.open(&args.skill)?;
+    let (skill, _) = super::open(&args.skill, None)?;
     if skill.kind != Kind::Folder {
         return Err(Error::new(format!("`{}` is a plugin or a command", skill.name))
             .help("the gate takes one skill's folder"));
@@ -84,11 +82,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
         let path = skill.place.join(hashes::MANIFEST).display().to_string();
         let files = hashes::write(&skill)?;
-        match args.json {
-            true => print_json(&Written { path, files }),
-            false => print(&format!("Listed {} in {}\n", count(files, "file"), escape(path))),
-        }
-        return Ok(ExitCode::SUCCESS);
+        let text = format!("Listed {} in {}\n", count(files, "file"), escape(&path));
+        return finish(args.json, &Written { path, files }, &text, true);
     };
     let attestation = args.attestation.as_deref().zip(args.attestation_sha256.as_deref());
     let Args { strict, yes, backend, .. } = *args;
@@ -96,23 +91,17 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if let Some(path) = args.attest.as_ref().filter(|_| report.checks_passed) {
         report.attestation_sha256 = Some(hashes::attest(path, &report.evidence_root)?);
     }
-    match args.json {
-        true => print_json(&report),
-        false => print(&describe(&report)),
-    }
+
     let ok = if args.checks_only { report.checks_passed } else { report.passed };
-    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
+    finish(args.json, &report, &describe(&report), ok)
 }
 
 fn describe(report: &Report) -> String {
-    let word = |passed: bool| if passed { "pass" } else { "FAIL" }.to_owned();
+    let word = |passed: bool| if passed { "pass" } else { "FAIL" };
     let checks = report.checks.iter().flat_map(|check| {
-        let first = check.faults.first().cloned().unwrap_or_default();
-        let more = check.faults.iter().skip(1);
-        let more = more.map(|fault| [String::new(), String::new(), String::new(), fault.clone()]);
-        [[word(check.passed), check.layer.clone(), check.name.clone(), first]]
-            .into_iter()
-            .chain(more)
+        let first = check.faults.first().map_or("", String::as_str);
+        let more = check.faults.iter().skip(1).map(|fault| ["", "", "", fault]);
+        [[word(check.passed), &check.layer, &check.name, first]].into_iter().chain(more)
     });
     let it = &report.routing;
     let (hits, fired) = (it.true_positives, it.true_positives + it.false_positives);
@@ -127,7 +116,7 @@ fn describe(report: &Report) -> String {
     let cases = report.scripts.iter().chain(&report.safety).map(|case| {
         let status = case.status.map_or("no status".to_owned(), |it| format!("status {it}"));
         let held = case.control.as_ref().map_or(String::new(), |it| format!("held by {it}"));
-        [word(case.faults.is_empty()), case.id.clone(), status, held]
+        [word(case.faults.is_empty()).into(), case.id.clone(), status, held]
     });
     let hosts = report.hosts.iter().map(|host| {
         let lacks = if host.missing.is_empty() { "" } else { "lacks " }.to_owned();

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use miniserde::Serialize;
 
 use super::ask::{self, Terminal};
-use super::{WRONG_CALL, fail, print, print_json, table};
-use crate::error::{Error, Result};
+use super::{finish, table, wrong_call};
+use crate::error::Result;
 use crate::harness::claude_code::{self, Catalog};
 use crate::text::{escape, quote};
 use crate::trust::{self, Denied, Target};
@@ -62,8 +62,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             (Target::Skill(Catalog::of(&project)?.open(skill.as_ref())?), rules)
         }
         _ => {
-            let error = Error::new("name one of: a skill, `--project`, `--everywhere`");
-            return Ok(fail(&error.help("see `skilljail grant --help`"), args.json, WRONG_CALL));
+            return wrong_call(
+                "grant",
+                "name one of: a skill, `--project`, `--everywhere`",
+                args.json,
+            );
         }
     };
     ask::refuse_agent("grant")?;
@@ -88,12 +91,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             rules.collect::<String>()
         )
     };
-    if args.json {
-        print_json(&Granted { ok: true, granted, denied, message });
-    } else {
-        print(&format!("{}\n", message.trim_end()));
-    }
-    Ok(ExitCode::SUCCESS)
+    let text = format!("{}\n", message.trim_end());
+    finish(args.json, &Granted { ok: true, granted, denied, message }, &text, true)
 }
 
 /// Nothing is selected until the user says so, and `all` leaves out the presets and the classes.

@@ -1,21 +1,21 @@
 //! `skilljail infer`: proposes a manifest from a skill's files.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::{print, print_json};
+use super::{print, print_json, print_warning};
 use crate::error::{Error, OrCannot, Result};
-use crate::harness::claude_code::{self, Catalog};
+
 use crate::infer::proposal::{Decision, Named, Right, Risk};
 use crate::infer::{self, Proposal};
 use crate::manifest::{ManifestSource, SIDECAR};
 use crate::skill::{Kind, Skill};
 use crate::state::{Project, manifests};
-use crate::text::{self, Style, escape, quote};
+use crate::text::{self, escape, quote};
 use crate::textfile;
 
 /// Propose a manifest from a skill's files: the safe tier live, and all else as comments.
@@ -53,8 +53,7 @@ struct Inferred {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let project = claude_code::project(None)?;
-    let skill = Catalog::of(&project)?.open(&args.skill)?;
+    let (skill, project) = super::open(&args.skill, None)?;
     let proposal = infer::propose(&skill, args.minimal)?;
     let manifest = proposal.manifest();
     let written = args.write.then(|| save(&skill, &manifest, &project)).transpose()?;
@@ -102,8 +101,7 @@ fn save(skill: &Skill, text: &str, project: &Project) -> Result<String> {
             );
         }
         source @ (ManifestSource::Declared(_) | ManifestSource::User(_)) => {
-            let warning = Error::new(format!("the manifest in force is still {source}"));
-            text::warn(&warning.render_warning(Style::of(&io::stderr())));
+            print_warning(&Error::new(format!("the manifest in force is still {source}")));
         }
         _ => {}
     }

@@ -7,7 +7,7 @@ use miniserde::Serialize;
 
 use super::ask::{self, Terminal};
 use super::list::Listed;
-use super::{onboard, print, print_json};
+use super::{finish, onboard, print, print_error};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::install::Plan;
 use crate::harness::claude_code::{self, Catalog};
@@ -98,15 +98,10 @@ pub fn carry_out(job: &Job, args: &Args) -> Result<ExitCode> {
         // The installation stands, whatever becomes of the review.
         let review = |project| onboard::review(&project, args.yes, args.json);
         outcome.skills =
-            claude_code::project(Some(&workspace)).and_then(review).inspect_err(onboard::warn).ok();
+            claude_code::project(Some(&workspace)).and_then(review).inspect_err(print_error).ok();
     }
-    if args.json {
-        print_json(&outcome);
-    } else {
-        let gap = if outcome.skills.as_ref().is_some_and(|it| !it.is_empty()) { "\n" } else { "" };
-        print(&format!("{gap}{}", conclude(job, &plan, &outcome)));
-    }
-    Ok(ExitCode::from(u8::from(!outcome.ok)))
+    let gap = if outcome.skills.as_ref().is_some_and(|it| !it.is_empty()) { "\n" } else { "" };
+    finish(args.json, &outcome, &format!("{gap}{}", conclude(job, &plan, &outcome)), outcome.ok)
 }
 
 fn confirm(job: &Job, plan: &Plan) -> Result<()> {

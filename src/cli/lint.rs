@@ -4,9 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use miniserde::Serialize;
-
-use super::{INVALID, WRONG_CALL, fail, print, print_json};
+use super::{Skills, WRONG_CALL, fail, finish};
 use crate::authoring::lint::{self, Issue, Options, Report, waivers};
 use crate::authoring::{library, sarif};
 use crate::error::{Error, Result};
@@ -38,12 +36,6 @@ pub struct Args {
     skills: Vec<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Linted {
-    ok: bool,
-    skills: Vec<Report>,
-}
-
 /// Refuses a call of `lint` or `scan` that the parser cannot see to be wrong.
 pub(super) fn wrong_call(skills: &[PathBuf], json: bool, sarif: bool) -> Option<ExitCode> {
     let error = match skills {
@@ -69,14 +61,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let check = |folder: &Path| lint::check_waiving(folder, &options, &shared);
     let skills = library::each(&library::find(&args.skills)?, check);
     let ok = skills.iter().all(|skill| skill.errors.is_empty());
-    if args.json {
-        print_json(&Linted { ok, skills });
-    } else if args.sarif {
-        print_json(&sarif::log("lint", &skills.iter().flat_map(entries).collect::<Vec<_>>()));
-    } else {
-        show(&skills);
+    if args.sarif {
+        let log = sarif::log("lint", &skills.iter().flat_map(entries).collect::<Vec<_>>());
+        return finish(true, &log, "", ok);
     }
-    Ok(ExitCode::from(if ok { 0 } else { INVALID }))
+    let text = render(&skills);
+    finish(args.json, &Skills { ok, skills }, &text, ok)
 }
 
 fn entries(skill: &Report) -> impl Iterator<Item = sarif::Entry<'_>> {
@@ -94,25 +84,24 @@ fn entries(skill: &Report) -> impl Iterator<Item = sarif::Entry<'_>> {
     })
 }
 
-fn show(skills: &[Report]) {
-    let style = Style::of(&io::stdout());
+fn render(skills: &[Report]) -> String {
+    let (style, mut out) = (Style::of(&io::stdout()), String::new());
     for skill in skills {
         let line = |level: &str, issue: &Issue| {
             let file = escape(within(&skill.path, &issue.file));
             let line = issue.line.map_or(String::new(), |line| format!(":{line}"));
             format!("{file}{line}: {level} {}: {}\n", issue.code, clip(&issue.message, 400))
         };
-        let errors = skill.errors.iter().map(|it| line(&style.red("error"), it));
-        let warnings = skill.warnings.iter().map(|it| line(&style.yellow("warning"), it));
-        print(&errors.chain(warnings).collect::<String>());
+        out.extend(skill.errors.iter().map(|it| line(&style.red("error"), it)));
+        out.extend(skill.warnings.iter().map(|it| line(&style.yellow("warning"), it)));
     }
     let sum = |count: fn(&Report) -> usize| skills.iter().map(count).sum::<usize>();
-    print(&format!(
+    out + &format!(
         "{} of {} passed. Errors: {}. Warnings: {}. Waived: {}.\n",
         sum(|it| it.errors.is_empty().into()),
         skills.len(),
         sum(|it| it.errors.len()),
         sum(|it| it.warnings.len()),
         sum(|it| it.waived.len()),
-    ));
+    )
 }

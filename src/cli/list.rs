@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::{INVALID, Problem, print, print_json, progress, table};
+use super::{Problem, Skills, finish, progress, table};
 use crate::error::Result;
 use crate::harness::claude_code::{self, Catalog};
 use crate::skill::Skill;
@@ -23,12 +23,6 @@ pub struct Args {
     /// print one JSON value
     #[argh(switch)]
     pub json: bool,
-}
-
-#[derive(Serialize)]
-struct List {
-    ok: bool,
-    skills: Vec<Listed>,
 }
 
 #[derive(Serialize)]
@@ -95,10 +89,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         .map(|skill| Listed::new(skill, &status(skill)))
         .collect();
     let ok = skills.iter().all(|skill| skill.changes.is_none() && skill.error.is_none());
-    if args.json {
-        print_json(&List { ok, skills });
-    } else {
-        print(&Listed::render(&skills));
-    }
-    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
+    let text = Listed::render(&skills);
+    finish(args.json, &Skills { ok, skills }, &text, ok)
 }

@@ -26,7 +26,7 @@ mod run;
 mod scan;
 mod uninstall;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -36,7 +36,8 @@ use miniserde::{Serialize, json};
 
 use crate::error::Error;
 use crate::harness::claude_code::{self, Catalog, prefix};
-use crate::state::{ResolvedSkill, manifests};
+use crate::skill::Skill;
+use crate::state::{Project, ResolvedSkill, manifests};
 use crate::text::{self, Style, escape};
 
 const INVALID: u8 = 1;
@@ -93,7 +94,7 @@ pub fn main() -> ExitCode {
         Some(at) if runs => (&words[..at], &words[at + 1..]),
         _ => (&words[..], &[][..]),
     };
-    let (failed, wrong_call) =
+    let (failed, misused) =
         if runs { (crate::run::REFUSED, crate::run::REFUSED) } else { (INVALID, WRONG_CALL) };
     let failed =
         if words.first().is_some_and(|word| word == "hook") { hook::BLOCK } else { failed };
@@ -133,7 +134,7 @@ pub fn main() -> ExitCode {
         Ok(Some(Command::Completions(args))) => (completions::run(&args), false),
         Ok(None) => return ExitCode::SUCCESS,
         Err(error) => {
-            return fail(&error, ours.iter().any(|word| word == "--json") && !runs, wrong_call);
+            return fail(&error, ours.iter().any(|word| word == "--json") && !runs, misused);
         }
     };
     result.unwrap_or_else(|error| fail(&error, json, failed))
@@ -166,16 +167,28 @@ fn parse(words: &[OsString]) -> Result<Option<Command>, Error> {
     Ok(None)
 }
 
+/// The skill that an argument names, and the project that `--workspace` does.
+fn open(skill: &Path, workspace: Option<&Path>) -> Result<(Skill, Project), Error> {
+    let project = claude_code::project(workspace)?;
+    Ok((Catalog::of(&project)?.open(skill)?, project))
+}
+
 /// The policy of the skill that an argument names, given `--workspace` and `--manifest`.
 fn resolve(
     skill: &Path,
     workspace: Option<&Path>,
     manifest: Option<&Path>,
 ) -> Result<ResolvedSkill, Error> {
-    let project = claude_code::project(workspace)?;
-    let skill = Catalog::of(&project)?.open(skill)?;
+    let (skill, project) = open(skill, workspace)?;
     let loaded = manifests::load(&skill, manifest, &project.state)?;
     ResolvedSkill::new(skill, loaded, &project)
+}
+
+/// What `--json` gives for a command that goes through several skills.
+#[derive(Serialize)]
+struct Skills<T> {
+    ok: bool,
+    skills: Vec<T>,
 }
 
 /// An error or a warning, as `--json` gives it.
@@ -211,12 +224,36 @@ fn fail(error: &Error, json: bool, status: u8) -> ExitCode {
     let deleted =
         crate::paths::current_dir().err().filter(|it| it.kind() == io::ErrorKind::NotFound);
     let hint = deleted.map(|cause| cause.to_string()).filter(|it| !error.message.contains(it));
-    let error = &hint.into_iter().fold(error.clone(), Error::help);
+    let error = &error.clone().helps(hint);
     if json {
         print_json(&Failure { ok: false, error: error.into() });
     }
-    text::warn(&error.render(Style::of(&io::stderr())));
+    print_error(error);
     ExitCode::from(status)
+}
+
+/// Refuses a call that the parser cannot see to be wrong.
+fn wrong_call(command: &str, message: &str, json: bool) -> Result<ExitCode, Error> {
+    let error = Error::new(message).help(format!("see `skilljail {command} --help`"));
+    Ok(fail(&error, json, WRONG_CALL))
+}
+
+/// Ends a command: prints its outcome as JSON or as text, and gives its exit status.
+fn finish(json: bool, value: &impl Serialize, text: &str, ok: bool) -> Result<ExitCode, Error> {
+    if json {
+        print_json(value);
+    } else {
+        print(text);
+    }
+    Ok(ExitCode::from(if ok { 0 } else { INVALID }))
+}
+
+fn print_error(error: &Error) {
+    text::warn(&error.render(Style::of(&io::stderr())));
+}
+
+fn print_warning(warning: &Error) {
+    text::warn(&warning.render_warning(Style::of(&io::stderr())));
 }
 
 /// Counts the skills on a terminal as they are taken, and clears the line after the last.
@@ -230,10 +267,8 @@ fn progress<T>(
         let line = format!("{verb} skill {} of {total}", total - skills.len());
         if is_shown {
             // The cursor goes back to the start, so that a warning overwrites the count.
-            text::warn(&format!(
-                "{}\r",
-                if next.is_some() { line } else { " ".repeat(line.len()) }
-            ));
+            let shown = if next.is_some() { line } else { " ".repeat(line.len()) };
+            text::warn(&(shown + "\r"));
         }
         next
     })
@@ -258,8 +293,27 @@ fn print_json(value: &impl Serialize) {
     print(&(out + "\n"));
 }
 
+/// A heading over indented, escaped lines. With no lines it is empty.
+fn section(heading: &str, lines: impl IntoIterator<Item = String>) -> String {
+    let lines: String = lines.into_iter().map(|line| format!("  {}\n", escape(line))).collect();
+    if lines.is_empty() { lines } else { format!("\n{heading}\n{lines}") }
+}
+
+/// Words in lines that fit a terminal. `indent` starts each line but the first.
+fn wrap(words: &[String], indent: &str) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in words {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < 80 => *line += &format!(" {word}"),
+            Some(_) => lines.push(format!("{indent}{word}")),
+            None => lines.push(word.clone()),
+        }
+    }
+    lines
+}
+
 /// Indented rows, with every cell escaped and the columns lined up.
-fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+fn table<const N: usize>(rows: impl IntoIterator<Item = [impl AsRef<OsStr>; N]>) -> String {
     let rows: Vec<[String; N]> = rows.into_iter().map(|row| row.map(escape)).collect();
     let width =
         |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0).min(48);

@@ -5,9 +5,9 @@ use std::io;
 use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
-use super::{print, progress};
-use crate::approval::{Approval, BaselineProposal};
-use crate::error::{Error, Result};
+use super::{print, print_error, progress};
+use crate::approval::{Approval, propose_baseline};
+use crate::error::Result;
 use crate::harness::claude_code::Catalog;
 use crate::harness::claude_code::inspect::{self, Hazard};
 use crate::skill::Skill;
@@ -15,10 +15,11 @@ use crate::state::{Project, manifests};
 use crate::text::{self, Style, escape, quote};
 use crate::trust::{self, Status, Target};
 
-/// No folder is here. It stands for any project.
+/// A path that does not exist, which stands for any project.
 pub const ANY_PROJECT: &str = "/nonexistent/project";
 
-/// A home folder is no project, and is asked about when a skill is used there.
+/// In the home folder, skills are reviewed as for any project. Their access to the home folder is
+/// asked about only when one is used there.
 pub fn unless_home(project: &Project) -> Project {
     let mut project = project.clone();
     if project.home.starts_with(&project.workspace) {
@@ -39,7 +40,7 @@ pub fn review(project: &Project, yes: bool, quiet: bool) -> Result<Vec<Listed>> 
             }
             Ok(Some(approval)) => open.push(approval),
             Err(error) => {
-                warn(&error);
+                print_error(&error);
                 listed.push(Listed::new(&skill, &Err(error)));
             }
         }
@@ -94,7 +95,7 @@ fn approval_of(skill: &Skill, project: &Project) -> Result<Option<Approval>> {
     approval.status.clone()?;
     if !approval.is_recorded() {
         approval = approval.with_inferred(project)?;
-        trust::refuse_denied(&trust::asked_at_approval(&approval.resolved))?;
+        trust::check_approvable(&approval.resolved)?;
     }
     if approval.is_approved() {
         approval.accept()?;
@@ -118,8 +119,8 @@ pub fn ask_baseline(
     others: &mut [Approval],
     said: &mut String,
 ) -> Result<()> {
-    let Some(baseline) = BaselineProposal::of(project)? else { return Ok(()) };
-    let rows = baseline.presets.iter().map(|(preset, words)| [preset.clone(), words.clone()]);
+    let Some(rows) = propose_baseline(project)? else { return Ok(()) };
+    let presets: Vec<_> = rows.iter().map(|[preset, _]| preset.clone()).collect();
     let is_project = project.workspace.as_os_str() != ANY_PROJECT;
     let question = match is_project {
         true => format!("Allow that to every skill in {}?", escape(&project.workspace)),
@@ -134,18 +135,17 @@ pub fn ask_baseline(
         return Ok(());
     }
     let target = if is_project { Target::Project } else { Target::Everywhere };
-    match trust::grant(target, &baseline.rules(), project) {
+    match trust::grant(target, &presets, project) {
         Ok(_) if is_project => {
-            *said += &format!("Granted {} to every skill here.\n", baseline.rules().join(", "));
+            *said += &format!("Granted {} to every skill here.\n", presets.join(", "));
         }
         Ok(_) => *said += "Granted edit to every skill, in every project.\n",
-        Err(error) => warn(&error),
+        Err(error) => print_error(&error),
     }
     let now = manifests::baselines(&project.state, &project.workspace)?;
-    approvals
-        .iter_mut()
-        .chain(others)
-        .for_each(|approval| approval.resolved.baseline.clone_from(&now));
+    for approval in approvals.iter_mut().chain(others) {
+        approval.resolved.baseline.clone_from(&now);
+    }
     Ok(())
 }
 
@@ -170,8 +170,4 @@ fn outcome(approvals: &[Approval], said: &str, was_asked: bool) -> String {
         out += "`skilljail approve SKILL` offers the rest, whenever you need it.\n";
     }
     out
-}
-
-pub fn warn(error: &Error) {
-    text::warn(&error.render(Style::of(&io::stderr())));
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::{print, print_json};
+use super::finish;
 use crate::error::{Error, OrCannot, Result};
 use crate::paths;
 use crate::state::{self, State};
@@ -55,9 +55,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     };
     let mut released = Vec::new();
     for session in ids {
-        let is_free =
-            Session::load(&state, &session).is_ok_and(|it| it.is_some_and(|it| !it.is_jailed()));
-        if !is_free {
+        if !Session::load(&state, &session).is_ok_and(|it| it.is_some_and(|it| !it.is_jailed())) {
             released.push(Released { skill: ledger::release(&state, &session, "user")?, session });
         }
     }
@@ -65,24 +63,23 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Some(skill) => format!("Released `{}` in session {session}.\n", escape(skill)),
         None => format!("Released session {session}.\n"),
     };
-    match (args.json, released.is_empty()) {
-        (true, _) => print_json(&Report { ok: true, released }),
-        (false, false) => print(&released.iter().map(line).collect::<String>()),
-        (false, true) if args.all || args.session.is_some() => print("No jail is on.\n"),
-        (false, true) => print("No jail is on in this folder. `--all` ends those elsewhere.\n"),
-    }
-    Ok(ExitCode::SUCCESS)
+    let text = match &released[..] {
+        [] if args.all || args.session.is_some() => "No jail is on.\n".to_owned(),
+        [] => "No jail is on in this folder. `--all` ends those elsewhere.\n".to_owned(),
+        released => released.iter().map(line).collect(),
+    };
+    finish(args.json, &Report { ok: true, released }, &text, true)
 }
 
 fn working_here(state: &State) -> Result<Vec<String>> {
     let here = paths::current_dir().or_cannot("find the current folder")?;
     let mut ids = Vec::new();
     for id in ledger::ids(state)? {
-        let session = Session::load(state, &id)?;
-        let jail = session.as_ref().and_then(|session| session.jail().ok().flatten());
-        ids.extend(
-            jail.is_some_and(|it| paths::within(&here, it.workspace.as_ref())).then_some(id),
-        );
+        if let Ok(Some(jail)) = Session::load_or_empty(state, &id)?.jail()
+            && paths::within(&here, jail.workspace.as_ref())
+        {
+            ids.push(id);
+        }
     }
     Ok(ids)
 }

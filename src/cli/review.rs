@@ -4,10 +4,10 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::{INVALID, print_json};
+use super::finish;
 use crate::authoring::review::Proposal;
-use crate::error::{Error, Result};
-use crate::harness::claude_code::{self, Catalog};
+use crate::error::Result;
+
 use crate::manifest::ManifestSource;
 use crate::state::{ResolvedSkill, manifests};
 use crate::text::quote;
@@ -41,8 +41,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let proposal = Proposal::read(io::stdin())?;
-    let project = claude_code::project(args.workspace.as_deref())?;
-    let skill = Catalog::of(&project)?.open(&args.skill)?;
+    let (skill, project) = super::open(&args.skill, args.workspace.as_deref())?;
     let loaded = manifests::load(&skill, args.manifest.as_deref(), &project.state)?;
     let if_invalid = proposal.judge_invalid(&loaded.manifest);
     let decision = match ResolvedSkill::new(skill, loaded, &project) {
@@ -53,21 +52,18 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
         Err(error) => if_invalid.ok_or(error)?,
     };
-    print_json(&decision);
-    Ok(if decision.allows() { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
+    finish(true, &decision, "", decision.allows())
 }
 
-/// What was judged, if the user has not accepted it. What `run` never starts is refused.
+/// A note for the verdict if the manifest is not approved. Fails if `run` would refuse the skill.
 fn caveat(resolved: &ResolvedSkill) -> Result<&'static str> {
     let ResolvedSkill { skill, loaded, .. } = resolved;
-    trust::refuse_denied(&trust::findings(resolved, &[], &[])?)?;
+    trust::check_approvable(resolved)?;
     let is_flag = matches!(loaded.source, ManifestSource::Flag(_));
     Ok(match trust::status(resolved)? {
         Status::Changed(changes) if changes.touch_content() || !is_flag => {
-            let error =
-                Error::new(format!("R5: `{}` has changed since it was approved", skill.name));
             let mend = format!("accept it with `skilljail approve {}`", quote(&skill.place));
-            return Err(changes.lines(8).into_iter().fold(error, Error::help).help(mend));
+            return Err(changes.refusal(&skill.name).help(mend));
         }
         Status::Approved(_) => "",
         Status::Trusted if !is_flag => "",

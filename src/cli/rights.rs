@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use miniserde::Serialize;
 
-use super::table;
+use super::{section, table, wrap};
 use crate::manifest::{Limit, ProgramSpec};
-use crate::policy::Risk;
+
 use crate::policy::files::Kind;
 use crate::policy::secrets::Secret;
 use crate::state::ResolvedSkill;
-use crate::text::{Style, escape};
+use crate::text::Style;
 
 #[derive(Serialize)]
 pub struct Rights {
@@ -103,7 +103,7 @@ impl Rights {
         }
     }
 
-    pub fn render(&self, resolved: &ResolvedSkill, risk: &Risk, style: Style) -> String {
+    pub fn render(&self, resolved: &ResolvedSkill, style: Style) -> String {
         let paths = |rights: &[PathRight]| {
             let line = |PathRight { rule, path }: &PathRight| {
                 if rule == path { rule.clone() } else { format!("{rule}  ({path})") }
@@ -117,13 +117,13 @@ impl Rights {
         let sections = [
             ("read", paths(&self.read)),
             ("write", paths(&self.write)),
-            ("uses", wrap(&self.uses)),
-            ("tools", wrap(&self.tools)),
+            ("uses", wrap(&self.uses, "  ")),
+            ("tools", wrap(&self.tools, "  ")),
             ("run", self.program_lines(resolved)),
             ("reach", self.hosts.clone()),
             ("private", self.private.clone()),
             ("listen", self.listen.iter().map(published).collect()),
-            ("variables", wrap(&self.variables)),
+            ("variables", wrap(&self.variables, "  ")),
             ("secrets", self.secrets.iter().map(SecretRight::line).collect()),
             ("llm", self.llm.iter().cloned().collect()),
             ("limits", vec![limits.join(", ")]),
@@ -136,13 +136,8 @@ impl Rights {
             let labels = std::iter::once(label).chain(std::iter::repeat(""));
             rows.extend(labels.zip(lines).map(|(label, line)| [label.to_owned(), line]));
         }
-        let mut out = format!("{}\n{}", style.bold("Rights"), table(rows));
-        let risks = risk.lines();
-        if !risks.is_empty() {
-            out += &format!("\n{}\n", style.yellow("Risks"));
-            out.extend(risks.iter().map(|line| format!("  {}\n", escape(line))));
-        }
-        out
+        let risks = section(&style.yellow("Risks"), resolved.risk().lines());
+        format!("{}\n{}{risks}", style.bold("Rights"), table(rows))
     }
 
     /// The manifest's own programs, then what each preset expands to.
@@ -156,20 +151,8 @@ impl Rights {
         }
         let lines = |(preset, mut names): (Option<&String>, Vec<String>)| {
             names[0].insert_str(0, &preset.map_or(String::new(), |preset| format!("{preset}: ")));
-            wrap(&names)
+            wrap(&names, "  ")
         };
         groups.into_iter().flat_map(lines).collect()
     }
-}
-
-fn wrap(words: &[String]) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in words {
-        match lines.last_mut() {
-            Some(line) if line.len() + word.len() < 80 => *line += &format!(" {word}"),
-            Some(_) => lines.push(format!("  {word}")),
-            None => lines.push(word.clone()),
-        }
-    }
-    lines
 }

@@ -6,11 +6,10 @@ use std::process::ExitCode;
 use argh::{ArgsInfo, FromArgs};
 use miniserde::Serialize;
 
-use super::{INVALID, print, print_json, table};
+use super::{finish, table};
 use crate::authoring::route::{self, Audit, Gate, MIN_GAIN, Rule, Rules, Score, Split};
 use crate::error::{Error, Result};
-use crate::text::escape;
-use crate::text::list;
+use crate::text::{escape, list};
 
 /// Improve the rules that route a request to a skill, and prove it on held-out cases.
 #[derive(ArgsInfo, FromArgs)]
@@ -181,14 +180,7 @@ struct Promoted {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let report = |value: &dyn Serialize, text: String, is_well: bool| {
-        if args.json() {
-            print_json(&value)
-        } else {
-            print(&text)
-        }
-        Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::from(INVALID) })
-    };
+    let report = |value: &dyn Serialize, text: String, ok| finish(args.json(), &value, &text, ok);
     let audited = |split: Split| {
         let audit = split.audit();
         report(&audit, render_audit(&audit), audit.usable)

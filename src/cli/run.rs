@@ -1,19 +1,19 @@
 //! `skilljail run`: runs a command in a skill's jail.
 
 use std::ffi::OsString;
-use std::io;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::approve;
 use super::ask::{self, Terminal};
+use super::{approve, print_warning};
 use crate::approval::Approval;
 use crate::error::{Error, Result};
-use crate::harness::claude_code::{self, Catalog};
+
 use crate::jail::Backend;
 use crate::manifest::{self, ManifestSource};
 use crate::state::ResolvedSkill;
-use crate::text::{self, Style, escape, quote};
+use crate::text::{self, escape, quote};
 use crate::trust::{self, Privileges, Status};
 
 /// Run a command in a skill's jail.
@@ -71,8 +71,7 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     }
     let mut resolved =
         super::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
-    let style = Style::of(&io::stderr());
-    resolved.loaded.warnings.iter().for_each(|warning| text::warn(&warning.render_warning(style)));
+    resolved.loaded.warnings.iter().for_each(print_warning);
     resolved.config.strict |= args.strict;
     accept(&resolved, args.yes)?;
     if args.learn {
@@ -93,8 +92,7 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
 
 /// Asks about a skill that has neither a manifest nor a lock. The run then reads what a yes stored.
 fn ask_safe_tier(args: &Args, terminal: &Terminal) -> Result<()> {
-    let project = claude_code::project(args.workspace.as_deref())?;
-    let skill = Catalog::of(&project)?.open(&args.skill)?;
+    let (skill, project) = super::open(&args.skill, args.workspace.as_deref())?;
     if trust::is_locked(&project.state, &skill)
         || trust::is_trusted(&project.state, &skill)?
         || manifest::is_shipped(&skill)
@@ -104,7 +102,7 @@ fn ask_safe_tier(args: &Args, terminal: &Terminal) -> Result<()> {
     let mut approval = Approval::of(skill, &project)?;
     if !approval.is_approved() {
         approval.resolved.config.strict |= args.strict;
-        trust::refuse_denied(&trust::asked_at_approval(&approval.resolved))?;
+        trust::check_approvable(&approval.resolved)?;
         let (shown, name) =
             (approve::describe(&approval, terminal.style()), &approval.resolved.skill.name);
         let more = approval.more().map(|more| format!("\n{more}\n")).unwrap_or_default();
@@ -124,12 +122,9 @@ fn accept(resolved: &ResolvedSkill, yes: bool) -> Result<()> {
     let is_settled = (yes || asks_nothing) && !trust::is_locked(state, skill);
     let is_accepted = match if is_settled { Status::Unapproved } else { trust::status(resolved)? } {
         Status::Changed(changes) if changes.touch_content() || !is_flag => {
-            let error =
-                Error::new(format!("R5: `{}` has changed since it was approved", skill.name));
-            return Err(changes.lines(8).into_iter().fold(error, Error::help).help(format!(
-                "if you expected that, accept it with `skilljail approve {}`",
-                quote(&skill.place)
-            )));
+            let place = quote(&skill.place);
+            let hint = format!("if you expected that, accept it with `skilljail approve {place}`");
+            return Err(changes.refusal(&skill.name).help(hint));
         }
         Status::Approved(_) => true,
         Status::Trusted => !is_flag,
@@ -138,15 +133,14 @@ fn accept(resolved: &ResolvedSkill, yes: bool) -> Result<()> {
     if yes && !resolved.config.strict {
         return Ok(());
     }
-    let findings = trust::findings(resolved, &[], &[])?;
-    trust::refuse_denied(&findings)?;
+    let findings = trust::questions(resolved, &[])?;
     if yes || is_accepted && findings.is_empty() {
         return Ok(());
     }
     let name = &skill.name;
     let terminal = Terminal::open().ok_or_else(|| {
         let open = match findings.first().filter(|_| is_accepted) {
-            Some(finding) => format!("{}: {}", finding.rule, finding.text),
+            Some(finding) => finding.to_string(),
             None => format!("the manifest of `{name}` is not approved"),
         };
         Error::new(format!("{open}, and there is no terminal to ask on"))

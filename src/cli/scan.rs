@@ -5,10 +5,8 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use miniserde::Serialize;
-
 use super::lint::{within, wrong_call};
-use super::{INVALID, print, print_json};
+use super::{Skills, finish};
 use crate::authoring::scan::{self, Finding, Report, Verdict};
 use crate::authoring::{library, sarif};
 use crate::error::Result;
@@ -35,12 +33,6 @@ pub struct Args {
     skills: Vec<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Scanned {
-    ok: bool,
-    skills: Vec<Report>,
-}
-
 fn threshold(text: &str) -> std::result::Result<NonZeroU32, String> {
     text.parse().map_err(|_| "the threshold is a whole number, from 1 up".to_owned())
 }
@@ -51,14 +43,12 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let skills = library::each(&library::find(&args.skills)?, |it| scan::check(it, args.threshold));
     let ok = skills.iter().all(|skill| skill.verdict == Verdict::BelowThreshold);
-    if args.json {
-        print_json(&Scanned { ok, skills });
-    } else if args.sarif {
-        print_json(&sarif::log("scan", &skills.iter().flat_map(entries).collect::<Vec<_>>()));
-    } else {
-        show(&skills);
+    if args.sarif {
+        let log = sarif::log("scan", &skills.iter().flat_map(entries).collect::<Vec<_>>());
+        return finish(true, &log, "", ok);
     }
-    Ok(ExitCode::from(if ok { 0 } else { INVALID }))
+    let text = render(&skills);
+    finish(args.json, &Skills { ok, skills }, &text, ok)
 }
 
 fn words(finding: &Finding) -> String {
@@ -89,16 +79,15 @@ fn entries(skill: &Report) -> impl Iterator<Item = sarif::Entry<'_>> {
     })
 }
 
-fn show(skills: &[Report]) {
-    let style = Style::of(&io::stdout());
+fn render(skills: &[Report]) -> String {
+    let (style, mut out) = (Style::of(&io::stdout()), String::new());
     for skill in skills {
         let Report { path, verdict, score, threshold, findings, omitted, .. } = skill;
         let verdict = match verdict {
             Verdict::ReviewRequired => style.red(verdict.name()),
             Verdict::BelowThreshold => verdict.name().to_owned(),
         };
-        let mut out =
-            format!("{}: {verdict} (score {score}, threshold {threshold})\n", escape(path));
+        out += &format!("{}: {verdict} (score {score}, threshold {threshold})\n", escape(path));
         for it @ Finding { file, line, rule, points, .. } in findings {
             let place = if file.is_empty() { String::new() } else { format!("{file}:{line}: ") };
             out += &format!("  {}{rule} +{points}: {}\n", escape(place), escape(words(it)));
@@ -106,9 +95,8 @@ fn show(skills: &[Report]) {
         if *omitted > 0 {
             out += &format!("  and {omitted} more\n");
         }
-        print(&out);
     }
     let flagged = skills.iter().filter(|it| it.verdict == Verdict::ReviewRequired).count();
     let count = skills.len();
-    print(&format!("{flagged} of {count} to review. A low score proves nothing: use the jail.\n"));
+    out + &format!("{flagged} of {count} to review. A low score proves nothing: use the jail.\n")
 }

@@ -4,9 +4,11 @@ pub mod manifests;
 mod project;
 mod resolved;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 pub use project::{FindSkill, Project};
 pub use resolved::ResolvedSkill;
@@ -40,7 +42,10 @@ pub fn absolute_variable(name: &str) -> Result<Option<PathBuf>> {
 
 /// The state folder: `~/.skilljail`, or `SKILLJAIL_HOME`.
 #[derive(Clone, Debug)]
-pub struct State(Store);
+pub struct State {
+    store: Store,
+    lock_files: Arc<OnceLock<BTreeSet<String>>>,
+}
 
 impl State {
     /// Says where the folder is, and creates nothing.
@@ -49,7 +54,16 @@ impl State {
     }
 
     pub fn at(path: &Path) -> Result<Self> {
-        Store::at(path).map(Self)
+        Ok(Self { store: Store::at(path)?, lock_files: Arc::default() })
+    }
+
+    /// The names in `locks/`, listed once however many skills a command goes through. A lock that
+    /// is written later is missed, and its content then counts as not approved at other places.
+    pub fn lock_files(&self) -> &BTreeSet<String> {
+        self.lock_files.get_or_init(|| {
+            let entries = self.root().join("locks").read_dir().into_iter().flatten().flatten();
+            entries.flat_map(|entry| entry.file_name().into_string()).collect()
+        })
     }
 
     pub fn config(&self) -> Result<Config> {
@@ -61,6 +75,6 @@ impl Deref for State {
     type Target = Store;
 
     fn deref(&self) -> &Store {
-        &self.0
+        &self.store
     }
 }

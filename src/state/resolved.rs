@@ -57,12 +57,11 @@ impl ResolvedSkill {
             used.push((rule.value.clone(), other));
         }
         let policy = Policy::resolve(&manifest, &bundle, &context, &config, &state);
-        let policy = policy.map_err(|error| {
-            match error.origin.clone().filter(|_| baseline.iter().any(|it| it.is_cause_of(&error)))
-            {
-                Some(at) => manifests::with_repair_hint(error, Path::new(&at.source.name)),
-                None => error,
+        let policy = policy.map_err(|error| match error.origin.clone() {
+            Some(at) if baseline.iter().any(|it| it.is_cause_of(&error)) => {
+                manifests::with_repair_hint(error, Path::new(&at.source.name))
             }
+            _ => error,
         })?;
         let (policy, before_learning) = (Arc::new(policy), None);
         Ok(Self {

@@ -26,14 +26,10 @@ pub struct Denied {
 
 /// Each preset that covers some of these, with their indices.
 pub fn presets_for(denied: &[Denied]) -> Vec<(&str, Vec<usize>)> {
-    let covered = |preset| {
-        let is_covered = |at: &usize| denied[*at].preset.as_deref() == Some(preset);
-        (preset, (0..denied.len()).filter(is_covered).collect())
-    };
-    crate::text::distinct(denied.iter().flat_map(|it| &it.preset))
-        .into_iter()
-        .map(covered)
-        .collect()
+    let presets = crate::text::distinct(denied.iter().flat_map(|it| &it.preset));
+    let covered =
+        |it| (0..denied.len()).filter(move |at| denied[*at].preset.as_deref() == Some(it));
+    presets.into_iter().map(|preset| (preset, covered(preset).collect())).collect()
 }
 
 /// The newest first. For a baseline, the denials of every skill count.

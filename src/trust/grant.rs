@@ -60,7 +60,7 @@ fn to_skill(
         Err(_) => Status::Unapproved,
     };
     let resolved = ResolvedSkill::new(skill, Loaded::own_copy(&file)?, project)?;
-    super::refuse_denied(&super::asked_at_approval(&resolved))?;
+    super::check_approvable(&resolved)?;
     transaction.write(relative, file.text.clone());
     let done = format!("{}, in {}.", escape(&resolved.skill.name), escape(&file.name));
     match status {
@@ -97,17 +97,12 @@ fn to_baseline(
         private: any.join("private"),
         ..Context::of_host(&project.home, &project.state)
     };
-    let old = manifests::baselines(&project.state, &context.workspace)?;
+    let state = &project.state;
+    let old = manifests::baselines(state, &context.workspace)?;
     let file =
         extended(project, &relative, &format!("# The baseline of {whom}.\nversion: 1\n"), rules)?;
     let joined = old.iter().try_fold(baseline::parse(&file)?, Manifest::join)?;
-    Policy::resolve(
-        &joined,
-        &Bundle::default(),
-        &context,
-        &project.state.config()?,
-        &project.state,
-    )?;
+    Policy::resolve(&joined, &Bundle::default(), &context, &state.config()?, state)?;
     transaction.write(relative, file.text.clone());
     Ok(format!("{whom}, in {}.", escape(&file.name)))
 }

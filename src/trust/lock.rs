@@ -1,7 +1,7 @@
 //! Locks: what the user has approved, and whether a skill is still that.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Display};
+
 use std::time::SystemTime;
 
 use miniserde::{Deserialize, Serialize, json};
@@ -17,7 +17,7 @@ pub(super) const FORMAT: u32 = 1;
 /// Room for the most files that a skill may have.
 const MAX_BYTES: usize = 64 << 20;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Lock {
     format: u32,
     pub name: String,
@@ -113,11 +113,10 @@ impl Changes {
         let kinds = kinds.into_iter().filter(|(_, names)| !names.is_empty());
         kinds.map(|(kind, names)| format!("{kind}: {}", list(names, most))).collect()
     }
-}
 
-impl Display for Changes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.lines(8).join("\n"))
+    /// The error for using the skill with these changes.
+    pub fn refusal(&self, name: &str) -> Error {
+        Error::new(format!("R5: `{name}` has changed since it was approved")).helps(self.lines(8))
     }
 }
 
@@ -129,15 +128,12 @@ impl Lock {
         let blank = Self {
             format: FORMAT,
             name: resolved.skill.name.clone(),
-            place: String::new(),
             version: 1,
-            approved_at: String::new(),
             tree_sha256: hash::tree(&files),
-            manifest_sha256: String::new(),
-            risk_summary: Vec::new(),
-            rights: Vec::new(),
+
             uses: resolved.used.iter().map(pin).collect::<Result<_>>()?,
             files,
+            ..Default::default()
         };
         Ok(blank.with_rights_of(resolved))
     }
@@ -162,7 +158,8 @@ impl Lock {
     /// Makes this the skill's lock, in place of any other, even a damaged one.
     pub fn record(mut self, transaction: &mut Transaction, skill: &Skill) -> Self {
         let old = Self::read(transaction.store, &skill.id()).ok().flatten();
-        self.version = old.map_or(1, |old| old.version.saturating_add((!old.is_of(&self)).into()));
+        self.version =
+            old.map_or(1, |old| old.version.saturating_add((!old.is_same_as(&self)).into()));
         self.place = skill.place.to_string_lossy().into_owned();
         self.approved_at = audit::timestamp(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
         transaction.write(format!("locks/{}.json", skill.id()), json::to_string(&self) + "\n");
@@ -178,23 +175,20 @@ impl Lock {
         read(state, &format!("{id}.json"), is_whole)
     }
 
-    fn of(state: &State, skill: &Skill) -> Result<Option<Self>> {
-        Self::read(state, &skill.id()).map_err(|error| with_repair_hint(error, "approve", skill))
-    }
-
     fn has_content_of(&self, other: &Self) -> bool {
         self.tree_sha256 == other.tree_sha256 && self.uses == other.uses
     }
 
-    fn is_of(&self, other: &Self) -> bool {
+    fn is_same_as(&self, other: &Self) -> bool {
         self.has_content_of(other) && self.manifest_sha256 == other.manifest_sha256
     }
 
     /// Compares this draft with the stored locks.
     pub fn status(&self, resolved: &ResolvedSkill) -> Result<Status> {
         let ResolvedSkill { state, skill, .. } = resolved;
-        Ok(match Lock::of(state, skill)? {
-            Some(lock) if lock.is_of(self) => Status::Approved(lock),
+        let stored = Self::read(state, &skill.id());
+        Ok(match stored.map_err(|error| with_repair_hint(error, "approve", skill))? {
+            Some(lock) if lock.is_same_as(self) => Status::Approved(lock),
             Some(lock) => Status::Changed(Changes::between(&lock, self)),
             None => self.elsewhere(state, skill).map_or(Status::Unapproved, Status::Approved),
         })
@@ -202,13 +196,10 @@ impl Lock {
 
     /// A lock from another place for this name and content, with at least these rights.
     fn elsewhere(&self, state: &State, skill: &Skill) -> Option<Self> {
-        let id = skill.id();
-        let (stem, _) = id.rsplit_once('-')?;
-        let names = state.root().join("locks").read_dir().ok()?.flatten();
-        let ids =
-            names.filter_map(|it| Some(it.file_name().to_str()?.strip_suffix(".json")?.to_owned()));
-        let alike = ids.filter(|id| id.rsplit_once('-').is_some_and(|(it, _)| it == stem));
-        alike.filter_map(|id| Self::read(state, &id).ok()?).find(|lock| {
+        // An id is the skill's name, a dash, and a hash of its place.
+        let name = skill.id().trim_end_matches(|c| c != '-').to_owned();
+        let alike = state.lock_files().range(name.clone()..).take_while(|it| it.starts_with(&name));
+        alike.filter_map(|file| Self::read(state, file.strip_suffix(".json")?).ok()?).find(|lock| {
             lock.name == self.name
                 && lock.has_content_of(self)
                 && self.rights.iter().all(|right| lock.rights.contains(right))

@@ -10,17 +10,8 @@ mod summary;
 pub use denied::{Denied, presets_for, recently_denied};
 pub use grant::{Target, grant, with_rules};
 pub use lock::{Changes, Lock, Status, is_locked, is_trusted, mark_trusted, status};
-pub use rules::{Action, Finding, Privileges, asked_at_approval, broken_rule, findings, remember};
+pub use rules::{
+    Finding, Privileges, asked_at_approval, broken_rule, check_approvable, findings, questions,
+    remember,
+};
 pub use summary::summary;
-
-use crate::error::{Error, Result};
-
-/// Fails with the first finding that strict mode has made a deny.
-pub fn refuse_denied(findings: &[Finding]) -> Result<()> {
-    match findings.iter().find(|finding| finding.action == Action::Deny) {
-        Some(Finding { rule, text, .. }) => Err(Error::new(format!("{rule}: {text}")).help(
-            "strict mode refuses what would be asked: narrow the manifest, or leave the mode",
-        )),
-        None => Ok(()),
-    }
-}

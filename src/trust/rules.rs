@@ -1,5 +1,6 @@
 //! The rules that are asked about when a skill becomes active, and the answers that were given.
 
+use std::fmt::{self, Display};
 use std::path::Path;
 
 use miniserde::{Deserialize, Serialize, json};
@@ -18,18 +19,17 @@ use crate::text::{clip, list};
 const NAMED: usize = 4;
 const PERSISTENCE: [&str; 4] = ["shell-rc", "agent-config", "git-hooks", "launch-agents"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Action {
-    Ask,
-    Deny,
-}
-
-#[derive(Clone, Debug)]
+/// A rule that a skill triggers.
 pub struct Finding {
     pub rule: &'static str,
-    pub action: Action,
     /// One line, escaped.
     pub text: String,
+}
+
+impl Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.rule, self.text)
+    }
 }
 
 /// What a skill can reach, as the rules compare it with the other skills of a session.
@@ -103,13 +103,25 @@ fn covers(own: &str, right: &str) -> bool {
     }
 }
 
+/// The [`findings`] to put to the user. Strict mode asks nothing, so there any finding is an error.
+pub fn questions(resolved: &ResolvedSkill, earlier: &[Privileges]) -> Result<Vec<Finding>> {
+    let found = findings(resolved, earlier);
+    match found.first().filter(|_| resolved.config.strict) {
+        Some(finding) => Err(Error::new(finding.to_string()).help(
+            "strict mode refuses what would be asked: narrow the manifest, or leave the mode",
+        )),
+        None => Ok(found),
+    }
+}
+
+/// Fails if strict mode refuses the manifest, whichever skills it meets.
+pub fn check_approvable(resolved: &ResolvedSkill) -> Result<()> {
+    if resolved.config.strict { questions(resolved, &[]).map(drop) } else { Ok(()) }
+}
+
 /// What must be asked before a skill becomes active. `earlier` holds every skill of the session so
 /// far. In strict mode no answer counts, not even the approval.
-pub fn findings(
-    resolved: &ResolvedSkill,
-    earlier: &[Privileges],
-    in_context: &[Privileges],
-) -> Result<Vec<Finding>> {
+pub fn findings(resolved: &ResolvedSkill, earlier: &[Privileges]) -> Vec<Finding> {
     let ResolvedSkill { state, context, config, .. } = resolved;
     let this = Privileges::of(resolved);
     let is_open = |other: &Privileges| {
@@ -134,36 +146,29 @@ pub fn findings(
         let classes = list(others.iter().flat_map(|other| &other.classes), NAMED);
         let text =
             format!("{} could read {classes}, and {name} adds a way out: {new}", names(&others));
-        found.push(("R1", text));
+        found.push(Finding { rule: "R1", text });
     }
     if config.strict {
-        found.extend(asked_at_approval(resolved).into_iter().map(|it| (it.rule, it.text)));
+        found.extend(asked_at_approval(resolved));
     } else if opens_home(resolved) && is_open(&this) {
-        found
-            .push(("R4", format!("{name} gets the workspace, which holds your whole home folder")));
+        let text = format!("{name} gets the workspace, which holds your whole home folder");
+        found.push(Finding { rule: "R4", text });
     }
-    if let Some((others, new)) = lacking(&mut in_context.iter(), &this.rights) {
-        found.push((
-            "R7",
-            format!("{}, still in context, could borrow from {name}: {new}", names(&others)),
-        ));
+    if let Some((others, new)) = lacking(&mut earlier.iter(), &this.rights) {
+        let text = format!("{}, still in context, could borrow from {name}: {new}", names(&others));
+        found.push(Finding { rule: "R7", text });
     }
-    Ok(found
-        .into_iter()
-        .map(|(rule, text)| Finding { rule, action: ask(resolved), text })
-        .collect())
+    found
 }
 
 /// What a manifest triggers alone: R4 and R6. R2 and R3 make it invalid.
 pub fn asked_at_approval(resolved: &ResolvedSkill) -> Vec<Finding> {
-    let mut risk = resolved.risk();
-    let broad = Risk { over_broad: std::mem::take(&mut risk.over_broad), ..Risk::default() };
-    let exposed = Risk { exposed: risk.exposed, secrets: risk.secrets, ..Risk::default() };
-    let lines = |rule, risk: Risk| risk.lines().into_iter().map(move |line| (rule, line));
-    let found = lines("R6", exposed).chain(lines("R4", broad));
-    found
-        .map(|(rule, line)| Finding { rule, action: ask(resolved), text: clip(&line, 300) })
-        .collect()
+    let Risk { over_broad, exposed, secrets, .. } = resolved.risk();
+    let of = |rule, risk: Risk| {
+        risk.lines().into_iter().map(move |line| Finding { rule, text: clip(&line, 300) })
+    };
+    let exposed = of("R6", Risk { exposed, secrets, ..Risk::default() });
+    exposed.chain(of("R4", Risk { over_broad, ..Risk::default() })).collect()
 }
 
 /// R2 or R3, if that is why a manifest is invalid.
@@ -178,11 +183,7 @@ pub fn broken_rule(error: &Error) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(Finding { rule, action: Action::Deny, text: clip(&error.message, 300) })
-}
-
-fn ask(resolved: &ResolvedSkill) -> Action {
-    if resolved.config.strict { Action::Deny } else { Action::Ask }
+    Some(Finding { rule, text: clip(&error.message, 300) })
 }
 
 /// The part of R4 that no approval can have covered, as it depends on the workspace.

@@ -20,7 +20,7 @@ pub fn require(skill: &Skill, loaded: Loaded, project: &Project, yes: bool) -> R
     let resolved = ResolvedSkill::new(skill.clone(), loaded, project)?;
     let mut path = resolved.context.search_path();
     if yes || matches!(trust::status(&resolved)?, Status::Approved(_) | Status::Trusted) {
-        trust::refuse_denied(&trust::findings(&resolved, &[], &[])?)?;
+        trust::check_approvable(&resolved)?;
         return std::env::join_paths(path).or_cannot("build a PATH");
     }
     let Some((right, origin)) = real_right(&resolved.loaded.manifest) else {

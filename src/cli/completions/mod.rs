@@ -59,10 +59,8 @@ fn next(before: &[String], partial: &str) -> Answer {
     while let Some(word) = words.next() {
         let takes_value = |flag: &&FlagInfo| flag.long == word && flag.kind != FlagInfoKind::Switch;
         if word == "--" {
-            return (
-                if ["run", "exec"].contains(&command.name) { "command" } else { "files" },
-                vec![],
-            );
+            let runs = ["run", "exec"].contains(&command.name);
+            return (if runs { "command" } else { "files" }, vec![]);
         } else if let Some(flag) = command.flags.iter().find(takes_value) {
             if words.next().is_none() {
                 return values(flag.long);
@@ -75,11 +73,9 @@ fn next(before: &[String], partial: &str) -> Answer {
     }
     if !partial.starts_with('-') {
         if !command.commands.is_empty() {
-            let commands = command.commands.iter();
-            return (
-                "nothing",
-                commands.map(|it| (it.name.into(), it.command.description)).collect(),
-            );
+            let commands =
+                command.commands.iter().map(|it| (it.name.into(), it.command.description));
+            return ("nothing", commands.collect());
         }
         if let Some(name) = positional(command, given) {
             return values(name);

@@ -38,8 +38,7 @@ pub struct Chain {
 
 pub fn chain(catalog: &Catalog) -> Chain {
     let user = &catalog.settings()[0];
-    let groups = user.at("hooks").entries().flat_map(|(_, groups)| groups.items());
-    let is_installed = groups.flat_map(|it| it.at("hooks").items()).any(install::is_our_hook)
+    let is_installed = install::count_our_hooks(user) > 0
         || user.at("env").at(PREFIX).text().is_some_and(install::is_our_prefix)
         || install::prefix_link(catalog).is_symlink();
     let mut layers = if is_installed {
@@ -77,8 +76,7 @@ pub fn session_warnings(catalog: &Catalog) -> Vec<String> {
 /// How a settings file, as it is now, would switch SkillJail off. Not escaped.
 pub fn switches_off(settings_file: &Path) -> Option<String> {
     let value = settings::read(settings_file);
-    let catalog = state::home().and_then(|home| Catalog::new(&home, &home));
-    let catalog = match catalog {
+    let catalog = match state::home().and_then(|home| Catalog::new(&home, &home)) {
         Ok(catalog) => catalog,
         Err(error) => return Some(error.message),
     };
@@ -128,7 +126,7 @@ fn hooks(catalog: &Catalog) -> Result<String> {
     for event in &HOOKS.events {
         let fault = || Error::new(format!("the {} hook is absent or changed", event.name));
         binary = install::registered(&user, event).ok_or_else(|| fault().help(REINSTALL))?;
-        is_this_binary(Path::new(binary))?;
+        check_binary(Path::new(binary))?;
     }
     Ok(format!("{binary}, for {} events", HOOKS.events.len()))
 }
@@ -138,14 +136,13 @@ fn prefix(catalog: &Catalog) -> Result<String> {
     if catalog.settings()[0].at("env").at(PREFIX).text().map(Path::new) != Some(&link) {
         return Err(Error::new(format!("{PREFIX} is not SkillJail's")).help(REINSTALL));
     }
-    is_this_binary(&link).map(|()| link.display().to_string())
+    check_binary(&link).map(|()| link.display().to_string())
 }
 
-fn is_this_binary(path: &Path) -> Result<()> {
-    let own = std::env::current_exe().and_then(|it| it.canonicalize()).ok();
+fn check_binary(path: &Path) -> Result<()> {
     let fault = if rustix::fs::access(path, Access::EXEC_OK).is_err() {
         "cannot be started"
-    } else if path.canonicalize().ok() != own {
+    } else if !install::is_this_binary(path) {
         "is another copy of SkillJail"
     } else {
         return Ok(());
@@ -226,7 +223,7 @@ fn folders(catalog: &Catalog) -> Result<String> {
     }
     Err(Error::new(format!(
         "a skill folder loads as a plugin, and starts programs outside any jail ({})",
-        ids.join(", ")
+        Vec::from_iter(ids).join(", ")
     ))
     .help("`skilljail install` switches it off")
     .help("or set it to true in your enabledPlugins to keep it"))

@@ -1,11 +1,12 @@
 //! What a skill can make Claude Code do that no jail and no hook sees.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use miniserde::json::Value;
 
-use super::catalog::{Catalog, Plugin, expand, is_plugin};
+use super::catalog::{Catalog, Plugin, expand, is_plugin, normalize};
 use super::settings::JsonExt;
 use crate::error::{Error, Result};
 use crate::skill::{self, Kind, MAX_INSTRUCTION_BYTES, Skill};
@@ -41,10 +42,7 @@ pub fn hazards(skill: &Skill) -> Vec<Hazard> {
     let mut found = Vec::new();
     let mut files = match skill.kind {
         Kind::Command => vec![skill.place.clone()],
-        _ => skill::instructions_in(&skill.place)
-            .map(|it| skill.place.join(it))
-            .into_iter()
-            .collect(),
+        _ => Vec::from_iter(skill::instructions_in(&skill.place).map(|it| skill.place.join(it))),
     };
     if matches!(skill.kind, Kind::Plugin { .. }) || is_plugin(&skill.place) {
         let plugin = Plugin::of(skill);
@@ -76,17 +74,14 @@ pub fn hazards(skill: &Skill) -> Vec<Hazard> {
 }
 
 /// The `enabledPlugins` keys of the skill folders that put programs to work with no activation.
-pub fn starting_plugins(catalog: &Catalog) -> Vec<String> {
+pub fn starting_plugins(catalog: &Catalog) -> BTreeSet<String> {
     let starts = |skill: &Skill| {
         let is_program = |it: &Hazard| matches!(it, Hazard::PluginHooks | Hazard::PluginServers);
         // A plugin's `bin` joins the PATH of every command.
         hazards(skill).iter().any(is_program) || textfile::is_present(&skill.place.join("bin"))
     };
     let plugins = catalog.folder_plugins().into_iter().filter(|plugin| starts(&plugin.skill));
-    let mut ids: Vec<String> = plugins.map(|plugin| plugin.folder_id()).collect();
-    ids.sort();
-    ids.dedup();
-    ids
+    plugins.map(|plugin| plugin.folder_id()).collect()
 }
 
 /// Whether a file's frontmatter has `hooks`. Doubt counts as yes.
@@ -133,7 +128,7 @@ pub fn mentions(file: &Path, cwd: &Path, home: &Path) -> Result<Vec<PathBuf>> {
     ] {
         text = text.replace(name, &value.to_string_lossy());
     }
-    let mut paths = Vec::new();
+    let mut paths = BTreeSet::new();
     let too_many = || {
         Error::new(format!("{} has too many `@` mentions, or one that is too long", source.name))
     };
@@ -145,12 +140,10 @@ pub fn mentions(file: &Path, cwd: &Path, home: &Path) -> Result<Vec<PathBuf>> {
             ))
             .help("remove the `@`, so that the model reads the file with a tool"));
         }
-        paths.push(flatten(&expand(word, cwd, home)));
+        paths.insert(normalize(&expand(word, cwd, home)));
     }
-    paths.sort();
-    paths.dedup();
-    paths.retain(|path| path.exists());
-    Ok(paths)
+
+    Ok(paths.into_iter().filter(|path| path.exists()).collect())
 }
 
 /// A mention starts a word, in code and comments too. It is quoted, or ends with the word's last
@@ -176,16 +169,4 @@ fn mentioned_words(text: &str) -> Option<Vec<&str>> {
     }
     words.retain(|word| !word.is_empty());
     Some(words)
-}
-
-/// Claude Code takes `..` as text, whatever the folder before it is.
-fn flatten(path: &Path) -> PathBuf {
-    let mut flat = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(flat.pop()),
-            _ => flat.push(part),
-        }
-    }
-    flat
 }

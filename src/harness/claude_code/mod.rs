@@ -12,7 +12,7 @@ pub mod settings;
 
 use std::path::Path;
 
-pub use catalog::{Catalog, Named};
+pub use catalog::Catalog;
 
 use crate::error::{Error, Result};
 use crate::skill::Skill;
@@ -25,10 +25,6 @@ pub fn project(workspace: Option<&Path>) -> Result<Project> {
 
 /// Goes by the name alone: a folder of that name in the workspace is not an installed skill.
 pub fn find_skill(project: &Project, name: &str) -> Result<Skill> {
-    match Catalog::of(project)?.named(name, None)? {
-        Named::Installed { skill, .. } => Ok(skill),
-        Named::Bundled => {
-            Err(Error::new(format!("`{name}` is built into Claude Code, and has no files")))
-        }
-    }
+    let bundled = || Error::new(format!("`{name}` is built into Claude Code, and has no files"));
+    Ok(Catalog::of(project)?.named(name, None)?.ok_or_else(bundled)?.skill)
 }

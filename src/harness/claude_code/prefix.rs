@@ -47,7 +47,7 @@ pub fn main(arguments: &[OsString]) -> Result<u8> {
         return Err(pass_through(&users_shell(), text));
     };
     let id = id.to_string_lossy();
-    match Session::load(&state, &id)?.as_ref().map(Session::jail).transpose()?.flatten() {
+    match Session::load_or_empty(&state, &id)?.jail()? {
         Some(activation) => run_jailed(&id, activation, &script),
         None => Err(pass_through(&users_shell(), text)),
     }
@@ -85,7 +85,7 @@ fn pass_through(shell: &OsStr, script: &OsStr) -> Error {
 
 fn refuse_if_any_jail_is_on(state: &State) -> Result<()> {
     for id in ledger::ids(state)? {
-        if Session::load(state, &id)?.is_some_and(|it| !matches!(it.jail(), Ok(None))) {
+        if Session::load_or_empty(state, &id)?.is_jailed() {
             return Err(Error::new(format!(
                 "{SESSION} is not set, so this command may belong to a session whose jail is on"
             ))

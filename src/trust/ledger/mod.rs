@@ -67,7 +67,7 @@ impl Session {
             ))
             .help("the user can type `/clear`, or `/skilljail release` to go on unjailed"));
         }
-        // A manifest grants nothing before the user's yes, so it only takes the place of no jail.
+        // A skill that the user is still asked about must not replace a jail that is on.
         let last = |asked| self.pending.iter().rfind(|it| it.question_sha256.is_some() == asked);
         let last = |asked| last(asked).map(|pending| &pending.activation);
         Ok(last(false).or(self.active.as_ref()).or(last(true)))
@@ -81,8 +81,8 @@ impl Session {
         self.pending.iter().find(|pending| pending.call == call)
     }
 
-    /// Whether the jail that is on was chosen with this skill in mind.
-    pub fn answers_for(&self, skill: &Skill) -> bool {
+    /// Whether a jail is on, and this skill has been through activation in this session.
+    pub fn has_activated(&self, skill: &Skill) -> bool {
         self.is_jailed()
             && self.privileges_in_context().iter().any(|privileges| privileges.id == skill.id())
     }

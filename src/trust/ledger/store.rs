@@ -54,6 +54,11 @@ impl Session {
         session.map(Some).map_err(|error| error.help(REPAIR_HINT))
     }
 
+    /// For a reader, a session with no ledger is one that has used no skill.
+    pub fn load_or_empty(state: &State, id: &str) -> Result<Self> {
+        Self::load(state, id).map(Option::unwrap_or_default)
+    }
+
     /// Changes the ledger, which is made if there is none. An error leaves it as it was.
     pub fn update<T>(
         state: &State,
@@ -80,7 +85,7 @@ impl Session {
     fn new(id: &str) -> Result<Self> {
         let mut random = [0; 16];
         crate::sys::random::fill(&mut random).or_cannot("get random bytes")?;
-        let marker = format!("{:032x}", u128::from_le_bytes(random));
+        let marker = crate::text::hex(&random);
         Ok(Self { version: VERSION, id: id.to_owned(), marker, ..Default::default() })
     }
 }

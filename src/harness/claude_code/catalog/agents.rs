@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use miniserde::json::{self, Value};
 
 use super::names::own_name;
-use super::{Catalog, Named, Scope, walk};
+use super::{Catalog, Entry, Scope, walk};
 use crate::error::Result;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::skill::frontmatter::{self, Frontmatter};
@@ -13,8 +13,9 @@ use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
 use crate::textfile;
 
 impl Catalog {
+    /// Each as [`Self::named`] gives it.
     /// An agent that has no definition is one of Claude Code's own, and preloads nothing.
-    pub fn preloads(&self, agent_type: &str) -> Result<Vec<Named>> {
+    pub fn preloads(&self, agent_type: &str) -> Result<Vec<Option<Entry>>> {
         let mut names: Vec<String> = Vec::new();
         for given in self.option("--agents").into_iter().flat_map(json::from_str::<Value>) {
             let skills = given.at(agent_type).at("skills").items().iter();
@@ -26,12 +27,8 @@ impl Catalog {
         let plugin = agent_type.split_once(':').map(|(plugin, _)| plugin);
         let resolve = |name: &String| {
             let own = plugin.and_then(|it| self.named(&format!("{it}:{name}"), None).ok());
-            match (self.named(name, None), own) {
-                (Err(_), Some(own)) => Ok(own),
-                (named, _) => {
-                    named.map_err(|it| it.help(format!("the agent `{agent_type}` preloads it")))
-                }
-            }
+            let named = self.named(name, None).or_else(|error| own.ok_or(error));
+            named.map_err(|it| it.help(format!("the agent `{agent_type}` preloads it")))
         };
         names.iter().map(resolve).collect()
     }

@@ -29,7 +29,7 @@ impl Catalog {
             ("CLAUDE_CONFIG_DIR", &self.config),
             ("CLAUDE_PROJECT_DIR", &self.workspace),
         ] {
-            // Spaces are hidden from the cut into words.
+            // NUL stands in for a space that must not end a word.
             let value = value.to_string_lossy().replace(' ', "\0");
             command = command
                 .replace(&format!("${{{name}}}"), &value)
@@ -77,12 +77,12 @@ impl Catalog {
                 Some(dir.installed.join(paths::below(real, &dir.real)?.iter().next()?))
             });
             let linked = links.iter().filter(|link| paths::within(real, &link.real));
-            let is_installed = |it: &&Path| it.parent().is_some_and(|up| self.is_skills_folder(up));
+
             let mut known = inside.chain(linked.map(|link| link.installed.clone()));
             known
                 .find_map(|folder| skill_or_plugin(&folder).ok())
                 .or_else(|| self.plugin_containing(real))
-                .or_else(|| real.ancestors().filter(is_installed).flat_map(skill_or_plugin).last())
+                .or_else(|| self.skill_folders(real).flat_map(skill_or_plugin).last())
                 .or_else(|| self.command_containing(real))
                 .filter(|skill| !self.is_ours(skill))
         })

@@ -10,7 +10,7 @@ mod walk;
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use miniserde::json::Value;
 pub use plugins::{PLUGIN_MANIFEST, Plugin};
@@ -20,16 +20,8 @@ use crate::error::{Error, OrCannot, Result};
 use crate::skill::{self, INLINE, INSTRUCTIONS, Kind, SKILLS_DIR, Skill};
 use crate::{state, textfile};
 
-/// What a name stands for.
-#[derive(Clone, Debug)]
-pub enum Named {
-    /// A part of Claude Code itself.
-    Bundled,
-    /// `file` is the Markdown that is loaded.
-    Installed { skill: Skill, file: PathBuf },
-}
-
 /// Everything that is installed for one user in one project. Files are read when first needed.
+#[derive(Default)]
 pub struct Catalog {
     pub home: PathBuf,
     /// The folder that Claude Code was started in, canonical.
@@ -37,6 +29,7 @@ pub struct Catalog {
     /// `~/.claude`, or `CLAUDE_CONFIG_DIR`.
     pub config: PathBuf,
     settings: OnceCell<[Value; 4]>,
+
     arguments: OnceCell<Vec<String>>,
     dirs: OnceCell<Vec<ConfigDir>>,
     plugins: OnceCell<Vec<Plugin>>,
@@ -60,25 +53,19 @@ enum Scope {
 }
 
 /// One thing that can be invoked.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Entry {
     pub name: String,
     pub skill: Skill,
+    /// The Markdown that is loaded.
     pub file: PathBuf,
 }
 
 impl Catalog {
     pub fn new(home: &Path, workspace: &Path) -> Result<Self> {
         let config = state::absolute_variable("CLAUDE_CONFIG_DIR")?;
-        Ok(Self {
-            home: home.to_owned(),
-            workspace: workspace.to_owned(),
-            config: config.unwrap_or_else(|| home.join(".claude")),
-            settings: OnceCell::new(),
-            arguments: OnceCell::new(),
-            dirs: OnceCell::new(),
-            plugins: OnceCell::new(),
-        })
+        let config = config.unwrap_or_else(|| home.join(".claude"));
+        Ok(Self { home: home.into(), workspace: workspace.into(), config, ..Self::default() })
     }
 
     pub fn of(project: &state::Project) -> Result<Self> {
@@ -95,7 +82,8 @@ impl Catalog {
         all.filter(|skill| seen.insert(skill.id()) && !self.is_ours(skill)).collect()
     }
 
-    fn is_ours(&self, skill: &Skill) -> bool {
+    /// Whether this is the skill that `install` made for `/skilljail`.
+    pub fn is_ours(&self, skill: &Skill) -> bool {
         skill.place == install::command_folder(self) && install::is_our_command_skill(self)
     }
 
@@ -122,8 +110,8 @@ impl Catalog {
 
     fn by_name(&self, name: &str) -> Result<Skill> {
         let error = match self.named(name, None) {
-            Ok(Named::Installed { skill, .. }) => return Ok(skill),
-            Ok(Named::Bundled) => {
+            Ok(Some(entry)) => return Ok(entry.skill),
+            Ok(None) => {
                 Error::new(format!("`{name}` is a part of Claude Code, and has no jail of its own"))
             }
             Err(error) => error,
@@ -140,11 +128,10 @@ impl Catalog {
         let opening = format!("open the skill {}", path.display());
         let place = skill::absolute(path).or_cannot(&opening)?;
         let real = place.canonicalize().or_cannot(&opening)?;
-        let is_installed = |it: &&Path| it.parent().is_some_and(|up| self.is_skills_folder(up));
+
         if let Some(plugin) = self.plugin_containing(&real) {
             Ok(plugin)
-        } else if let Some(folder) = place.ancestors().filter(is_installed).find(|it| is_plugin(it))
-        {
+        } else if let Some(folder) = self.skill_folders(&place).find(|it| is_plugin(it)) {
             skill_or_plugin(folder)
         } else if real.is_file() {
             let command = self.containing(&place).filter(|skill| skill.kind == Kind::Command);
@@ -156,8 +143,11 @@ impl Catalog {
         }
     }
 
-    fn is_skills_folder(&self, folder: &Path) -> bool {
-        folder.ends_with(".claude/skills") || folder == self.config.join("skills")
+    /// The ancestors of a path that stand directly in a `skills/` folder, the nearest first.
+    fn skill_folders<'a>(&self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        let is_skills =
+            |it: &Path| it.ends_with(".claude/skills") || it == self.config.join("skills");
+        path.ancestors().filter(move |it| it.parent().is_some_and(is_skills))
     }
 
     fn dirs(&self) -> &[ConfigDir] {
@@ -219,6 +209,18 @@ pub fn expand(text: &str, cwd: &Path, home: &Path) -> PathBuf {
         Ok(rest) => home.join(rest),
         Err(_) => cwd.join(text),
     }
+}
+
+/// Removes each `..` with the name before it, as Claude Code does, even if that name is a link.
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normal = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(normal.pop()),
+            _ => normal.push(part),
+        }
+    }
+    normal
 }
 
 pub fn is_plugin(folder: &Path) -> bool {

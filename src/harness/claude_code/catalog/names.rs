@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Catalog, ConfigDir, Entry, Named, Plugin, Scope, walk};
+use super::{Catalog, ConfigDir, Entry, Plugin, Scope, walk};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::profile::BUNDLED;
 use crate::skill::{INLINE, Kind, MAX_INSTRUCTION_BYTES, frontmatter};
@@ -12,16 +12,16 @@ const SCOPES: [Scope; 4] = [Scope::Managed, Scope::Personal, Scope::Project, Sco
 
 impl Catalog {
     /// `source` is the payload's `command_source`. A name that is unknown or ambiguous is an error.
-    pub fn named(&self, name: &str, source: Option<&str>) -> Result<Named> {
+    /// None is a part of Claude Code itself.
+    pub fn named(&self, name: &str, source: Option<&str>) -> Result<Option<Entry>> {
         let name = name.trim();
         let name = name.strip_prefix('/').unwrap_or(name);
         if matches!(source, Some("builtin" | "bundled")) {
-            return Ok(Named::Bundled);
+            return Ok(None);
         }
         match self.find(name, source)? {
-            Some(Entry { skill, file, .. }) => Ok(Named::Installed { skill, file }),
-            None if is_bundled(name, source) => Ok(Named::Bundled),
-            None => Err(self.unknown(name)),
+            None if !is_bundled(name, source) => Err(self.unknown(name)),
+            found => Ok(found),
         }
     }
 

@@ -122,14 +122,9 @@ impl Catalog {
             for id in ids.into_iter().filter(|id| self.is_enabled(id) != Some(false)) {
                 let Some((name, market)) = id.rsplit_once('@') else { continue };
                 let known = markets.at(market);
-                let market_file = known.at("installLocation").text().map(|location| {
-                    let location = Path::new(location);
-                    if location.is_file() {
-                        location.into()
-                    } else {
-                        location.join(MARKET_MANIFEST)
-                    }
-                });
+                let location = known.at("installLocation").text().map(PathBuf::from);
+                let market_file =
+                    location.map(|it| if it.is_file() { it } else { it.join(MARKET_MANIFEST) });
                 let is_local =
                     matches!(known.at("source").at("source").text(), Some("directory" | "file"));
                 let local =

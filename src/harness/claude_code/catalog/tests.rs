@@ -45,10 +45,10 @@ impl Tree {
         self.show(self.catalog().named(name, source))
     }
 
-    fn show(&self, named: Result<Named>) -> String {
+    fn show(&self, named: Result<Option<Entry>>) -> String {
         match named {
-            Ok(Named::Installed { file, .. }) => self.short(&file),
-            Ok(Named::Bundled) => "bundled".into(),
+            Ok(Some(Entry { file, .. })) => self.short(&file),
+            Ok(None) => "bundled".into(),
             Err(error) if error.message.contains("are called") => "ambiguous".into(),
             Err(error) if error.message.contains("there is no skill") => "unknown".into(),
             Err(error) => error.message,

@@ -97,11 +97,9 @@ pub fn settle(call: &Call, session: &mut Session, answer: &mut Answer) -> Result
 
 /// Applies what the user has granted to the active skill since it was activated.
 pub fn refresh(session: &mut Session) {
-    if let Some(Ok(resolved)) = session.active.as_ref().map(|it| it.resolve(None, find_skill))
-        && session
-            .active
-            .as_ref()
-            .is_some_and(|it| it.manifest_sha256 != resolved.manifest_sha256())
+    if let Some(active) = &session.active
+        && let Ok(resolved) = active.resolve(None, find_skill)
+        && active.manifest_sha256 != resolved.manifest_sha256()
     {
         let activation = Activation::new(resolved, session);
         session.activate(activation);
@@ -124,24 +122,15 @@ fn one(
     let (resolved, status) = (&approval.resolved, approval.status.as_ref().map_err(Error::clone)?);
     let name = clip(&resolved.skill.name, 64);
     if let Status::Changed(changes) = status {
-        let error = Error::new(format!("R5: `{name}` has changed since it was approved"));
-        return Err(changes
-            .lines(8)
-            .into_iter()
-            .fold(error, Error::help)
-            .help(approve_hint(call, resolved)));
+        return Err(changes.refusal(&name).help(approve_hint(call, resolved)));
     }
     if let Some(file) = &candidate.file {
         refuse_if_just_changed(session, &resolved.skill, file)?;
         check_mentions(call, resolved, file)?;
     }
     let is_approved = matches!(status, Status::Approved(_));
-    let earlier = session.privileges_in_context();
-    let findings = trust::findings(resolved, &earlier, &earlier)?;
-    trust::refuse_denied(&findings)?;
-
-    let mut lines: Vec<String> =
-        findings.iter().map(|it| format!("{}: {}", it.rule, it.text)).collect();
+    let questions = trust::questions(resolved, &session.privileges_in_context())?;
+    let mut lines: Vec<String> = questions.iter().map(ToString::to_string).collect();
     let hazards = if is_approved { Vec::new() } else { inspect::hazards(&resolved.skill) };
     if !is_approved {
         lines.splice(0..0, hazards.iter().map(|hazard| escape(hazard.to_string())));
@@ -156,10 +145,7 @@ fn one(
         if !how.can_ask || has_hooks || rows >= MAX_ASK_LINES {
             let why = if is_approved { "needs the user's yes here" } else { "is not approved" };
             let error = Error::new(format!("the skill `{name}` {why}"));
-            return Err(lines
-                .into_iter()
-                .fold(error, Error::help)
-                .help(approve_hint(call, resolved)));
+            return Err(error.helps(lines).help(approve_hint(call, resolved)));
         }
         let more = approval.more().filter(|_| !is_approved && rows + 1 < MAX_ASK_LINES);
         lines.extend(more);
@@ -172,8 +158,8 @@ fn one(
         let lines = lines.iter().map(|line| format!("\n  {line}"));
         answer.decision = Some(Decision::Ask([question].into_iter().chain(lines).collect()));
     }
-    let (asked, inferred_manifest) =
-        (is_asked.then(|| digest(&approval)), approval.unstored().map(str::to_owned));
+    let question_sha256 = is_asked.then(|| digest(&approval));
+    let inferred_manifest = approval.unstored().map(str::to_owned);
     let mut activation = Activation::new(approval.resolved, session);
     activation.inferred_manifest = inferred_manifest;
     match how.call.filter(|_| is_asked || how.may_be_refused) {
@@ -183,7 +169,7 @@ fn one(
             session.pending.push(Pending {
                 call: id.to_owned(),
                 agent,
-                question_sha256: asked,
+                question_sha256,
                 activation,
             });
             Ok(())
@@ -194,24 +180,20 @@ fn one(
 
 /// The tool call of a pending activation has run, so the user has said yes if they were asked.
 pub fn confirm(call: &Call, id: &str, answer: &mut Answer) -> Result<Session> {
-    let mut said = Answer::default();
-    let session = call.update(|session| {
+    call.update(|session| {
         if let Some(at) = session.pending.iter().position(|pending| pending.call == id) {
             let Pending { question_sha256, mut activation, .. } = session.pending.remove(at);
             activation.inferred_manifest = None;
             let accepted =
                 question_sha256.map_or(Ok(()), |asked| accept(session, &activation, &asked));
             // The skill's text is in context by now, whatever has gone wrong.
-            if let Err(error) = accepted.and_then(|()| switch(call, session, activation, &mut said))
-            {
-                said.to_user.push(super::words(&error));
+            if let Err(error) = accepted.and_then(|()| switch(call, session, activation, answer)) {
+                answer.to_user.push(super::words(&error));
                 session.halted = Some(error.message);
             }
         }
         Ok(session.clone())
-    })?;
-    answer.to_user.extend(said.to_user);
-    Ok(session)
+    })
 }
 
 fn accept(session: &Session, activation: &Activation, asked: &str) -> Result<()> {

@@ -69,12 +69,20 @@ impl Call {
         self.optional("agent_id").is_some()
     }
 
-    pub fn ledger(&self) -> Result<Option<Session>> {
-        Session::load(&self.state, &self.session)
+    pub fn ledger(&self) -> Result<Session> {
+        Session::load_or_empty(&self.state, &self.session)
     }
 
     pub fn update<T>(&self, change: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
         Session::update(&self.state, &self.session, change)
+    }
+
+    /// [`Self::update`], for a change that cannot fail.
+    pub fn edit(&self, change: impl FnOnce(&mut Session)) -> Result<()> {
+        self.update(|session| {
+            change(session);
+            Ok(())
+        })
     }
 
     pub fn catalog(&self) -> Result<&Catalog> {
@@ -89,7 +97,7 @@ impl Call {
     /// The project if the shell is anywhere inside it, and otherwise the shell's folder.
     /// A jail keeps its workspace, or a skill could move, activate itself again and gain a folder.
     fn workspace(&self) -> Result<PathBuf> {
-        if let Some(Ok(Some(jail))) = self.ledger()?.as_ref().map(Session::jail) {
+        if let Ok(Some(jail)) = self.ledger()?.jail() {
             return Ok(jail.workspace.clone().into());
         }
         let (project, cwd) = (&self.catalog()?.workspace, canonical(&self.cwd)?);

@@ -1,13 +1,13 @@
 //! Decodes the calls of file tools, and puts a denial of a path into words.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::call::{Call, canonical, required};
 use super::harness_files;
 use super::tools::Jailed;
 use crate::audit::{self, Access, Record};
 use crate::error::{Error, OrCannot, Result};
-use crate::harness::claude_code::catalog::expand;
+use crate::harness::claude_code::catalog::{expand, normalize};
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::tool_calls::{HostPath, ToolCall};
@@ -31,14 +31,7 @@ fn path_key(call: &Call) -> &'static str {
 
 /// As Claude Code reads a path: trimmed, and with `..` taken by its spelling and not through links.
 pub fn absolute(call: &Call, text: &str) -> PathBuf {
-    let mut done = PathBuf::new();
-    for part in expand(text.trim(), &call.cwd, &call.home).components() {
-        match part {
-            Component::ParentDir => drop(done.pop()),
-            part => done.push(part),
-        }
-    }
-    done
+    normalize(&expand(text.trim(), &call.cwd, &call.home))
 }
 
 /// What the policy needs to know of an absolute path.

@@ -18,41 +18,34 @@ const PATIENCE: Duration = Duration::from_secs(3);
 /// The ledgers that a fork could inherit from. One that cannot be read may hold a jail.
 fn others(call: &Call) -> Result<Vec<Session>> {
     let ids = ledger::ids(&call.state)?.into_iter().filter(|id| *id != call.session);
-    let loaded: Vec<_> = ids.map(|id| Session::load(&call.state, &id)).collect::<Result<_>>()?;
-    Ok(loaded.into_iter().flatten().filter(|it| !it.history.is_empty() || it.is_jailed()).collect())
+    let loaded: Result<Vec<_>> = ids.map(|id| Session::load_or_empty(&call.state, &id)).collect();
+    Ok(loaded?.into_iter().filter(|it| !it.history.is_empty() || it.is_jailed()).collect())
 }
 
 pub fn started(call: &Call) -> Result<()> {
     if others(call).is_ok_and(|others| others.is_empty()) {
         return Ok(());
     }
-    call.update(|session| {
-        session.unresolved = session.history.is_empty();
-        Ok(())
-    })?;
+    call.edit(|session| session.unresolved = session.history.is_empty())?;
     // `/branch` writes the history at once, and marks it.
     resolve(call, "\"forkedFrom\"", Duration::ZERO)
 }
 
-/// The ledger, after a last try to resolve it.
-pub fn settled(call: &Call) -> Result<Option<Session>> {
+/// The ledger, after one more try to find the parent if this is a fork without one.
+pub fn settled(call: &Call) -> Result<Session> {
     let session = call.ledger()?;
-    if !session.as_ref().is_some_and(|it| it.unresolved) {
+    if !session.unresolved {
         return Ok(session);
     }
-    // The history is whole once what follows it is there.
-    match call.optional("tool_use_id").filter(|_| call.event == "PreToolUse" && !call.is_subagent())
-    {
-        Some(id) => resolve(call, id, PATIENCE)?,
-        None => {
-            call.optional("prompt_id").map_or(Ok(()), |id| resolve(call, id, Duration::ZERO))?
-        }
+    // The transcript has the whole history once it has this call or prompt, which comes after.
+    let tool_call = call.optional("tool_use_id").filter(|_| call.event == "PreToolUse");
+    if let Some(id) = tool_call.filter(|_| !call.is_subagent()) {
+        resolve(call, id, PATIENCE)?;
+    } else if let Some(id) = call.optional("prompt_id") {
+        resolve(call, id, Duration::ZERO)?;
     }
     if !others(call)?.iter().any(Session::is_jailed) {
-        call.update(|session| {
-            session.unresolved = false;
-            Ok(())
-        })?;
+        call.edit(|session| session.unresolved = false)?;
     }
     call.ledger()
 }
@@ -76,11 +69,10 @@ fn resolve(call: &Call, sign: &str, patience: Duration) -> Result<()> {
         )
         .help("type `/clear`, or `/skilljail release` to go on unjailed"));
     }
-    call.update(|session| {
+    call.edit(|session| {
         if std::mem::take(&mut session.unresolved) {
             parent.into_iter().for_each(|parent| session.inherit(parent));
         }
-        Ok(())
     })
 }
 

@@ -34,8 +34,5 @@ pub fn note_write(call: &Call, own: &SessionFiles, file: &HostPath) -> Result<()
     if !own.is_new_plan(file) {
         return Ok(());
     }
-    call.update(|session| {
-        session.plan = file.resolved.path.to_str().map(str::to_owned);
-        Ok(())
-    })
+    call.edit(|session| session.plan = file.resolved.path.to_str().map(str::to_owned))
 }

@@ -11,10 +11,10 @@ use crate::policy::config::Lifetime;
 use crate::text::escape;
 use crate::trust::ledger::{self, Session};
 
-/// A call that ran was agreed to, even if it then failed.
+/// If a tool call ran, the user agreed to its activation, even if the call then failed.
 pub fn call_ran(call: &Call) -> Result<Answer> {
     let mut answer = Answer::default();
-    let Some(mut session) = call.ledger()? else { return Ok(answer) };
+    let mut session = call.ledger()?;
     let id = call.text("tool_use_id")?;
     if session.pending_for(id).is_some() {
         session = activate::confirm(call, id, &mut answer)?;
@@ -23,10 +23,11 @@ pub fn call_ran(call: &Call) -> Result<Answer> {
     Ok(answer)
 }
 
-/// What is still pending after its batch was refused, unless the result shows that it ran.
+/// An activation that is still pending at the end of its batch counts as refused, unless the
+/// result shows that its call ran.
 pub fn batch_ended(call: &Call) -> Result<Answer> {
     let mut answer = Answer::default();
-    let Some(session) = call.ledger()? else { return Ok(answer) };
+    let session = call.ledger()?;
     for done in call.payload.at("tool_calls").items() {
         let id = done.at("tool_use_id").text().unwrap_or_default();
         if session.pending_for(id).is_none() {
@@ -36,7 +37,7 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
         if done.at("tool_name").text() == Some("Skill") && result.starts_with("Launching skill") {
             activate::confirm(call, id, &mut answer)?;
         } else {
-            drop_pending(call, |pending| pending.call == id)?;
+            call.edit(|session| session.pending.retain(|pending| pending.call != id))?;
         }
     }
     Ok(answer)
@@ -44,19 +45,11 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
 
 /// Only a refused prompt drops an activation, since a call that was stopped had already begun.
 pub fn interrupted(call: &Call) -> Result<Answer> {
-    let is_pending = call.ledger()?.is_some_and(|session| !session.pending.is_empty());
-    if is_pending && call.optional("reason") == Some("permission_denied") {
+    if !call.ledger()?.pending.is_empty() && call.optional("reason") == Some("permission_denied") {
         let agent = call.optional("agent_id");
-        drop_pending(call, |pending| pending.agent.as_deref() == agent)?;
+        call.edit(|session| session.pending.retain(|it| it.agent.as_deref() != agent))?;
     }
     Ok(Answer::default())
-}
-
-fn drop_pending(call: &Call, which: impl Fn(&ledger::Pending) -> bool) -> Result<()> {
-    call.update(|session| {
-        session.pending.retain(|pending| !which(pending));
-        Ok(())
-    })
 }
 
 pub fn session_started(call: &Call) -> Result<Answer> {
@@ -85,7 +78,7 @@ pub fn session_started(call: &Call) -> Result<Answer> {
 
 /// The ledger outlives even `/clear`: the old conversation can be resumed, with the skill in it.
 pub fn session_ended(call: &Call) -> Result<Answer> {
-    if let Some(session) = call.ledger()? {
+    if let Some(session) = Session::load(&call.state, &call.session)? {
         let names = session.names();
         call.log(Record {
             event: Event::Session,
@@ -105,7 +98,7 @@ pub fn session_ended(call: &Call) -> Result<Answer> {
 
 pub fn turn_ended(call: &Call) -> Result<Answer> {
     let mut answer = Answer::default();
-    let is_on = fork::settled(call)?.as_ref().is_some_and(|it: &Session| it.active.is_some());
+    let is_on = fork::settled(call)?.active.is_some();
     // Work in the background still follows the skill.
     let is_quiet = call.payload.at("background_tasks").items().is_empty();
     if is_on && is_quiet && call.state.config()?.lifetime == Lifetime::Turn {

@@ -23,7 +23,6 @@ use tools::Jailed;
 use super::doctor;
 use super::profile::Tool;
 use crate::error::{Error, Result};
-use crate::trust::ledger::Session;
 
 /// A payload holds a tool's whole input or output.
 pub const MAX_PAYLOAD: usize = 64 << 20;
@@ -63,14 +62,14 @@ fn before_tool(call: &Call) -> Result<Answer> {
     let name = call.text("tool_name")?;
     let tool = Tool::named(name);
     let mut session = fork::settled(call)?;
-    if session.as_ref().map(Session::jail).transpose()?.flatten().is_none() {
+    if session.jail()?.is_none() {
         unjailed::judge(call, tool)?;
     }
     let mut answer = Answer::default();
-    if triggers::by_tool(call, tool, session.as_ref(), &mut answer)? {
+    if triggers::by_tool(call, tool, &session, &mut answer)? {
         session = call.ledger()?;
     }
-    let Some(session) = &session else { return Ok(answer) };
+    let session = &session;
     // A call that is asked about runs only after the user's yes.
     let asked = session.pending_for(call.optional("tool_use_id").unwrap_or_default());
     let Some(jail) = asked.map(|it| &it.activation).or(session.jail()?) else {
@@ -80,8 +79,7 @@ fn before_tool(call: &Call) -> Result<Answer> {
         }
         return Ok(answer);
     };
-    let jailed = Jailed { call, session, jail, name };
-    jailed.judge(tool, &mut answer)?;
+    Jailed { call, session, jail, name }.judge(tool, &mut answer)?;
     if session.pending.is_empty() {
         notice::announce(call, session, &mut answer)?;
     }

@@ -43,9 +43,8 @@ pub fn announce(call: &Call, session: &Session, answer: &mut Answer) -> Result<(
         Some(jail) => to_model(session, jail),
         None => format!("SkillJail: no jail is on. ({MARKER}{})", session.marker),
     });
-    call.update(|now| {
+    call.edit(|now| {
         let id = |session: &Session| session.active.as_ref().map(|it| it.privileges.id.clone());
         now.announced = id(now) == id(session);
-        Ok(())
     })
 }

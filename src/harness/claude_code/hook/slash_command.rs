@@ -6,7 +6,7 @@ use super::{activate, notice};
 use crate::approval::Approval;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::{inspect, install};
-use crate::skill::Skill;
+
 use crate::text::{escape, quote};
 use crate::trust::ledger::{self, Session};
 use crate::trust::{self, Privileges, Status, Target};
@@ -17,16 +17,8 @@ const MAX_GRANTS: usize = 12;
 const USAGE: &str = "type `/skilljail status`, `release`, `approve [--trust] NAME`, \
                      or `grant (NAME | --project | --everywhere) [RULE...]`";
 
-/// Whether this is the skill that `install` made for the command.
-pub fn is_ours(call: &Call, skill: &Skill) -> bool {
-    call.catalog().is_ok_and(|catalog| {
-        skill.place == catalog.config.join("skills").join(NAME)
-            && install::is_our_command_skill(catalog)
-    })
-}
-
 pub fn answer(call: &Call) -> Result<Answer> {
-    // One line of that file is all that keeps the model from scheduling this command.
+    // Only a line in our SKILL.md keeps the model from scheduling this command, so it must be ours.
     let is_personal = call.optional("command_source") == Some("userSettings");
     if !is_personal || !install::is_our_command_skill(call.catalog()?) {
         return Err(Error::new(
@@ -34,10 +26,12 @@ pub fn answer(call: &Call) -> Result<Answer> {
         )
         .help("run `skilljail install` in a terminal"));
     }
-    let words = split(call.optional("command_args").unwrap_or_default());
+    let unknown = || Error::new("that is not one of its commands").help(USAGE);
+    let words =
+        shlex::split(call.optional("command_args").unwrap_or_default()).ok_or_else(unknown)?;
     let words: Vec<&str> = words.iter().map(String::as_str).collect();
     let text = match words[..] {
-        [] | ["status"] => status(call.ledger()?.as_ref())?,
+        [] | ["status"] => status(&call.ledger()?)?,
         ["release"] => release(call)?,
         ["approve", name] => approve(call, name)?,
         ["approve", "--trust", name] | ["approve", name, "--trust"] => {
@@ -46,29 +40,13 @@ pub fn answer(call: &Call) -> Result<Answer> {
             format!("`{}` is trusted as your own: it starts no jail.", escape(&skill.name))
         }
         ["grant", target, ref rules @ ..] => grant(call, target, rules)?,
-        _ => return Err(Error::new("that is not one of its commands").help(USAGE)),
+        _ => return Err(unknown()),
     };
     Ok(Decision::Reply(format!("SkillJail: {}", text.trim_end())).into())
 }
 
-/// Words, as a shell would take quotes and backslashes.
-fn split(text: &str) -> Vec<String> {
-    let (mut words, mut open, mut chars) = (vec![String::new()], None, text.chars());
-    while let Some(c) = chars.next() {
-        match (open, c) {
-            (None, '\'' | '"') => open = Some(c),
-            (Some(quote), _) if c == quote => open = None,
-            (None, _) if c.is_whitespace() => words.push(String::new()),
-            (None, '\\') => words.last_mut().into_iter().for_each(|word| word.extend(chars.next())),
-            _ => words.last_mut().into_iter().for_each(|word| word.push(c)),
-        }
-    }
-    words.retain(|word| !word.is_empty());
-    words
-}
-
-fn status(session: Option<&Session>) -> Result<String> {
-    let mut text = match session.map(Session::jail).transpose()?.flatten() {
+fn status(session: &Session) -> Result<String> {
+    let mut text = match session.jail()? {
         Some(jail) => {
             let (name, workspace) = (escape(&jail.name), escape(&jail.workspace));
             format!(
@@ -78,7 +56,7 @@ fn status(session: Option<&Session>) -> Result<String> {
         }
         None => "no jail is on.\n".to_owned(),
     };
-    let names = session.map(Session::names).unwrap_or_default();
+    let names = session.names();
     if !names.is_empty() {
         text += &format!("Skills in this session: {}", escape(names.join(", ")));
     }
@@ -86,7 +64,7 @@ fn status(session: Option<&Session>) -> Result<String> {
 }
 
 fn release(call: &Call) -> Result<String> {
-    if call.ledger().is_ok_and(|session| !session.is_some_and(|it| it.is_jailed())) {
+    if call.ledger().is_ok_and(|session| !session.is_jailed()) {
         return Ok("no jail is on.".to_owned());
     }
     let name = ledger::release(&call.state, &call.session, "user")?;
@@ -98,24 +76,19 @@ fn release(call: &Call) -> Result<String> {
 fn approve(call: &Call, name: &str) -> Result<String> {
     let project = call.project()?;
     let mut approval = Approval::of(call.catalog()?.open(name.as_ref())?, &project)?;
-    let earlier = call.ledger()?.map(|session| session.history).unwrap_or_default();
+    let earlier = call.ledger()?.history;
     let resolved = &approval.resolved;
-    let findings = trust::findings(resolved, &earlier, &earlier)?;
-    trust::refuse_denied(&findings)?;
-    let mut lines = Vec::from_iter(findings.iter().map(|it| format!("{}: {}", it.rule, it.text)));
+    let mut lines: Vec<_> =
+        trust::questions(resolved, &earlier)?.iter().map(ToString::to_string).collect();
     lines.extend(inspect::hazards(&resolved.skill).iter().map(|it| escape(it.to_string())));
     lines.extend(trust::summary(resolved));
     if let Ok(Status::Changed(changes)) = &approval.status {
         lines.extend(changes.lines(8));
     }
     approval.accept()?;
-    trust::remember(
-        &call.state,
-        &project.workspace,
-        &Privileges::of(&approval.resolved),
-        &earlier,
-    )?;
-    refresh(call)?;
+    let privileges = Privileges::of(&approval.resolved);
+    trust::remember(&call.state, &project.workspace, &privileges, &earlier)?;
+    call.edit(activate::refresh)?;
     let mut text =
         format!("approved `{}`.\n  {}", escape(&approval.resolved.skill.name), lines.join("\n  "));
     let grants = approval.grants(MAX_GRANTS);
@@ -148,12 +121,5 @@ fn grant(call: &Call, target: &str, rules: &[&str]) -> Result<String> {
     }
     let rules: Vec<String> = rules.iter().map(|&rule| rule.to_owned()).collect();
     let done = trust::grant(whom, &rules, &project)?;
-    refresh(call).map(|()| done)
-}
-
-fn refresh(call: &Call) -> Result<()> {
-    call.update(|session| {
-        activate::refresh(session);
-        Ok(())
-    })
+    call.edit(activate::refresh).map(|()| done)
 }

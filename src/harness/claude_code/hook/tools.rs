@@ -9,10 +9,10 @@ use super::call::Call;
 use super::{fetch, files, search};
 use crate::audit::Record;
 use crate::error::{Error, Result};
-use crate::harness::claude_code::find_skill;
-use crate::harness::claude_code::install::PREFIX;
+use crate::harness::claude_code::install::{PREFIX, is_this_binary};
 use crate::harness::claude_code::profile::{PROFILE, Tool};
 use crate::harness::claude_code::settings::JsonExt;
+use crate::harness::claude_code::{find_skill, prefix};
 use crate::policy::tool_calls::ToolCall;
 use crate::policy::{Action, Denial};
 use crate::state::ResolvedSkill;
@@ -104,8 +104,7 @@ impl Jailed<'_> {
     pub fn error(&self, what: &str, why: &str, allow: impl IntoIterator<Item = String>) -> Error {
         let skill = &self.jail.skill.name;
         let error = Error::new(format!("the policy of `{skill}` denies {what}: {why}"));
-        let lines = allow.into_iter().map(|line| format!("allow with {line}"));
-        lines.fold(error, Error::help)
+        error.helps(allow.into_iter().map(|line| format!("allow with {line}")))
     }
 
     pub fn deny(&self, reason: &str, record: Record, error: Error) -> Error {
@@ -116,11 +115,8 @@ impl Jailed<'_> {
 /// Hooks get the environment that commands are started from. Without our prefix in it, a command
 /// would run unjailed.
 pub fn prefix_in_force() -> Result<()> {
-    let ours = std::env::current_exe().and_then(|path| path.canonicalize()).ok();
     let prefix = PathBuf::from(std::env::var_os(PREFIX).unwrap_or_default());
-    let is_named =
-        prefix.is_absolute() && prefix.ends_with(crate::harness::claude_code::prefix::NAME);
-    if is_named && ours.is_some() && prefix.canonicalize().ok() == ours {
+    if prefix.is_absolute() && prefix.ends_with(prefix::NAME) && is_this_binary(&prefix) {
         return Ok(());
     }
     Err(Error::new(format!("no command can run, since {PREFIX} would not put it in the jail"))

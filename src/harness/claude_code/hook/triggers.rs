@@ -7,7 +7,7 @@ use super::answer::Answer;
 use super::call::{Call, required};
 use super::{files, fork, notice, search, slash_command, tools};
 use crate::error::{Error, Result};
-use crate::harness::claude_code::Named;
+use crate::harness::claude_code::catalog::Entry;
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
@@ -15,13 +15,8 @@ use crate::textfile;
 use crate::trust::ledger::Session;
 
 /// Returns whether the ledger may have changed.
-pub fn by_tool(
-    call: &Call,
-    tool: Tool,
-    session: Option<&Session>,
-    answer: &mut Answer,
-) -> Result<bool> {
-    let jail = session.map(Session::jail).transpose()?.flatten();
+pub fn by_tool(call: &Call, tool: Tool, session: &Session, answer: &mut Answer) -> Result<bool> {
+    let jail = session.jail()?;
     let field = |key| call.input().at(key).text();
     let touched = |skills: Vec<Skill>| -> Vec<Candidate> {
         let others = skills.into_iter().filter(|it| !jail.is_some_and(|jail| jail.covers(it)));
@@ -35,7 +30,7 @@ pub fn by_tool(
             if name == slash_command::NAME {
                 return Err(Error::new("only the user can type `/skilljail`"));
             }
-            loaded([call.catalog()?.named(name, None)?])
+            loaded(call.catalog()?.named(name, None)?)
         }
         Tool::Agent => preloads(call, field("subagent_type"))?,
         Tool::Workflow => preloads(call, agent_types(&script(call)))?,
@@ -47,7 +42,7 @@ pub fn by_tool(
         // A write brings none of a skill's text in, and the lock sees what it changes.
         _ => return Ok(false),
     };
-    candidates.retain(|candidate| !slash_command::is_ours(call, &candidate.skill));
+    candidates.retain(|candidate| !call.catalog().is_ok_and(|it| it.is_ours(&candidate.skill)));
     if candidates.is_empty() {
         return Ok(false);
     }
@@ -73,9 +68,9 @@ pub fn by_prompt(call: &Call) -> Result<Answer> {
         return Ok(answer);
     }
     fork::settled(call)?;
-    let candidates = loaded([call.catalog()?.named(name, call.optional("command_source"))?]);
+    let candidates = loaded(call.catalog()?.named(name, call.optional("command_source"))?);
     activate::all(call, &candidates, &Consent::default(), &mut answer)?;
-    call.ledger()?.map_or(Ok(()), |session| notice::announce(call, &session, &mut answer))?;
+    notice::announce(call, &call.ledger()?, &mut answer)?;
     Ok(answer)
 }
 
@@ -84,14 +79,14 @@ pub fn inline_shell(call: &Call) -> Result<Answer> {
     let mut answer = Answer::default();
     let id = call.text("tool_use_id")?.split(':').next().unwrap_or_default();
     let mut session = fork::settled(call)?;
-    if session.as_ref().is_some_and(|it| it.pending_for(id).is_some()) {
-        session = Some(activate::confirm(call, id, &mut answer)?);
+    if session.pending_for(id).is_some() {
+        session = activate::confirm(call, id, &mut answer)?;
     }
     let named = call.catalog()?.named(call.text("command_name")?, call.optional("command_source"));
-    let mut unseen = loaded([named?]);
-    unseen.retain(|it| !session.as_ref().is_some_and(|session| session.answers_for(&it.skill)));
+    let mut unseen = loaded(named?);
+    unseen.retain(|it| !session.has_activated(&it.skill));
     activate::all(call, &unseen, &Consent::default(), &mut answer)?;
-    if call.ledger()?.as_ref().map(Session::jail).transpose()?.flatten().is_some() {
+    if call.ledger()?.jail()?.is_some() {
         tools::prefix_in_force()?;
     }
     Ok(answer)
@@ -103,24 +98,18 @@ pub fn subagent_started(call: &Call) -> Result<Answer> {
     let mut answer = Answer::default();
     let session = call.ledger()?;
     let activated = preloads(call, call.optional("agent_type")).and_then(|mut unseen| {
-        if let Some(session) = &session {
-            unseen.retain(|it| !session.answers_for(&it.skill));
-            if !session.pending.is_empty() {
-                keep_jailed(call, &mut answer)?;
-            }
+        unseen.retain(|it| !session.has_activated(&it.skill));
+        if !session.pending.is_empty() {
+            keep_jailed(call, &mut answer)?;
         }
         activate::all(call, &unseen, &Consent::default(), &mut answer)
     });
     if let Err(error) = activated {
-        call.update(|session| {
-            session.halted = Some(error.message.clone());
-            Ok(())
-        })?;
+        call.edit(|session| session.halted = Some(error.message.clone()))?;
         return Err(error);
     }
-    if let Some(session) = call.ledger()? {
-        answer.to_model.extend(session.jail()?.map(|jail| notice::to_model(&session, jail)));
-    }
+    let session = call.ledger()?;
+    answer.to_model.extend(session.jail()?.map(|jail| notice::to_model(&session, jail)));
     Ok(answer)
 }
 
@@ -136,19 +125,14 @@ fn keep_jailed(call: &Call, answer: &mut Answer) -> Result<()> {
     })
 }
 
-/// What is bundled with Claude Code leaves the jail as it is.
-fn loaded(named: impl IntoIterator<Item = Named>) -> Vec<Candidate> {
-    let installed = |named| match named {
-        Named::Installed { skill, file } => Some(Candidate { skill, file: Some(file) }),
-        Named::Bundled => None,
-    };
-    named.into_iter().filter_map(installed).collect()
+fn loaded(entries: impl IntoIterator<Item = Entry>) -> Vec<Candidate> {
+    entries.into_iter().map(|it| Candidate { skill: it.skill, file: Some(it.file) }).collect()
 }
 
 fn preloads<'a>(call: &Call, agents: impl IntoIterator<Item = &'a str>) -> Result<Vec<Candidate>> {
     let mut candidates = Vec::new();
     for agent in agents {
-        candidates.extend(loaded(call.catalog()?.preloads(agent)?));
+        candidates.extend(loaded(call.catalog()?.preloads(agent)?.into_iter().flatten()));
         // A plugin's agent is that plugin's text, as much as its skills are.
         for skill in call.catalog()?.owners(agent) {
             if !candidates.iter().any(|it: &Candidate| it.skill == skill) {

@@ -8,6 +8,7 @@ use super::call::{Call, canonical};
 use super::files;
 use crate::audit::Record;
 use crate::error::{Error, Result};
+use crate::harness::claude_code::install;
 use crate::harness::claude_code::profile::{PROFILE, Tool};
 use crate::harness::claude_code::settings::JsonExt;
 use crate::paths::within;
@@ -24,7 +25,7 @@ pub fn judge(call: &Call, tool: Tool) -> Result<()> {
     match tool {
         Tool::Write => {
             let path = canonical(&files::named(call)?)?;
-            let command = canonical(&call.catalog()?.config.join("skills/skilljail"))?;
+            let command = canonical(&install::command_folder(call.catalog()?))?;
             if within(&path, call.state.root()) || within(&path, &command) {
                 return refuse("change SkillJail's own files", Some(&path));
             }

@@ -64,10 +64,9 @@ impl Document {
 
     pub fn add_hooks(&mut self, binary: &str) -> Result<()> {
         let settings = self.value();
-        let all = settings.at("hooks").entries().flat_map(|(_, groups)| groups.items());
-        let ours = all.flat_map(|group| group.at("hooks").items()).filter(|it| is_our_hook(it));
+
         let events = &HOOKS.events;
-        if ours.count() == events.len()
+        if count_our_hooks(&settings) == events.len()
             && events.iter().all(|event| registered(&settings, event) == Some(binary))
         {
             return Ok(());
@@ -94,7 +93,7 @@ impl Document {
         Ok(())
     }
 
-    /// Whatever held only our hooks goes with them.
+    /// A group, an event or the whole section is removed too, if it held only our hooks.
     pub fn remove_hooks(&mut self) -> Result<()> {
         let Some(section) = self.property(&self.top, "hooks")? else { return Ok(()) };
         let events = section.object_value().map_or(Vec::new(), |it| it.properties());
@@ -218,8 +217,13 @@ pub fn left_alone(name: &str, fault: &str) -> Error {
     Error::new(format!("{name} {fault}")).help("it was left as it is; mend it, and try again")
 }
 
-/// Wherever the binary was at the time.
-pub fn is_our_hook(hook: &Value) -> bool {
+pub fn count_our_hooks(settings: &Value) -> usize {
+    let groups = settings.at("hooks").entries().flat_map(|(_, groups)| groups.items());
+    groups.flat_map(|group| group.at("hooks").items()).filter(|it| is_our_hook(it)).count()
+}
+
+/// Goes by the binary's name alone, since it may have been moved.
+fn is_our_hook(hook: &Value) -> bool {
     let name = hook.at("command").text().and_then(|command| command.rsplit('/').next());
     name.is_some_and(|name| name.contains("skilljail"))
         && matches!(hook.at("args").items(), [only] if only.text() == Some("hook"))

@@ -6,7 +6,7 @@ mod files;
 use std::path::{Path, PathBuf};
 
 use edit::Document;
-pub use edit::{STRICT, is_our_hook, is_our_prefix, registered};
+pub use edit::{STRICT, count_our_hooks, is_our_prefix, registered};
 use files::{Receipt, Settings};
 
 use super::prefix::NAME;
@@ -175,9 +175,9 @@ impl Plan {
         if edits {
             self.receipt.iter().try_for_each(|receipt| receipt.save(state, &self.settings))?;
             self.settings.replace(self.text.as_deref())?;
-        }
-        if edits && self.receipt.is_none() {
-            Receipt::discard(state, &self.settings);
+            if self.receipt.is_none() {
+                Receipt::discard(state, &self.settings);
+            }
         }
         for step in &self.steps {
             if let Step::Remove(file) = step {
@@ -207,15 +207,21 @@ fn without_us(settings: &Settings, receipt: &Receipt) -> Result<(Option<String>,
 
 /// This binary. Its name on PATH comes first, as that outlasts an upgrade and its target may not.
 fn binary() -> Result<PathBuf> {
-    let real = std::env::current_exe().and_then(|it| it.canonicalize());
-    let real = real.or_cannot("find SkillJail's own binary")?;
-    let mut named = on_path("skilljail").into_iter();
-    let found = named.find(|it| it.canonicalize().is_ok_and(|it| it == real)).unwrap_or(real);
+    let real = real_binary().or_cannot("find SkillJail's own binary")?;
+    let found = on_path("skilljail").into_iter().find(|it| is_this_binary(it)).unwrap_or(real);
     if !found.file_name().is_some_and(|name| name.to_string_lossy().contains("skilljail")) {
         return Err(Error::new(format!("{} has no `skilljail` in its name", found.display()))
             .help("rename it: that is how its hooks are told from yours"));
     }
     Ok(found)
+}
+
+fn real_binary() -> std::io::Result<PathBuf> {
+    std::env::current_exe()?.canonicalize()
+}
+
+pub fn is_this_binary(path: &Path) -> bool {
+    real_binary().is_ok_and(|own| path.canonicalize().is_ok_and(|real| real == own))
 }
 
 /// Each file of that name in the absolute folders of PATH.
