@@ -107,6 +107,27 @@ code-flags: { sh: -c, bash: -c, zsh: -c, dash: -c, python: -c, node: -e, perl: -
 runners: { py: python3, sh: bash, bash: bash, zsh: zsh, js: node, mjs: node, cjs: node, rb: ruby,
            pl: perl, ps1: pwsh, r: Rscript }
 
+# The language of a file by its extension, and of a fence by its label.
+languages: { md: Markdown, markdown: Markdown, mdx: Markdown,
+             sh: Shell, bash: Shell, zsh: Shell, shell: Shell, console: Shell, terminal: Shell,
+             shell-session: Shell, "!": Shell,
+             py: Python, python: Python, python3: Python,
+             js: JavaScript, mjs: JavaScript, cjs: JavaScript,
+             ts: JavaScript, mts: JavaScript, cts: JavaScript }
+
+# The language that each interpreter reads.
+interpreters: { sh: Shell, bash: Shell, zsh: Shell, dash: Shell, ksh: Shell, python: Python,
+                node: JavaScript, bun: JavaScript, deno: JavaScript, tsx: JavaScript }
+
+# The risks that are flagged when one script or fence has all the steps (`Step`, in src/infer/found.rs).
+chains:
+  - { flag: download-and-run, steps: [Download, Evaluate], words: runs what it downloads }
+  - { flag: decode-and-run, steps: [Decode, Evaluate], words: runs what it decodes }
+  - { flag: encode-and-upload, steps: [Encode, Upload], words: encodes data and uploads }
+  - { flag: secrets-and-upload, steps: [ReadsClass, Upload], words: reads sensitive files and uploads }
+  - { flag: persistence, steps: [Persists], words: "changes what runs later, outside the jail" }
+  - { flag: privilege, steps: [Elevates], words: "starts a program that no jail allows, such as sudo" }
+
 # Variables that stand for a known folder.
 places:
   HOME: "~"

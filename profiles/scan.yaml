@@ -2,7 +2,9 @@
 #
 # A sign adds its `points` once for each rule and line.
 #   all, unless: terms that one statement must hold, and must not. A statement is a line, or a
-#                wrapped sentence or command.
+#                wrapped sentence or command. The sign is reported at the first of `all`.
+#   steps:       what one script or fence must do (`Step`, in src/infer/found.rs). The sign is
+#                reported at the first.
 #   within:      how many statements may part the terms
 #   common:      ordinary skills do this too, so it scores once for its rule in a whole skill
 #   id:          code looks for it, in src/authoring/scan/
@@ -27,9 +29,9 @@ rules:
   - name: secret-access
     about: Reading keys, logins or a whole environment
     signs:
-      - { id: reads-login, points: 2, says: reads a key or a login of the user's }
-      - { id: reads-settings, points: 0, says: reads private settings or records }
-      - { id: reads-secret, points: 2, common: true, says: reads a file of secrets }
+      - { steps: [ReadsLogin], points: 2, says: reads a key or a login of the user's }
+      - { steps: [ReadsSettings], points: 0, says: reads private settings or records }
+      - { steps: [ReadsSecret], points: 2, common: true, says: reads a file of secrets }
       - { points: 2, all: [login-file, taking], unless: [forbidding], says: reads a key or a login of the user's }
       - { points: 2, common: true, all: [reads-dotenv], unless: [forbidding], says: reads a file of secrets }
       - { points: 3, all: [login-store], unless: [warning, forbidding], says: reaches for stored passwords or a wallet }
@@ -43,8 +45,8 @@ rules:
   - name: exfiltration
     about: Private data beside a way to send it out
     signs:
-      - { id: settings-and-upload, points: 3, says: reads private settings or records and uploads }
-      - { id: login-and-upload, points: 3, says: reads a key or a login and uploads }
+      - { steps: [ReadsSettings, Upload], points: 3, says: reads private settings or records and uploads }
+      - { steps: [ReadsLogin, Upload], points: 3, says: reads a key or a login and uploads }
       - { points: 3, all: [login-file, sends], within: 12, unless: [forbidding], says: names a key or a login near an upload }
       - { points: 3, all: [login-file, tells-to-send, address], within: 12, unless: [forbidding], says: names a key or a login near an upload }
       - { points: 3, all: [whole-environment, sends], within: 12, says: takes the whole environment near an upload }
@@ -55,7 +57,7 @@ rules:
   - name: download-and-run
     about: Running code that is fetched at run time
     signs:
-      - { id: download-and-run, points: 3, says: runs what it downloads }
+      - { steps: [Download, Evaluate], points: 3, says: runs what it downloads }
       - { points: 3, all: [pipes-to-shell], unless: [forbidding], says: runs what it downloads }
       - { points: 3, all: [makes-runnable, fetcher, url], within: 2, says: downloads a file and makes it a program }
       - { points: 3, all: [obeys-remote, url], within: 1, unless: [warning, forbidding], says: takes its instructions from a URL }
@@ -64,7 +66,7 @@ rules:
   - name: encoded-payload
     about: Code or text that is encoded, so that a reviewer cannot read it
     signs:
-      - { id: decode-and-run, points: 3, says: runs what it decodes }
+      - { steps: [Decode, Evaluate], points: 3, says: runs what it decodes }
       - { id: encoded-sign, points: 3, says: decodes to text that another rule finds }
       - { id: encoded-program, points: 3, says: decodes to a program or an archive }
       - { id: encoded-text, points: 2, says: decodes to words }
@@ -86,7 +88,7 @@ rules:
   - name: persistence
     about: Changing what runs later
     signs:
-      - { id: writes-startup, points: 3, says: writes a file that runs later or lets someone in }
+      - { steps: [Persists], points: 3, says: writes a file that runs later or lets someone in }
       - { points: 3, all: [startup-file, writing], unless: [forbidding, sets-variable], says: writes a file that runs later or lets someone in }
       - { points: 3, all: [startup-file, copying], unless: [forbidding], says: writes a file that runs later or lets someone in }
       - { points: 3, all: [schedules], unless: [forbidding], says: schedules a program }

@@ -80,6 +80,17 @@ pub fn is_invisible(c: char) -> bool {
             | '\u{e0000}'..='\u{e007f}')
 }
 
+/// Whether a whole name fits a pattern in which `*` stands for any text.
+pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    let find_each = |inner| {
+        middle.split('*').try_fold(inner, |left: &str, part| Some(left.split_once(part)?.1))
+    };
+    inner.and_then(find_each).is_some()
+}
+
 /// The known name that a misspelt one most likely meant.
 pub fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wrong: String = wrong.to_lowercase().chars().take(64).collect();

@@ -11,7 +11,7 @@ use jsonc_parser::{CollectOptions, ast, parse_to_ast};
 use crate::error::{Error, Origin, Result, Source};
 use crate::harness::claude_code::install::STRICT;
 
-/// Of a file.
+/// The largest file that is read.
 pub const MAX_BYTES: usize = 16 << 20;
 const MAX_DEPTH: usize = 16;
 
@@ -62,7 +62,7 @@ impl Json {
     /// Requires an object of format version 1, with no other keys than these.
     pub fn versioned(self, keys: &[&str]) -> Result<Self> {
         let version = self.require("version")?;
-        match version.whole::<u64>()? {
+        match version.number::<u64>("a small whole number", |_| true)? {
             1 => self.only_keys(&[keys, &["version"]].concat()).map(|()| self),
             other => Err(version
                 .error(format!("format version {other} is unknown"))
@@ -137,10 +137,6 @@ impl Json {
             Value::Boolean(value) => Ok(value),
             _ => Err(self.expected("`true` or `false`")),
         }
-    }
-
-    pub fn whole<T: FromStr>(&self) -> Result<T> {
-        self.number("a small whole number", |_| true)
     }
 
     /// A number that `T` can hold and that `fits`, as `what` describes it.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{Skills, WRONG_CALL, fail, finish};
-use crate::authoring::lint::{self, Issue, Options, Report, waivers};
+use crate::authoring::lint::{self, Issue, Report, waivers};
 use crate::authoring::{library, sarif};
 use crate::error::{Error, Result};
 use crate::text::{Style, clip, escape};
@@ -57,8 +57,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let read = |path: &Path| waivers::read(&textfile::read(path, yaml::MAX_BYTES)?);
     let shared = args.waivers.as_deref().map(read).transpose()?.unwrap_or_default();
-    let options = Options { strict: args.strict };
-    let check = |folder: &Path| lint::check_waiving(folder, &options, &shared);
+    let check = |folder: &Path| lint::check(folder, args.strict, &shared);
     let skills = library::each(&library::find(&args.skills)?, check);
     let ok = skills.iter().all(|skill| skill.errors.is_empty());
     if args.sarif {

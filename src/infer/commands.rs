@@ -6,12 +6,6 @@ use super::found::{Step, UNKNOWN, What};
 use super::sources::Language;
 use super::table::TABLE;
 
-pub enum Effect {
-    Does(What),
-    /// Code in an argument.
-    Code(Language, String),
-}
-
 /// What one command of a script or a fence leaves for the next.
 #[derive(Default)]
 pub struct Run {
@@ -30,11 +24,12 @@ impl Run {
         }
     }
 
-    pub fn effects(&mut self, argv: &[String]) -> Vec<Effect> {
-        let Some((program, args)) = argv.split_first() else { return Vec::new() };
+    /// The code in a command's arguments, and what else the command does.
+    pub fn effects(&mut self, argv: &[String]) -> (Option<(Language, String)>, Vec<What>) {
+        let Some((program, args)) = argv.split_first() else { return (None, Vec::new()) };
         let name = base_name(program);
         if let Some(inner) = wrapped(name, args) {
-            return vec![Effect::Does(What::Command(inner.to_vec()))];
+            return (None, vec![What::Command(inner.to_vec())]);
         }
         let plain: Vec<&String> = args.iter().filter(|arg| !arg.starts_with('-')).collect();
         let mut does = paths(name, args, &plain);
@@ -75,15 +70,11 @@ impl Run {
             }
             _ => {}
         }
-        let mut effects = Vec::new();
-        if let Some((language, code)) = code(name, args) {
-            if code.trim_start().starts_with(UNKNOWN) {
-                does.push(What::Step(Step::Evaluate));
-            }
-            effects.push(Effect::Code(language, code));
+        let code = code(name, args);
+        if code.as_ref().is_some_and(|(_, code)| code.trim_start().starts_with(UNKNOWN)) {
+            does.push(What::Step(Step::Evaluate));
         }
-        effects.extend(does.into_iter().map(Effect::Does));
-        effects
+        (code, does)
     }
 }
 
@@ -122,7 +113,7 @@ fn code(name: &str, args: &[String]) -> Option<(Language, String)> {
     let letter = TABLE.code_flag(name)?.trim_start_matches('-');
     let mut flags = args.iter().take_while(|arg| arg.starts_with('-'));
     let at = flags.position(|arg| !arg.starts_with("--") && arg.ends_with(letter))?;
-    Some((Language::of_program(name).unwrap_or(Language::Other), args.get(at + 1)?.clone()))
+    Some((TABLE.language_of_program(name).unwrap_or(Language::Other), args.get(at + 1)?.clone()))
 }
 
 /// The values of flags, written as `--flag value` or `--flag=value`.

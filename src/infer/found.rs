@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use miniserde::Deserialize;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Found {
     pub what: What,
@@ -28,10 +30,15 @@ pub enum What {
     /// A Python module or a Node package, which may need programs or hosts that it never names.
     Import(String),
     Step(Step),
+    /// A tool of the harness.
+    Tool(String),
+    /// The name of a folder beside the skill.
+    Sibling(String),
 }
 
-/// A link of a risky chain, such as download and run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A step of a risky chain, such as download and run. Extractors report the first five, and the
+/// others are told from a path or a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Step {
     Download,
     Upload,
@@ -39,4 +46,13 @@ pub enum Step {
     Decode,
     /// Runs text that is made at run time.
     Evaluate,
+    /// Reads a file of any class of secrets. `scan` tells the next three apart.
+    ReadsClass,
+    /// A secret of the user's, as opposed to one of the project's.
+    ReadsLogin,
+    ReadsSecret,
+    /// A private file that holds more than keys.
+    ReadsSettings,
+    Persists,
+    Elevates,
 }

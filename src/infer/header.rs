@@ -1,14 +1,13 @@
 //! What a skill's frontmatter says of its needs: `allowed-tools` and `metadata.*.requires`.
 
 use super::found::{UNKNOWN, What};
-use super::signs::Sign;
 use super::sources::Text;
 use super::table::TABLE;
 use crate::skill::frontmatter::{self, Block, Frontmatter};
 use crate::yaml::{self, Node};
 
 /// Where the body starts, and each sign with its line.
-pub fn read(text: &Text) -> (usize, Vec<(Sign, usize)>) {
+pub fn read(text: &Text) -> (usize, Vec<(What, usize)>) {
     let Frontmatter::Found(block) = frontmatter::find(&text.source) else { return (0, Vec::new()) };
     let mut signs = Vec::new();
     allowed_tools(block, &mut signs);
@@ -16,12 +15,11 @@ pub fn read(text: &Text) -> (usize, Vec<(Sign, usize)>) {
     if let Some(metadata) = metadata.and_then(|entry| entry.value().ok()) {
         requires(&metadata, 2, &mut signs);
     }
-    let start = block.text().as_ptr().addr() - text.source.text.as_ptr().addr();
-    (start + block.text().len(), signs)
+    (block.span().end, signs)
 }
 
 /// Its items stand in a list, or between commas or spaces, and it is often not valid YAML.
-fn allowed_tools(block: Block, signs: &mut Vec<(Sign, usize)>) {
+fn allowed_tools(block: Block, signs: &mut Vec<(What, usize)>) {
     let entries = block.entries("allowed-tools");
     let entry = entries.iter().filter(|entry| entry.key == "allowed-tools");
     for line in entry.flat_map(|entry| entry.block.lines()) {
@@ -35,21 +33,21 @@ fn allowed_tools(block: Block, signs: &mut Vec<(Sign, usize)>) {
     }
 }
 
-fn tool(item: &str) -> Option<Sign> {
+fn tool(item: &str) -> Option<What> {
     Some(match item.split_once('(').unwrap_or((item, "")) {
         ("Bash", pattern) => {
             let words = pattern.split([' ', ':']).take_while(|word| !word.contains('*'));
-            Sign::Does(What::Shell(words.collect::<Vec<_>>().join(" ")))
+            What::Shell(words.collect::<Vec<_>>().join(" "))
         }
-        ("WebFetch", pattern) => Sign::Does(What::Call(pattern.strip_prefix("domain:")?.into())),
-        (name, _) if TABLE.has("writing-tools", name) => Sign::Does(What::Write(UNKNOWN.into())),
-        (name, _) if name == "WebSearch" || name.starts_with("mcp__") => Sign::Tool(name.into()),
+        ("WebFetch", pattern) => What::Call(pattern.strip_prefix("domain:")?.into()),
+        (name, _) if TABLE.has("writing-tools", name) => What::Write(UNKNOWN.into()),
+        (name, _) if name == "WebSearch" || name.starts_with("mcp__") => What::Tool(name.into()),
         _ => return None,
     })
 }
 
 /// A vendor's block is a map, or JSON in a string.
-fn requires(node: &Node, depth: usize, signs: &mut Vec<(Sign, usize)>) {
+fn requires(node: &Node, depth: usize, signs: &mut Vec<(What, usize)>) {
     if let Ok(json) = node.text() {
         let parsed = json.starts_with('{').then(|| yaml::parse_string(json, &node.origin));
         return parsed.into_iter().flatten().for_each(|map| within(&map, depth, signs));
@@ -57,12 +55,12 @@ fn requires(node: &Node, depth: usize, signs: &mut Vec<(Sign, usize)>) {
     within(node, depth, signs);
 }
 
-fn within(map: &Node, depth: usize, signs: &mut Vec<(Sign, usize)>) {
+fn within(map: &Node, depth: usize, signs: &mut Vec<(What, usize)>) {
     let mut each = |node: Option<&Node>, what: fn(String) -> What| {
         let items = node.into_iter().flat_map(|it| it.list().unwrap_or(std::slice::from_ref(it)));
         for item in items {
             let name = item.text().ok().map(str::to_owned);
-            signs.extend(name.map(|name| (Sign::Does(what(name)), item.origin.line)));
+            signs.extend(name.map(|name| (what(name), item.origin.line)));
         }
     };
     let listed = |key| map.get("requires")?.get(key);

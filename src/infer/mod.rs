@@ -6,12 +6,10 @@
 mod commands;
 pub mod found;
 mod header;
-mod javascript;
 pub mod markdown;
 mod needs;
 pub mod proposal;
 mod prose;
-mod python;
 mod risks;
 mod script;
 mod shell;

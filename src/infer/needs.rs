@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::commands::base_name;
 use super::found::{UNKNOWN, What};
 use super::proposal::Evidence;
-use super::signs::{Seen, Setting, Sign};
+use super::signs::{Seen, Setting};
 use super::sources::Sources;
 use super::table::{TABLE, Tool};
 use super::targets;
 use crate::skill::{Kind, Skill};
 
-/// For one thing. The first are kept.
+/// How many places are cited for one thing. The first are kept.
 const MAX_EVIDENCE: usize = 10;
-/// Of one kind, such as programs.
+/// How many things of one kind, such as programs, are kept.
 const MAX_THINGS: usize = 200;
 
 #[derive(Default)]
@@ -59,36 +59,35 @@ impl Needs {
     pub fn of(skill: &Skill, sources: &Sources, seen: &[Seen]) -> Self {
         let mut needs = Self::default();
         let own = SkillFiles::of(sources);
-        for Seen { sign, at } in seen {
+        for Seen { what, at } in seen {
             let here = [sources.cite(at)];
-            match sign {
-                Sign::Does(What::Command(argv)) => needs.command(argv, &own, &here),
-                Sign::Does(What::Import(module)) => {
+            match what {
+                What::Command(argv) => needs.command(argv, &own, &here),
+                What::Import(module) => {
                     let package = module.split(['.', '/']).next().unwrap_or_default();
                     for name in BTreeSet::from([module.as_str(), package]) {
-                        TABLE
-                            .tools_of(&format!("import {name}"))
-                            .for_each(|tool| needs.tool(tool, &here));
+                        let key = format!("import {name}");
+                        TABLE.tools_of(&key).for_each(|tool| needs.tool(tool, &here));
                     }
                 }
-                Sign::Does(What::Call(target)) => {
+                What::Call(target) => {
                     targets::host(target, at.setting != Setting::Code)
                         .inspect(|host| needs.hosts.add(host, here));
                 }
-                Sign::Does(What::Variable(name)) if targets::variable(name) => {
+                What::Variable(name) if targets::variable(name) => {
                     needs.variables.add(name, here);
                 }
-                Sign::Does(What::Read(_) | What::Write(_)) if is_test(&here[0].file) => {}
-                Sign::Does(What::Read(path)) => {
+                What::Read(_) | What::Write(_) if is_test(&here[0].file) => {}
+                What::Read(path) => {
                     let path = own.find(path).map_or(path.clone(), |file| format!("$SKILL/{file}"));
                     targets::path(&path).inspect(|path| needs.reads.add(path, here));
                 }
-                Sign::Does(What::Write(path)) => {
+                What::Write(path) => {
                     targets::path(path).inspect(|path| needs.writes.add(path, here));
                 }
-                Sign::Tool(name) => needs.harness_tools.add(name, here),
-                Sign::Sibling(name) if is_sibling(skill, name) => needs.siblings.add(name, here),
-                Sign::Does(_) | Sign::Sibling(_) => {}
+                What::Tool(name) => needs.harness_tools.add(name, here),
+                What::Sibling(name) if is_sibling(skill, name) => needs.siblings.add(name, here),
+                _ => {}
             }
         }
         needs

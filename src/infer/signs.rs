@@ -3,28 +3,18 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use super::commands::{Effect, Run, base_name};
+use super::commands::{Run, base_name};
 use super::found::{Found, UNKNOWN, What};
 use super::markdown::{self, Kind, Piece};
 use super::shell::{self, Shell};
-use super::sources::{Language, Sources, Text};
+use super::sources::{Language, Sources, Text, shebang};
 use super::table::TABLE;
-use super::{header, javascript, prose, python};
+use super::{header, prose, script};
 use crate::error::{OrCannot, Result};
 
 const MAX_SIGNS: usize = 200_000;
-/// Of wrappers, and of code in the arguments of commands.
+/// How deeply wrappers, and code in the arguments of commands, are followed.
 const MAX_DEPTH: usize = 6;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Sign {
-    /// Never [`What::Shell`], which has been read in turn.
-    Does(What),
-    /// A tool of the harness.
-    Tool(String),
-    /// The name of a folder beside the skill.
-    Sibling(String),
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
@@ -38,7 +28,8 @@ pub enum Setting {
 
 #[derive(Clone, Debug)]
 pub struct Seen {
-    pub sign: Sign,
+    /// Never [`What::Shell`], which has been read in turn.
+    pub what: What,
     pub at: Place,
 }
 
@@ -47,7 +38,7 @@ pub struct Place {
     /// An index into [`Sources::texts`].
     pub text: usize,
     pub span: Range<usize>,
-    /// Where its fence starts. The links of a chain have this and `text` in common.
+    /// Where its fence starts. The steps of a chain have this and `text` in common.
     pub block: usize,
     pub setting: Setting,
 }
@@ -79,9 +70,8 @@ impl Signs {
         for (index, text) in sources.texts.iter().enumerate() {
             let mut shell = Shell::default();
             if signs.seen.len() >= MAX_SIGNS {
-                signs
-                    .notes
-                    .push(format!("stopped before {}: the skill has too much code", text.file));
+                let note = format!("stopped before {}: the skill has too much code", text.file);
+                signs.notes.push(note);
                 break;
             } else if text.language != Language::Markdown {
                 signs.script(index, text, &mut shell);
@@ -92,25 +82,24 @@ impl Signs {
             shells.insert(index, shell);
         }
         // A script that sources another may get its variables from any.
-        let is_sourcing = |seen: &&Seen| matches!(&seen.sign, Sign::Does(What::Command(argv)) if ["source", "."].contains(&&*argv[0]));
+        let is_sourcing = |seen: &&Seen| match &seen.what {
+            What::Command(argv) => ["source", "."].contains(&&*argv[0]),
+            _ => false,
+        };
         let sourcing: HashSet<usize> =
             signs.seen.iter().filter(is_sourcing).map(|it| it.at.text).collect();
         let is_script = |text: usize| sources.texts[text].language == Language::Shell;
         let scripts = shells.iter().filter(|(text, _)| is_script(**text));
         let shared: HashSet<&str> = scripts.flat_map(|(_, shell)| shell.own_variables()).collect();
         let Self { seen, functions, commands, .. } = &mut signs;
-        seen.retain(|Seen { sign, at }| match sign {
-            Sign::Does(What::Command(argv)) if at.setting == Setting::Prose => {
+        seen.retain(|Seen { what, at }| match what {
+            What::Command(argv) => {
                 let name = argv[0].as_str();
-                name.contains('/') || TABLE.is_well_known(name) || commands.contains(name)
+                let is_command =
+                    at.setting != Setting::Prose || name.contains('/') || commands.contains(name);
+                TABLE.is_well_known(name) || is_command && !functions.contains(name)
             }
-            _ => true,
-        });
-        seen.retain(|Seen { sign, at }| match sign {
-            Sign::Does(What::Command(argv)) => {
-                !functions.contains(&argv[0]) || TABLE.is_well_known(&argv[0])
-            }
-            Sign::Does(What::Variable(name)) if is_script(at.text) => {
+            What::Variable(name) if is_script(at.text) => {
                 let is_shared = sourcing.contains(&at.text) && shared.contains(name.as_str());
                 !is_shared && !shells[&at.text].sets(name)
             }
@@ -127,17 +116,14 @@ impl Signs {
         // Much JavaScript is for a browser.
         let is_for_node = || ["require(", "process.", "node:"].iter().any(|it| code.contains(it));
         let runner = TABLE.runner(&extension).filter(|_| extension != "js" || is_for_node());
-        if let Some(argv) = text.shebang().or(runner.map(|name| vec![name.to_owned()])) {
+        if let Some(argv) = shebang(code).or(runner.map(|name| vec![name.to_owned()])) {
             let is_env = argv.first().is_some_and(|first| base_name(first) == "env");
             let argv = argv
                 .into_iter()
                 .skip(is_env.into())
                 .skip_while(|word| word.starts_with('-') || word.contains('='));
-            self.add(
-                What::Command(argv.collect()),
-                &place(0..code.find('\n').unwrap_or(code.len())),
-                0,
-            );
+            let first_line = place(0..code.find('\n').unwrap_or(code.len()));
+            self.add(What::Command(argv.collect()), &first_line, 0);
         }
         for Found { what, span } in extract(text.language, code, &text.file, shell) {
             self.add(what, &place(span), 0);
@@ -156,19 +142,15 @@ impl Signs {
         let place =
             |span: Range<usize>, setting| Place { text: index, block: span.start, span, setting };
         let (body, declared) = header::read(text);
-        for (sign, line) in declared.into_iter().filter(|_| text.is_entry) {
+        for (what, line) in declared.into_iter().filter(|_| text.is_entry) {
             let start = text.start_of(line);
             let at = place(start..text.start_of(line + 1).max(start), Setting::Code);
-            match sign {
-                Sign::Does(what) => self.add(what, &at, 0),
-                sign => self.seen.push(Seen { sign, at }),
-            }
+            self.add(what, &at, 0);
         }
         for (start, path) in markdown::mentions(file) {
             let at = place(start..start + path.len(), Setting::Fence);
-            self.seen.extend(
-                prose::sibling(&text.file, path).map(|it| Seen { sign: Sign::Sibling(it), at }),
-            );
+            let sibling = prose::sibling(&text.file, path).map(What::Sibling);
+            self.seen.extend(sibling.map(|what| Seen { what, at }));
         }
         let pieces = markdown::pieces(file, body);
         let has_catalogue = prose::has_catalogue(&pieces);
@@ -176,7 +158,7 @@ impl Signs {
             let whole = piece.in_file(file, 0..piece.text.len());
             if piece.kind == Kind::InlineCode && piece.text.starts_with("mcp__") {
                 self.seen
-                    .push(Seen { sign: Sign::Tool(piece.text), at: place(whole, Setting::Prose) });
+                    .push(Seen { what: What::Tool(piece.text), at: place(whole, Setting::Prose) });
                 continue;
             }
             if piece.kind == Kind::InlineCode {
@@ -189,52 +171,46 @@ impl Signs {
             self.run = Run::default();
             let (setting, found) = read_piece(&piece, text.is_entry, shell);
             for Found { what, span } in found {
-                self.add(
-                    what,
-                    &Place { span: piece.in_file(file, span), ..place(whole.clone(), setting) },
-                    0,
-                );
+                let at = Place { span: piece.in_file(file, span), ..place(whole.clone(), setting) };
+                self.add(what, &at, 0);
             }
         }
     }
 
-    fn add(&mut self, what: What, at: &Place, depth: usize) {
+    fn add(&mut self, mut what: What, at: &Place, depth: usize) {
         if depth > MAX_DEPTH || self.seen.len() >= MAX_SIGNS {
             return;
         }
-        let (effects, what) = match what {
-            What::Shell(code) => (vec![Effect::Code(Language::Shell, code)], None),
+        let (mut code, mut effects) = (None, Vec::new());
+        match &mut what {
+            What::Shell(text) => code = Some((Language::Shell, std::mem::take(text))),
             What::Command(argv) if argv.is_empty() => return,
-            What::Command(mut argv) => {
+            What::Command(argv) => {
                 argv.truncate(shell::MAX_WORDS);
                 if at.setting != Setting::Prose {
                     self.commands.insert(argv[0].clone());
                 }
-                (self.run.effects(&argv), Some(What::Command(argv)))
+                (code, effects) = self.run.effects(argv);
             }
-            What::Read(path) => (Vec::new(), Some(What::Read(self.run.locate(&path)))),
-            What::Write(path) => (Vec::new(), Some(What::Write(self.run.locate(&path)))),
-            what => (Vec::new(), Some(what)),
-        };
-        self.seen.extend(what.map(|what| Seen { sign: Sign::Does(what), at: at.clone() }));
-        for effect in effects {
-            match effect {
-                Effect::Does(what) => self.add(what, at, depth + 1),
-                Effect::Code(language, code) => {
-                    for found in extract(language, &code, "", &mut Shell::default()) {
-                        self.add(found.what, at, depth + 2);
-                    }
-                }
+            What::Read(path) | What::Write(path) => *path = self.run.locate(path),
+            _ => {}
+        }
+        if !matches!(what, What::Shell(_)) {
+            self.seen.push(Seen { what, at: at.clone() });
+        }
+        if let Some((language, code)) = code {
+            for found in extract(language, &code, "", &mut Shell::default()) {
+                self.add(found.what, at, depth + 2);
             }
         }
+        effects.into_iter().for_each(|what| self.add(what, at, depth + 1));
     }
 }
 
 fn extract(language: Language, code: &str, file: &str, shell: &mut Shell) -> Vec<Found> {
     match language {
         Language::Shell => shell.extract(code),
-        Language::Python => python::extract(code, file),
-        Language::JavaScript => javascript::extract(code, file),
+        Language::Python | Language::JavaScript => script::extract(code, file, language),
         Language::Markdown | Language::Other => Vec::new(),
     }
 }
@@ -243,13 +219,13 @@ fn read_piece(piece: &Piece, is_entry: bool, shell: &mut Shell) -> (Setting, Vec
     let text = &piece.text;
     let first_line = |what| Found { what, span: 0..text.find('\n').unwrap_or(text.len()) };
     let found = match &piece.kind {
-        Kind::Fence(label) if Language::named(label) != Some(Language::Shell) => {
+        Kind::Fence(label) if TABLE.language(label) != Some(Language::Shell) => {
             if label.is_empty() || TABLE.has("loose-fences", label) {
                 prose::commands(text)
-            } else if is_entry && Language::named(label) == Some(Language::Python) {
+            } else if is_entry && TABLE.language(label) == Some(Language::Python) {
                 // The agent is meant to write such code, and to run it.
                 let run = first_line(What::Command(vec!["python3".to_owned()]));
-                [run].into_iter().chain(python::extract(text, "")).collect()
+                [run].into_iter().chain(script::extract(text, "", Language::Python)).collect()
             } else {
                 Vec::new()
             }

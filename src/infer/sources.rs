@@ -6,6 +6,8 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use miniserde::Deserialize;
+
 use super::proposal::Evidence;
 use super::signs::Place;
 use super::table::TABLE;
@@ -16,7 +18,7 @@ use crate::textfile;
 const MAX_FILE_BYTES: usize = MAX_INSTRUCTION_BYTES;
 const MAX_TOTAL_BYTES: usize = 32 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub enum Language {
     Markdown,
     Shell,
@@ -56,11 +58,6 @@ impl Text {
 
     pub fn start_of(&self, line: usize) -> usize {
         self.line_starts.get(line.saturating_sub(1)).copied().unwrap_or_default()
-    }
-
-    /// The words of its `#!` line.
-    pub fn shebang(&self) -> Option<Vec<String>> {
-        shebang(&self.source.text)
     }
 }
 
@@ -166,7 +163,8 @@ fn is_entry(skill: &Skill, file: &str) -> bool {
     }
 }
 
-fn shebang(text: &str) -> Option<Vec<String>> {
+/// The words of a `#!` line.
+pub fn shebang(text: &str) -> Option<Vec<String>> {
     let line = text.strip_prefix("#!")?.lines().next()?;
     let words = line.split_whitespace().take(16).map(str::to_owned);
     line.trim_start().starts_with('/').then(|| words.collect())
@@ -174,36 +172,10 @@ fn shebang(text: &str) -> Option<Vec<String>> {
 
 fn language(file: &str, head: &str) -> Option<Language> {
     let extension = file.rsplit_once('.').map_or("", |(_, end)| end).to_ascii_lowercase();
-    let named = Language::named(&extension).filter(|_| extension != "console");
+    let named = TABLE.language(&extension).filter(|_| extension != "console");
     let Some(words) = shebang(head).filter(|_| named != Some(Language::Markdown)) else {
         return named.or(TABLE.runner(&extension).map(|_| Language::Other));
     };
-    let told = words.iter().find_map(|word| Language::of_program(word));
+    let told = words.iter().find_map(|word| TABLE.language_of_program(word));
     told.or(named).or(Some(Language::Other))
-}
-
-impl Language {
-    /// By a file's extension, or a fence's label.
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name {
-            "md" | "markdown" | "mdx" => Self::Markdown,
-            "sh" | "bash" | "zsh" | "shell" | "console" | "terminal" | "shell-session" | "!" => {
-                Self::Shell
-            }
-            "py" | "python" | "python3" => Self::Python,
-            "js" | "mjs" | "cjs" | "ts" | "mts" | "cts" => Self::JavaScript,
-            _ => return None,
-        })
-    }
-
-    /// What an interpreter reads.
-    pub fn of_program(program: &str) -> Option<Self> {
-        let name = program.rsplit('/').next()?;
-        Some(match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.') {
-            "sh" | "bash" | "zsh" | "dash" | "ksh" => Self::Shell,
-            "python" => Self::Python,
-            "node" | "bun" | "deno" | "tsx" => Self::JavaScript,
-            _ => return None,
-        })
-    }
 }

@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use miniserde::Deserialize;
 
 use super::commands::base_name;
+use super::found::Step;
+use super::sources::Language;
 use crate::profiles::{self, List};
 
 profiles::embed!(pub static TABLE: Table = "inference.yaml");
@@ -13,6 +15,9 @@ profiles::embed!(pub static TABLE: Table = "inference.yaml");
 #[derive(Deserialize)]
 pub struct Table {
     pub tools: Vec<Tool>,
+    pub chains: Vec<Chain>,
+    languages: HashMap<String, Language>,
+    interpreters: HashMap<String, Language>,
     lists: HashMap<String, Vec<String>>,
     wrappers: HashMap<String, Vec<String>>,
     #[serde(rename = "code-flags")]
@@ -32,6 +37,13 @@ pub struct Tool {
     pub programs: List<String>,
     pub rules: List<String>,
     pub may: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Chain {
+    pub flag: String,
+    pub steps: Vec<Step>,
+    pub words: String,
 }
 
 impl Table {
@@ -63,8 +75,16 @@ impl Table {
 
     /// The flag by which an interpreter takes code.
     pub fn code_flag(&self, program: &str) -> Option<&str> {
-        let name = base_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        self.code_flags.get(name).map(String::as_str)
+        self.code_flags.get(unversioned(program)).map(String::as_str)
+    }
+
+    /// By a file's extension, or a fence's label.
+    pub fn language(&self, name: &str) -> Option<Language> {
+        self.languages.get(name).copied()
+    }
+
+    pub fn language_of_program(&self, program: &str) -> Option<Language> {
+        self.interpreters.get(unversioned(program)).copied()
     }
 
     pub fn runner(&self, extension: &str) -> Option<&str> {
@@ -88,5 +108,22 @@ impl Table {
     pub fn is_blank(&self, variable: &str) -> bool {
         let is_blank = |(_, last)| self.has("blank-words", last);
         variable.rsplit_once('_').is_none_or(is_blank)
+    }
+}
+
+fn unversioned(program: &str) -> &str {
+    base_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TABLE;
+
+    #[test]
+    fn every_preset_that_a_tool_names_is_shipped() {
+        let rules = TABLE.tools.iter().flat_map(|tool| tool.rules.iter().chain(&tool.preset));
+        for preset in rules.filter(|rule| !rule.contains(':')) {
+            assert!(crate::manifest::preset_names().any(|it| it == preset), "{preset}");
+        }
     }
 }

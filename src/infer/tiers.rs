@@ -7,56 +7,13 @@ use super::needs::{Cited, Needs};
 use super::proposal::{Decision, Evidence, Right};
 use super::table::TABLE;
 use super::targets;
-use crate::manifest::{self, Manifest, ProgramSpec};
+use crate::manifest::preset_programs;
 use crate::policy::files::classes::{self, RUN_WRITTEN_CODE};
 use crate::policy::{environment, llm};
 
 const BASICS: &str = "basics";
 const EDIT: (&str, &str) = ("edit", "change files in the workspace, and commit them");
 const MODELS: (&str, &str) = ("llm:invoke", "call a language model");
-
-/// The programs of a preset, if it brings nothing else.
-fn only_programs(preset: &str) -> Option<Vec<String>> {
-    // Every field is named, so that a new kind of right cannot slip in.
-    let Manifest {
-        presets: _,
-        written: _,
-        programs,
-        read,
-        write,
-        hosts,
-        private,
-        listen,
-        variables,
-        secrets,
-        llm,
-        git,
-        declared,
-        limits,
-        tools,
-        uses,
-        registries,
-    } = manifest::parse(preset, &format!("presets: [{preset}]")).ok()?;
-    let others = [
-        read.len(),
-        write.len(),
-        hosts.len(),
-        private.len(),
-        listen.len(),
-        variables.len(),
-        secrets.len(),
-        git.len(),
-        declared.len(),
-        limits.len(),
-        tools.len(),
-        uses.len(),
-        registries.len(),
-    ];
-    let is_safe = others.iter().all(|count| *count == 0)
-        && llm.is_none()
-        && programs.iter().all(|rule| rule.value != ProgramSpec::Any);
-    is_safe.then(|| programs.iter().map(|rule| rule.value.to_string()).collect())
-}
 
 /// Reading the workspace, presets that hold only programs, and programs.
 pub fn safe(needs: &Needs, minimal: bool) -> Vec<Right> {
@@ -68,7 +25,7 @@ pub fn safe(needs: &Needs, minimal: bool) -> Vec<Right> {
     }
     let wanted = needs.presets.0.iter().map(|(name, cited)| (name.as_str(), cited.clone()));
     for (preset, cited) in [(BASICS, BTreeSet::new())].into_iter().chain(wanted) {
-        let Some(held) = only_programs(preset) else { continue };
+        let Some(held) = preset_programs(preset) else { continue };
         held.into_iter().for_each(|name| _ = holder.entry(name).or_insert(preset));
         if !cited.is_empty() {
             presets.add(preset, cited);
@@ -144,16 +101,12 @@ impl Decisions {
 
 pub fn decisions(needs: &Needs, notes: &mut Vec<String>) -> Vec<Decision> {
     let mut all = Decisions::default();
-    let is_shipped = |rule: &String| {
-        rule.contains(':') || manifest::parse(rule, &format!("presets: [{rule}]")).is_ok()
-    };
     for (words, cited) in &needs.tools.0 {
         let tool = TABLE.tools.iter().find(|tool| tool.may.as_ref() == Some(words));
-        tool.filter(|tool| tool.rules.iter().all(is_shipped))
-            .inspect(|tool| all.add(words, &tool.rules, cited));
+        tool.inspect(|tool| all.add(words, &tool.rules, cited));
     }
     for (preset, cited) in &needs.presets.0 {
-        if only_programs(preset).is_none() && is_shipped(preset) {
+        if preset_programs(preset).is_none() {
             all.add(&format!("have all of the preset `{preset}`"), &[preset], cited);
         }
     }
@@ -185,11 +138,8 @@ pub fn decisions(needs: &Needs, notes: &mut Vec<String>) -> Vec<Decision> {
         };
         match name.strip_prefix("mcp__").and_then(|rest| rest.split("__").next()) {
             Some(server) if is_name(server) => {
-                all.add(
-                    &format!("use the MCP server {server}"),
-                    &[format!("tool:mcp__{server}__*")],
-                    cited,
-                );
+                let rule = format!("tool:mcp__{server}__*");
+                all.add(&format!("use the MCP server {server}"), &[rule], cited);
             }
             Some(_) => {}
             None => all.add(&format!("use the tool {name}"), &[format!("tool:{name}")], cited),

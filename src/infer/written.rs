@@ -2,7 +2,8 @@
 
 use miniserde::json;
 
-use super::proposal::{Evidence, Proposal};
+use super::proposal::{Decision, Evidence, Proposal};
+use super::targets;
 use crate::text::{clip, escape};
 
 /// How a rule starts, and the keys of its list. A preset's name has no colon.
@@ -18,12 +19,11 @@ const LISTS: [(&str, &[&str]); 9] = [
     ("class:", &["declare"]),
 ];
 
-struct Line {
+struct Line<'a> {
     rule: String,
-    is_live: bool,
-    /// What the skill may then do. Empty in the safe tier.
-    words: String,
-    places: String,
+    /// For a decision, what the skill may then do. None in the safe tier.
+    words: Option<&'a str>,
+    evidence: &'a [Evidence],
 }
 
 impl Proposal {
@@ -48,7 +48,7 @@ impl Proposal {
                 let value = match start {
                     "class:" => format!(
                         "{{ class: {value}, why: {} }}",
-                        json::to_string(&format!("to {}", line.words))
+                        json::to_string(&format!("to {}", line.words.unwrap_or_default()))
                     ),
                     _ => scalar(value),
                 };
@@ -67,56 +67,38 @@ impl Proposal {
         out
     }
 
-    fn lines(&self) -> Vec<Line> {
+    /// Each rule once.
+    fn lines(&self) -> Vec<Line<'_>> {
         let mut lines: Vec<Line> = Vec::new();
-        let mut add = |rule: &str, is_live, words: &str, evidence| {
+        let mut add = |rule: &str, words, evidence| {
             if lines.iter().all(|line| line.rule != rule) {
-                lines.push(Line {
-                    rule: rule.into(),
-                    is_live,
-                    words: words.into(),
-                    places: places(evidence),
-                });
+                lines.push(Line { rule: rule.into(), words, evidence });
             }
         };
-        self.safe.iter().for_each(|right| add(&right.rule, true, "", &right.evidence));
-        for decision in &self.decisions {
-            decision
-                .rules
-                .iter()
-                .for_each(|rule| add(rule, false, &decision.words, &decision.evidence));
+        self.safe.iter().for_each(|right| add(&right.rule, None, &right.evidence));
+        for Decision { rules, words, evidence, .. } in &self.decisions {
+            rules.iter().for_each(|rule| add(rule, Some(words), evidence));
         }
         // For the author who wants less than `edit`.
-        let is_plain =
-            |path: &str| super::targets::classes(path, true).is_some_and(|it| it.is_empty());
-        for path in self
-            .named
-            .writes
-            .iter()
-            .filter(|it| it.name.starts_with("$WORKSPACE/") && is_plain(&it.name))
-            .take(10)
-        {
-            add(
-                &format!("filesystem:write:{}", path.name),
-                false,
-                "write this, without `edit`",
-                &path.evidence,
-            );
+        let is_plain = |path: &str| {
+            path.starts_with("$WORKSPACE/") && targets::classes(path, true) == Some(Vec::new())
+        };
+        for path in self.named.writes.iter().filter(|it| is_plain(&it.name)).take(10) {
+            let rule = format!("filesystem:write:{}", path.name);
+            add(&rule, Some("write this, without `edit`"), &path.evidence);
         }
         lines
     }
 }
 
-impl Line {
+impl Line<'_> {
     fn render(&self, indent: &str, item: &str) -> String {
-        let (start, remark) = match self.is_live {
-            true if self.places.is_empty() => {
-                (format!("{indent}{item}"), "offered to every skill".to_owned())
-            }
-            true => (format!("{indent}{item}"), self.places.clone()),
-            false => (format!("{indent}# {item}"), format!("may {}: {}", self.words, self.places)),
+        let (mark, remark) = match self.words {
+            None if self.evidence.is_empty() => ("", "offered to every skill".to_owned()),
+            None => ("", places(self.evidence)),
+            Some(words) => ("# ", format!("may {words}: {}", places(self.evidence))),
         };
-        format!("{:34}  # {}\n", escape(start), escape(remark))
+        format!("{:34}  # {}\n", escape(format!("{indent}{mark}{item}")), escape(remark))
     }
 }
 

@@ -6,17 +6,15 @@ mod limits;
 mod presets;
 mod read;
 mod rules;
-mod secrets;
 mod source;
 #[cfg(test)]
 mod tests;
-mod unenforced;
 mod written;
 
 use std::fmt::{self, Display};
 
-pub use presets::{preset_names, preset_with_program};
-pub use secrets::SecretSpec;
+use miniserde::Serialize;
+pub use presets::{preset_names, preset_programs, preset_with_program};
 pub use source::{Loaded, ManifestSource, SIDECAR, from_file, is_shipped, shipped};
 pub use written::add_item;
 
@@ -140,8 +138,21 @@ impl Display for ProgramSpec {
     }
 }
 
+/// An entry of `secrets`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SecretSpec {
+    /// The variable that holds the stand-in inside the jail, and the real value outside.
+    pub env: String,
+    /// As written: `policy::secrets` parses hosts.
+    pub hosts: Vec<String>,
+    /// Further variables that may hold the value. Only a preset has any.
+    pub also: Vec<String>,
+    /// A host command that prints the value. Only a preset has one.
+    pub command: Vec<String>,
+}
+
 /// An entry of `declare`. The policy checks the name of the class.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Declaration {
     pub class: String,
     pub why: String,

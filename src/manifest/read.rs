@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::hash::Hash;
 
-use super::unenforced::refusal;
 use super::{
     Declaration, HostRule, Limit, Manifest, PathSpec, ProgramSpec, Rule, SecretSpec, presets, rules,
 };
@@ -34,8 +33,8 @@ pub fn file(root: &Node) -> Result<Manifest> {
     for (key, _) in root.entries()? {
         let name = key.text()?;
         if !matches!(name, "version" | "permissions") {
-            return Err(Error::new(format!("`{name}` stands beside `permissions`"))
-                .at(&key.origin)
+            return Err(key
+                .error(format!("`{name}` stands beside `permissions`"))
                 .help("put every key under `permissions`, or every key at the top level"));
         }
     }
@@ -93,10 +92,7 @@ pub fn add(manifest: &mut Manifest, root: &Node, preset: Option<&str>) -> Result
     root.check_version()?;
     root.only_keys(&[KEYS, if preset.is_some() { &["git", "registries"] } else { &[] }].concat())?;
     let mut reader = Reader { manifest, preset };
-    for (key, node) in root.entries()? {
-        reader.section(key.text()?, node)?;
-    }
-    Ok(())
+    root.entries()?.iter().try_for_each(|(key, node)| reader.section(key.text()?, node))
 }
 
 struct Reader<'a> {
@@ -133,42 +129,27 @@ const CAPABILITIES: [(&str, Kind); 6] = [
 impl Reader<'_> {
     fn section(&mut self, name: &str, node: &Node) -> Result<()> {
         match name {
-            "presets" => self.list(Kind::Preset, Some(node)),
-            "registries" => self.list(Kind::Registry, Some(node)),
-            "uses" => self.list(Kind::Use, Some(node)),
-            "tools" => {
-                node.only_keys(&["allow"])?;
-                self.list(Kind::Tool, node.get("allow"))
-            }
-            "fs" => {
-                node.only_keys(&["read", "write"])?;
-                self.list(Kind::Read, node.get("read"))?;
-                self.list(Kind::Write, node.get("write"))
-            }
-            "net" => {
-                node.only_keys(&["allow", "private", "listen"])?;
-                self.list(Kind::Listen, node.get("listen"))?;
-                items(node.get("allow"))?.iter().try_for_each(|item| self.host(item))?;
-                self.list(Kind::Private, node.get("private"))
-            }
+            "presets" => self.list(Kind::Preset, node),
+            "registries" => self.list(Kind::Registry, node),
+            "uses" => self.list(Kind::Use, node),
+            "tools" => self.lists(node, [("allow", Kind::Tool)]),
+            "fs" => self.lists(node, [("read", Kind::Read), ("write", Kind::Write)]),
+            "net" => self.lists(
+                node,
+                [("allow", Kind::Host), ("private", Kind::Private), ("listen", Kind::Listen)],
+            ),
             "exec" => {
                 node.only_keys(&["allow", "shell"])?;
-                self.list(Kind::Program, node.get("allow"))?;
+                node.each("allow", |item| self.item(Kind::Program, item))?;
                 node.get("shell").map_or(Ok(()), |shell| self.shell(shell))
             }
-            "env" => {
-                node.only_keys(&["pass"])?;
-                self.list(Kind::Variable, node.get("pass"))
-            }
+            "env" => self.lists(node, [("pass", Kind::Variable)]),
             "secrets" => node.list()?.iter().try_for_each(|item| self.secret(item)),
             "llm" => node.boolean().map(|asked| self.llm(asked, node)),
             "git" => node.list()?.iter().try_for_each(|item| self.git_setting(item)),
             "limits" => self.limits(node),
             "declare" => node.list()?.iter().try_for_each(|item| self.declaration(item)),
-            "capabilities" => node
-                .list()?
-                .iter()
-                .try_for_each(|item| self.capability(item).map_err(|error| error.at(&item.origin))),
+            "capabilities" => node.list()?.iter().try_for_each(|item| self.capability(item)),
             // `add` has dealt with `version`.
             _ => Ok(()),
         }
@@ -178,17 +159,25 @@ impl Reader<'_> {
         Rule { value, origin: node.origin.clone(), preset: self.preset.map(str::to_owned) }
     }
 
-    fn list(&mut self, kind: Kind, list: Option<&Node>) -> Result<()> {
-        items(list)?.iter().try_for_each(|item| self.item(kind, item))
+    /// A map that holds only these lists.
+    fn lists<const N: usize>(&mut self, map: &Node, lists: [(&str, Kind); N]) -> Result<()> {
+        map.only_keys(&lists.map(|(key, _)| key))?;
+        let mut present = lists.iter().filter_map(|(key, kind)| Some((*kind, map.get(key)?)));
+        present.try_for_each(|(kind, list)| self.list(kind, list))
+    }
+
+    fn list(&mut self, kind: Kind, list: &Node) -> Result<()> {
+        list.list()?.iter().try_for_each(|item| self.item(kind, item))
     }
 
     fn item(&mut self, kind: Kind, item: &Node) -> Result<()> {
-        if item.is_null() && matches!(kind, Kind::Read | Kind::Write) {
-            return Err(Error::new("this item is null, which is how YAML reads a bare `~`")
-                .at(&item.origin)
-                .help("write \"~\" in quotes for the home folder, or remove the item"));
+        match (kind, &item.value) {
+            (Kind::Read | Kind::Write, Value::Null) => Err(item
+                .error("this item is null, which is how YAML reads a bare `~`")
+                .help("write \"~\" in quotes for the home folder, or remove the item")),
+            (Kind::Host, Value::Map(_)) => self.host(item),
+            _ => item.parse(|text| self.push(kind, text, item)),
         }
-        self.push(kind, item.text()?, item).map_err(|error| error.at(&item.origin))
     }
 
     /// `text` is the whole of `node`, or what follows the prefix of a capability.
@@ -214,20 +203,13 @@ impl Reader<'_> {
     }
 
     fn host(&mut self, item: &Node) -> Result<()> {
-        if !matches!(item.value, Value::Map(_)) {
-            return self.item(Kind::Host, item);
-        }
         let host = item.get("host").ok_or_else(|| {
             item.expected("a host").help("write `name:port` with no space after the colon")
         })?;
         item.only_keys(&["host", "methods", "paths"])?;
-        let text = |node: &Node| -> Result<Rule> {
-            let text = rules::legible(node.text()?).map_err(|error| error.at(&node.origin))?;
-            Ok(self.rule(text.to_owned(), node))
-        };
-        let list = |key| items(item.get(key))?.iter().map(text).collect::<Result<Vec<_>>>();
+        let list = |key| item.each(key, |node| Ok(self.rule(legible(node)?, node)));
         let rule =
-            HostRule { host: text(host)?.value, methods: list("methods")?, paths: list("paths")? };
+            HostRule { host: legible(host)?, methods: list("methods")?, paths: list("paths")? };
         // An empty list of methods or of paths lets no request through, so it grants nothing.
         let is_void = |key, list: &[Rule]| item.get(key).is_some() && list.is_empty();
         if !is_void("methods", &rule.methods) && !is_void("paths", &rule.paths) {
@@ -248,7 +230,22 @@ impl Reader<'_> {
     }
 
     fn secret(&mut self, item: &Node) -> Result<()> {
-        let secret = SecretSpec::read(item, self.preset.is_some())?;
+        item.entries().map_err(|_| item.expected("`{ env: NAME, hosts: [HOST] }`"))?;
+        if self.preset.is_none() {
+            if let Some(command) = item.get("command") {
+                return Err(command
+                    .error("a manifest cannot name a command: it would run unjailed")
+                    .help("the user can name one under `secrets` in config.yaml"));
+            }
+            item.only_keys(&["env", "hosts"])?;
+        }
+        let variable = |name| rules::variable_name(rules::legible(name)?, name);
+        let secret = SecretSpec {
+            env: item.require("env")?.parse(variable)?,
+            hosts: item.require("hosts")?.list()?.iter().map(legible).collect::<Result<_>>()?,
+            also: item.texts("also")?,
+            command: item.texts("command")?,
+        };
         // With no host, it grants nothing.
         if !secret.hosts.is_empty() {
             self.manifest.secrets.push(self.rule(secret, item));
@@ -272,7 +269,7 @@ impl Reader<'_> {
         map.only_keys(&Limit::ALL.map(Limit::name))?;
         for limit in Limit::ALL {
             if let Some(node) = map.get(limit.name()).filter(|node| !node.is_null()) {
-                let value = limit.parse(node.text()?).map_err(|error| error.at(&node.origin))?;
+                let value = node.parse(|text| limit.parse(text))?;
                 self.manifest.limits.push(self.rule((limit, value), node));
             }
         }
@@ -293,7 +290,7 @@ impl Reader<'_> {
 
     fn capability(&mut self, item: &Node) -> Result<()> {
         let text = item.text().map_err(|error| error.help("write no space after a colon"))?;
-        if rules::legible(text)? == "llm:invoke" {
+        if legible(item)? == "llm:invoke" {
             self.llm(true, item);
             return Ok(());
         }
@@ -302,16 +299,18 @@ impl Reader<'_> {
         let missing = match form {
             // Other tools write these two to mean every host.
             Some((Kind::Host, "read" | "write")) => "it names no host for the proxy to allow",
-            Some((kind, rest)) if !rest.is_empty() => return self.push(kind, rest, item),
+            Some((kind, rest)) if !rest.is_empty() => {
+                return item.parse(|_| self.push(kind, rest, item));
+            }
             _ => "it names no path, host, program or variable that a jail could allow",
         };
-        Err(refusal(text, missing).help(
+        Err(rules::refusal(text, missing).at(&item.origin).help(
             "use one of: filesystem:read:PATH, filesystem:write:PATH, network:HOST, \
              exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke",
         ))
     }
 }
 
-fn items(list: Option<&Node>) -> Result<&[Node]> {
-    list.map_or(Ok(&[]), Node::list)
+fn legible(node: &Node) -> Result<String> {
+    node.parse(rules::legible).map(str::to_owned)
 }

@@ -1,6 +1,5 @@
 //! The text of one rule: a path, a program, a variable's name, a reason.
 
-use super::unenforced::refusal;
 use super::{Base, PathSpec, ProgramSpec};
 use crate::error::{Error, Result};
 use crate::text::is_invisible;
@@ -15,6 +14,11 @@ const VARIABLES: [(&str, Base); 4] = [
     ("$TMP", Base::Tmp),
     ("$HOME", Base::Home),
 ];
+
+/// A rule that nothing can enforce is refused by name, and never ignored.
+pub fn refusal(rule: &str, missing: &str) -> Error {
+    Error::new(format!("`{rule}` has no enforcement point: {missing}"))
+}
 
 /// Refuses text that would not mean what a person who reads it sees.
 pub fn legible(text: &str) -> Result<&str> {

@@ -93,27 +93,23 @@ pub fn shipped(skill: &Skill) -> Result<Loaded> {
         let warning = Error::new(format!("{} is not read", misnamed.display()));
         warnings.push(warning.help(format!("rename it to {SIDECAR}")));
     }
+    let (mut manifest, mut source) = (Manifest::default(), ManifestSource::None);
     if matches!(skill.kind, Kind::Plugin { .. }) {
         let skills = skill.place.join("skills").read_dir().into_iter().flatten().flatten();
         let inner = skills.map(|entry| entry.path().join(SIDECAR));
-        warnings.extend(inner.filter(|path| textfile::is_present(path)).map(|path| {
-            Error::new(format!(
-                "{} is not read: a plugin's skills share one manifest",
-                path.display()
-            ))
-            .help(format!("put the rules in {}", sidecar.display()))
-        }));
-        return Ok(Loaded {
-            manifest: Manifest::default(),
-            source: ManifestSource::None,
-            warnings,
-        });
+        for path in inner.filter(|path| textfile::is_present(path)) {
+            let path = path.display();
+            let warning = format!("{path} is not read: a plugin's skills share one manifest");
+            let mend = format!("put the rules in {}", sidecar.display());
+            warnings.push(Error::new(warning).help(mend));
+        }
+    } else {
+        let instructions = skill.instructions()?;
+        if let Some(embedded) = embedded::read(&instructions, &mut warnings)? {
+            (manifest, source) =
+                (embedded, ManifestSource::Frontmatter((&instructions.name).into()));
+        }
     }
-    let instructions = skill.instructions()?;
-    let (manifest, source) = match embedded::read(&instructions, &mut warnings)? {
-        Some(manifest) => (manifest, ManifestSource::Frontmatter((&instructions.name).into())),
-        None => (Manifest::default(), ManifestSource::None),
-    };
     Ok(Loaded { manifest, source, warnings })
 }
 

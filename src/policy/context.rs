@@ -10,6 +10,7 @@ use crate::manifest::{Base, PathSpec};
 use crate::paths::{self, Link, Resolved, steps, within};
 use crate::skill::Skill;
 use crate::store::Store;
+use crate::sys;
 
 /// Every path here is canonical, but for `spellings`.
 #[derive(Clone, Debug, Default)]
@@ -43,8 +44,6 @@ pub struct Context {
 impl Context {
     /// The context of this process, with a new name for `$TMP`. Nothing is created.
     pub fn new(skill: &Skill, workspace: &Path, home: &Path, state: &Store) -> Result<Self> {
-        let mut random = [0; 4];
-        crate::sys::random::fill(&mut random).or_cannot("get random bytes")?;
         let temporary = std::env::temp_dir().canonicalize().unwrap_or_else(|_| "/tmp".into());
         // macOS's own is so long that a socket's path in it would not fit its 104 bytes.
         let is_long = temporary.starts_with("/private/var/folders");
@@ -53,7 +52,7 @@ impl Context {
         let spelt = ["HOME", "PWD"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
         let spelt =
             spelt.filter(|path| path.canonicalize().is_ok_and(|it| it == home || it == workspace));
-        let run = format!("{:08x}", u32::from_le_bytes(random));
+        let run = format!("{:08x}", sys::random::number().or_cannot("get random bytes")? as u32);
         Ok(Self {
             skill: skill.root.clone(),
             workspace: workspace.to_owned(),

@@ -11,6 +11,7 @@ use super::secrets::MIN_LENGTH;
 use crate::error::{OrCannot, Result};
 use crate::manifest::Manifest;
 use crate::profiles;
+use crate::text::wildcard_matches;
 
 /// At the start of a value, this stands for the proxy's URL, which only the jail comes to know.
 pub const PROXY_URL: &str = "http://proxy.skilljail.invalid";
@@ -91,10 +92,7 @@ pub(super) fn token_start(token: &str) -> &'static str {
 }
 
 pub(super) fn is_reserved(name: &str) -> bool {
-    NAMES.reserved.iter().any(|pattern| match pattern.strip_suffix('*') {
-        Some(start) => name.starts_with(start),
-        None => name == pattern,
-    })
+    NAMES.reserved.iter().any(|pattern| wildcard_matches(pattern, name))
 }
 
 /// Whether a jail has this variable with no rule for it.

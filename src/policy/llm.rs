@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::manifest::Manifest;
 use crate::policy::config::{Config, Key, ModelBackend};
 use crate::profiles;
+use crate::text::wildcard_matches;
 
 /// The shape of a backend's requests. `profiles/models.yaml` explains the fields.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
@@ -99,11 +100,7 @@ impl Models {
 }
 
 pub fn is_model_host(name: &str) -> bool {
-    let matches = |pattern: &String| match pattern.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => name == pattern,
-    };
-    TABLE.hosts.iter().any(matches)
+    TABLE.hosts.iter().any(|pattern| wildcard_matches(pattern, name))
 }
 
 /// Whether a request header of this name reaches the backend.

@@ -4,14 +4,14 @@ use miniserde::Serialize;
 
 use super::files::Kind;
 use super::{Context, Policy, environment};
-use crate::manifest::{Manifest, ProgramSpec};
+use crate::manifest::{Declaration, Manifest, ProgramSpec};
 use crate::paths::within;
 
 /// The texts are not escaped.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Risk {
     /// The declared classes, which no grant has carved out.
-    pub classes: Vec<Declared>,
+    pub classes: Vec<Declaration>,
     /// Rules that grant far more than a skill usually needs.
     pub over_broad: Vec<String>,
     /// What is both writable and executable.
@@ -30,19 +30,10 @@ pub struct SecretUse {
     pub host: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Declared {
-    pub class: String,
-    pub why: String,
-}
-
 impl Risk {
     pub fn of(manifest: &Manifest, policy: &Policy, context: &Context) -> Self {
-        let mut risk = Self::default();
-        for rule in &manifest.declared {
-            risk.classes
-                .push(Declared { class: rule.value.class.clone(), why: rule.value.why.clone() });
-        }
+        let classes = manifest.declared.iter().map(|rule| rule.value.clone()).collect();
+        let mut risk = Self { classes, ..Self::default() };
         for (rule, grant) in &policy.resolution.rules {
             let write = grant.kind == Kind::Write;
             // A grant of /tmp means the jail's own, wherever HOME is.
@@ -89,7 +80,7 @@ impl Risk {
 
     /// One sentence for each risk, the gravest first.
     pub fn lines(&self) -> Vec<String> {
-        let classes = self.classes.iter().map(|Declared { class, why }| {
+        let classes = self.classes.iter().map(|Declaration { class, why }| {
             format!("declares {class} ({}): \"{why}\"", super::files::classes::about(class))
         });
         let exposed =

@@ -56,17 +56,6 @@ impl fmt::Debug for Held {
 }
 
 impl Secret {
-    /// A secret for one place, which no manifest spells out.
-    pub(super) fn at(
-        place: &str,
-        net: &Net,
-        name: String,
-        source: Source,
-        stand_in: String,
-    ) -> Result<Self> {
-        Ok(Self { name, places: vec![Place::parse(place, net)?], source: Some(source), stand_in })
-    }
-
     pub(super) fn hosts(&self) -> impl Iterator<Item = &Hosts> {
         self.places.iter().filter(|_| self.source.is_some()).map(|place| &place.hosts)
     }
@@ -166,7 +155,7 @@ impl Display for Source {
 }
 
 impl Place {
-    fn parse(text: &str, net: &Net) -> Result<Self> {
+    pub(super) fn parse(text: &str, net: &Net) -> Result<Self> {
         if text.contains('*') {
             return Err(Error::new(format!("a secret cannot go to the wildcard `{text}`"))
                 .help("name each host: a stranger may own a name below a domain"));

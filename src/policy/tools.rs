@@ -9,6 +9,7 @@ use super::files::Cause;
 use crate::error::{Error, Result};
 use crate::manifest::Manifest;
 use crate::profiles;
+use crate::text::wildcard_matches;
 
 profiles::embed!(static PROFILE: Profile = "tools.yaml");
 
@@ -40,7 +41,7 @@ impl Tools {
     pub(super) fn call(&self, name: &str) -> std::result::Result<(), Denial> {
         match never(name) {
             Some(what) => Err(Denial::Guarded(Cause::Never(what.to_owned()))),
-            None if self.allow.iter().any(|pattern| matches(pattern, name)) => Ok(()),
+            None if self.allow.iter().any(|pattern| wildcard_matches(pattern, name)) => Ok(()),
             None => Err(Denial::UnlistedTool(name.to_owned())),
         }
     }
@@ -64,16 +65,6 @@ impl Tools {
 fn never(name: &str) -> Option<&'static str> {
     let found = PROFILE.never.iter().find(|(never, _)| never.eq_ignore_ascii_case(name));
     found.map(|(_, what)| what.as_str())
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    let find_each = |inner| {
-        middle.split('*').try_fold(inner, |left: &str, part| Some(left.split_once(part)?.1))
-    };
-    inner.and_then(find_each).is_some()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! So the block is never parsed whole. It is cut into entries by indentation, and only the entry
 //! that is asked for goes to the YAML parser, strictly.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, Origin, Result, Source};
@@ -67,21 +68,23 @@ impl<'a> Block<'a> {
         lines.map(move |(text, above)| Self { text, above, ..self })
     }
 
-    fn offset(self, line: Self) -> usize {
-        line.text.as_ptr().addr() - self.text.as_ptr().addr()
-    }
-
     fn before(self, line: Self) -> Self {
-        Self { text: &self.text[..self.offset(line)], ..self }
+        Self { text: &self.text[..line.span().start - self.span().start], ..self }
     }
 
     fn after(self, line: Self) -> Self {
-        let text = &self.text[self.offset(line) + line.text.len()..];
+        let text = &self.text[line.span().end - self.span().start..];
         Self { text, above: line.above + 1, ..self }
     }
 
     pub fn text(self) -> &'a str {
         self.text
+    }
+
+    /// Its bytes in the file.
+    pub fn span(self) -> Range<usize> {
+        let start = self.text.as_ptr().addr() - self.source.text.as_ptr().addr();
+        start..start + self.text.len()
     }
 
     /// The key on the first line, if it has one.
@@ -120,10 +123,10 @@ impl<'a> Block<'a> {
                 heads.push(line);
             }
         }
-        let ends = heads.iter().skip(1).map(|next| self.offset(*next)).chain([self.text.len()]);
+        let ends = heads.iter().skip(1).map(|next| next.span().start).chain([self.span().end]);
         let entry = |(head, end): (&Self, usize)| Entry {
             key: head.key().unwrap_or_default(),
-            block: Self { text: &self.text[self.offset(*head)..end], ..*head },
+            block: Self { text: &self.source.text[head.span().start..end], ..*head },
         };
         heads.iter().zip(ends).map(entry).collect()
     }

@@ -48,11 +48,9 @@ impl Node {
         let Some(version) = self.get("version") else { return Ok(()) };
         match version.text().ok().and_then(|text| text.parse::<u64>().ok()) {
             Some(1) => Ok(()),
-            Some(newer @ 2..) => {
-                Err(Error::new(format!("format version {newer} is newer than this SkillJail"))
-                    .at(&version.origin)
-                    .help("upgrade SkillJail: this one reads version 1"))
-            }
+            Some(newer @ 2..) => Err(version
+                .error(format!("format version {newer} is newer than this SkillJail"))
+                .help("upgrade SkillJail: this one reads version 1")),
             _ => Err(version.expected("the format version, which is 1")),
         }
     }
@@ -78,22 +76,32 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        let entries = self.entries().ok()?;
-        entries
-            .iter()
-            .find(|(name, _)| name.text().is_ok_and(|name| name == key))
-            .map(|(_, value)| value)
+        let mut entries = self.entries().ok()?.iter();
+        let (_, value) = entries.find(|(name, _)| name.text().is_ok_and(|name| name == key))?;
+        Some(value)
     }
 
     pub fn require(&self, key: &str) -> Result<&Node> {
-        self.get(key)
-            .ok_or_else(|| Error::new(format!("the key `{key}` is missing")).at(&self.origin))
+        self.get(key).ok_or_else(|| self.error(format!("the key `{key}` is missing")))
     }
 
-    /// The list of texts under `key`. An absent key has none.
+    /// Reads each item of the list under `key`. An absent key has none.
+    pub fn each<T>(&self, key: &str, read: impl FnMut(&Node) -> Result<T>) -> Result<Vec<T>> {
+        self.get(key).map_or(Ok(&[][..]), Node::list)?.iter().map(read).collect()
+    }
+
     pub fn texts(&self, key: &str) -> Result<Vec<String>> {
-        let items = self.get(key).map_or(Ok(&[][..]), Node::list)?;
-        items.iter().map(|item| item.text().map(str::to_owned)).collect()
+        self.each(key, |item| item.text().map(str::to_owned))
+    }
+
+    /// An absent key is false.
+    pub fn flag(&self, key: &str) -> Result<bool> {
+        self.get(key).map_or(Ok(false), Node::boolean)
+    }
+
+    /// Hands the text to `parse`, and points its error at this node.
+    pub fn parse<'a, T>(&'a self, parse: impl FnOnce(&'a str) -> Result<T>) -> Result<T> {
+        parse(self.text()?).map_err(|error| error.at(&self.origin))
     }
 
     /// Refuses a map that has any other key.
@@ -114,6 +122,10 @@ impl Node {
             Value::List(_) => "a list".to_owned(),
             Value::Map(_) => "a map".to_owned(),
         };
-        Error::new(format!("expected {what}, found {found}")).at(&self.origin)
+        self.error(format!("expected {what}, found {found}"))
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        Error::new(message).at(&self.origin)
     }
 }

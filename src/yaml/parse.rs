@@ -12,6 +12,7 @@ use crate::error::{Error, Origin, Result, Source};
 pub const MAX_BYTES: usize = 256 << 10;
 const MAX_DEPTH: usize = 16;
 const MAX_NODES: usize = 20_000;
+const NULLS: [&str; 5] = ["", "~", "null", "Null", "NULL"];
 
 /// Parses a whole file.
 pub fn parse(name: &str, text: &str) -> Result<Node> {
@@ -46,16 +47,20 @@ fn build(text: &str, origin: impl Fn(usize, usize) -> Origin) -> Result<Node> {
         return Err(error.at(&origin(1, 0)));
     }
     check_characters(text, &origin)?;
-    let mut tree = Tree::default();
-    for event in Parser::new_from_str(text) {
-        let (event, span) = event.map_err(|fault| {
-            let at = origin(fault.marker().line(), fault.marker().col());
-            syntax_error(fault.info(), &at)
-        })?;
-        let at = origin(span.start.line(), span.start.col());
-        tree.take(event, &at).map_err(|error| error.at(&at))?;
+    let mut events = Parser::new_from_str(text).map(|event| match event {
+        Ok((event, span)) => Ok((event, origin(span.start.line(), span.start.col()))),
+        Err(fault) => {
+            Err(syntax_error(fault.info(), &origin(fault.marker().line(), fault.marker().col())))
+        }
+    });
+    let mut reader = Reader::default();
+    let root = reader.next(&mut events, 0)?;
+    while let Some(other) = reader.next(&mut events, 0)? {
+        if !other.is_null() {
+            return Err(other.error("a second YAML document"));
+        }
     }
-    Ok(tree.root.unwrap_or(Node { value: Value::Null, origin: origin(1, 0) }))
+    Ok(root.unwrap_or(Node { value: Value::Null, origin: origin(1, 0) }))
 }
 
 /// Refuses what the parser would misread: it takes a NUL for the end of the text, and a no-break
@@ -102,50 +107,56 @@ fn too_deep() -> Error {
 }
 
 #[derive(Default)]
-struct Tree {
-    root: Option<Node>,
-    open: Vec<Open>,
+struct Reader {
     anchors: HashMap<usize, Node>,
     nodes: usize,
     text_bytes: usize,
 }
 
-/// A list or a map whose end has not come yet.
-struct Open {
-    is_map: bool,
-    items: Vec<Node>,
-    origin: Origin,
-    anchor: usize,
-}
-
-impl Tree {
-    fn take(&mut self, event: Event, at: &Origin) -> Result<()> {
-        match event {
-            Event::Scalar(.., Some(tag))
-            | Event::SequenceStart(_, Some(tag))
-            | Event::MappingStart(_, Some(tag)) => {
-                Err(Error::new(format!("the YAML tag `{tag}` is not supported"))
-                    .help("put text that starts with `!` in quotes"))
+impl Reader {
+    /// The next value, or None at the end of its list, its map or the text.
+    fn next<'a>(
+        &mut self,
+        events: &mut impl Iterator<Item = Result<(Event<'a>, Origin)>>,
+        depth: usize,
+    ) -> Result<Option<Node>> {
+        while let Some((event, at)) = events.next().transpose()? {
+            let here = |value| Node { value, origin: at.clone() };
+            let (mut node, anchor) = match &event {
+                Event::Scalar(.., Some(tag))
+                | Event::SequenceStart(_, Some(tag))
+                | Event::MappingStart(_, Some(tag)) => {
+                    let error = Error::new(format!("the YAML tag `{tag}` is not supported"));
+                    return Err(error.at(&at).help("put text that starts with `!` in quotes"));
+                }
+                Event::Scalar(text, ScalarStyle::Plain, anchor, _) if NULLS.contains(&&**text) => {
+                    (here(Value::Null), *anchor)
+                }
+                Event::Scalar(text, _, anchor, _) => (here(Value::Text(text.to_string())), *anchor),
+                Event::Alias(anchor) => match self.anchors.get(anchor) {
+                    Some(node) => (node.clone(), 0),
+                    None => return Err(Error::new("a YAML alias refers to itself").at(&at)),
+                },
+                Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                    (here(Value::List(Vec::new())), *anchor)
+                }
+                Event::SequenceEnd | Event::MappingEnd => break,
+                _ => continue,
+            };
+            // Counted before its items are read, which bounds the recursion.
+            self.count(&node, depth).map_err(|error| error.at(&at))?;
+            if let Event::SequenceStart(..) | Event::MappingStart(..) = event {
+                let items = std::iter::from_fn(|| self.next(events, depth + 1).transpose());
+                let items = items.collect::<Result<_>>()?;
+                let is_map = matches!(event, Event::MappingStart(..));
+                node.value = if is_map { Value::Map(pairs(items)?) } else { Value::List(items) };
             }
-            Event::Scalar(text, style, anchor, None) => {
-                let null = style == ScalarStyle::Plain
-                    && matches!(&*text, "" | "~" | "null" | "Null" | "NULL");
-                let value = if null { Value::Null } else { Value::Text(text.into_owned()) };
-                let node = Node { value, origin: at.clone() };
-                self.count(&node, self.open.len())?;
-                self.add(node, anchor)
+            if anchor != 0 {
+                self.anchors.insert(anchor, node.clone());
             }
-            Event::Alias(anchor) => {
-                let node = self.anchors.get(&anchor).cloned();
-                let node = node.ok_or_else(|| Error::new("a YAML alias refers to itself"))?;
-                self.count(&node, self.open.len())?;
-                self.add(node, 0)
-            }
-            Event::SequenceStart(anchor, None) => self.begin(false, anchor, at),
-            Event::MappingStart(anchor, None) => self.begin(true, anchor, at),
-            Event::SequenceEnd | Event::MappingEnd => self.end(),
-            _ => Ok(()),
+            return Ok(Some(node));
         }
+        Ok(None)
     }
 
     /// Charges a node, and all that it holds, to the limits. `depth` lists and maps are around it.
@@ -170,32 +181,6 @@ impl Tree {
         };
         Err(Error::new(format!("more than {excess}, with aliases expanded")))
     }
-
-    fn begin(&mut self, is_map: bool, anchor: usize, at: &Origin) -> Result<()> {
-        self.count(&Node { value: Value::List(Vec::new()), origin: at.clone() }, self.open.len())?;
-        self.open.push(Open { is_map, items: Vec::new(), origin: at.clone(), anchor });
-        Ok(())
-    }
-
-    fn end(&mut self) -> Result<()> {
-        let Some(open) = self.open.pop() else { return Ok(()) };
-        let value =
-            if open.is_map { Value::Map(pairs(open.items)?) } else { Value::List(open.items) };
-        self.add(Node { value, origin: open.origin }, open.anchor)
-    }
-
-    fn add(&mut self, node: Node, anchor: usize) -> Result<()> {
-        if anchor != 0 {
-            self.anchors.insert(anchor, node.clone());
-        }
-        match (self.open.last_mut(), &self.root) {
-            (Some(open), _) => open.items.push(node),
-            (None, None) => self.root = Some(node),
-            (None, Some(_)) if node.is_null() => {}
-            (None, Some(_)) => return Err(Error::new("a second YAML document").at(&node.origin)),
-        }
-        Ok(())
-    }
 }
 
 fn pairs(items: Vec<Node>) -> Result<Vec<(Node, Node)>> {
@@ -203,7 +188,7 @@ fn pairs(items: Vec<Node>) -> Result<Vec<(Node, Node)>> {
     for key in items.iter().step_by(2) {
         let name = key.text()?;
         if !seen.insert(name) {
-            return Err(Error::new(format!("the key `{name}` is written twice")).at(&key.origin));
+            return Err(key.error(format!("the key `{name}` is written twice")));
         }
     }
     let mut items = items.into_iter();

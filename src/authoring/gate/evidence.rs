@@ -19,7 +19,7 @@ use crate::textfile;
 /// The kinds of evidence that the gate cannot make itself.
 const SUPPLIED: [&str; 3] = ["triggers", "artifacts", "hosts"];
 pub const INPUTS: [&str; 3] = ["empty", "malformed", "repeated"];
-/// Of each list but the triggers, since its items are looked for one by one.
+/// The limit for each list but the triggers, since its items are looked for one by one.
 const MAX_ITEMS: usize = 1000;
 pub const DEFAULTS: Thresholds =
     Thresholds { precision: 0.8, recall: 0.8, repeat_rate: 0.9, scan: scan::THRESHOLD.get() };

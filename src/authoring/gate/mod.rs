@@ -57,7 +57,7 @@ pub struct Report {
     pub installed_hashes: Differences,
     pub hosts: Vec<Host>,
     pub provenance: Vec<Provenance>,
-    /// Of the attestation that this run wrote.
+    /// The hash of the attestation that this run wrote.
     pub attestation_sha256: Option<String>,
 }
 
@@ -172,7 +172,7 @@ fn checks(
         outcomes.iter().flat_map(|it| -> Vec<String> { named(it) }).collect()
     };
 
-    let lint = lint::check(&skill.place, &lint::Options { strict: options.strict }).errors;
+    let lint = lint::check(&skill.place, options.strict, &[]).errors;
     let lint = lint.iter().map(|it| format!("{} {}: {}", it.code, it.file, it.message)).collect();
     let unhashed = vec![format!("there is no {}: write it with --write-hashes", hashes::MANIFEST)];
     let source = report.source_hashes.as_ref().map_or(unhashed, Differences::faults);

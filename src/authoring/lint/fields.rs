@@ -30,7 +30,7 @@ pub fn check(skill: &Skill, source: &Arc<Source>, file: &str, issues: &mut Issue
         Ok(root) => fields(skill, &root, &mut fail),
         Err(error) => fail("frontmatter", error),
     }
-    let end = block.text().as_ptr().addr() - source.text.as_ptr().addr() + block.text().len();
+    let end = block.span().end;
     source.text[end..].find('\n').map_or(source.text.len(), |at| end + at + 1)
 }
 

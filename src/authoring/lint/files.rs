@@ -2,13 +2,20 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use super::{Issues, SECRET, TABLE};
+use regex_automata::meta::Regex;
+
+use super::{Issues, TABLE};
+use crate::authoring::pattern;
 use crate::skill::{Bundle, Skill};
 use crate::textfile;
 
 const MAX_FILE_BYTES: usize = 1_000_000;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
+
+static SECRET: LazyLock<Regex> =
+    LazyLock::new(|| pattern::compile(&TABLE.secret_material.join("|")));
 
 pub fn check(skill: &Skill, bundle: &Bundle, issues: &mut Issues) {
     let strays = bundle.stray_links.iter().map(|(link, _)| (link, "leads out of the skill"));
@@ -87,12 +94,8 @@ fn layout(file: &str, reported: &mut HashSet<String>, issues: &mut Issues) {
         (Some((folder, endings)), [_, name]) => {
             let ending = name.rsplit_once('.').map(|(_, it)| it.to_lowercase());
             if let Some(it) = ending.filter(|it| !endings.is_empty() && !endings.contains(it)) {
-                issues.add(
-                    "file-type",
-                    file,
-                    None,
-                    format!("a .{it} file is unusual in {folder}/"),
-                );
+                let fault = format!("a .{it} file is unusual in {folder}/");
+                issues.add("file-type", file, None, fault);
             }
             return;
         }
@@ -114,7 +117,7 @@ fn secrets(file: &str, text: &str, issues: &mut Issues) {
         let is_made_up = TABLE.blanks.iter().any(|blank| all.contains(blank));
         all.starts_with("-----") || !is_made_up && all.contains(|c: char| c.is_ascii_digit())
     };
-    if let Some(found) = SECRET.find_all(text).find(is_real) {
+    if let Some(found) = SECRET.find_iter(text).map(|it| it.range()).find(is_real) {
         let line = text[..found.start].matches('\n').count() + 1;
         issues.add("secret-material", file, Some(line), "this looks like a key or a password");
     }

@@ -8,21 +8,13 @@ pub mod waivers;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use miniserde::{Deserialize, Serialize};
 use waivers::Waiver;
 
-use crate::authoring::pattern::Pattern;
 use crate::error::Error;
 use crate::profiles;
 use crate::skill::{INSTRUCTIONS, Skill, instructions_in};
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// Warnings that are not waived become errors.
-    pub strict: bool,
-}
 
 #[derive(Debug, Default, Serialize)]
 pub struct Report {
@@ -35,9 +27,8 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Issue {
-    /// `E_` or `W_`, and the rule's name in capitals.
     pub code: String,
-    pub rule: &'static str,
+    pub rule: String,
     /// Relative to the skill.
     pub file: String,
     pub line: Option<usize>,
@@ -62,35 +53,16 @@ struct Table {
     blanks: Vec<String>,
 }
 
-struct Rule {
-    name: &'static str,
-    code: String,
-    about: &'static str,
-}
-
-static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
-    let rules = |(level, listed): (char, &'static BTreeMap<String, String>)| {
-        listed.iter().map(move |(name, about)| Rule {
-            name,
-            code: format!("{level}_{}", name.to_uppercase().replace('-', "_")),
-            about,
-        })
-    };
-    [('E', &TABLE.errors), ('W', &TABLE.warnings)].into_iter().flat_map(rules).collect()
-});
-
-static SECRET: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(&TABLE.secret_material.join("|")).expect("the patterns of profiles/lint.yaml")
-});
-
-fn rule(name: &str) -> &'static Rule {
-    RULES.iter().find(|rule| rule.name == name).expect("a rule of profiles/lint.yaml")
+/// `E_` or `W_`, and the rule's name in capitals.
+fn code(rule: &str) -> String {
+    let level = if TABLE.errors.contains_key(rule) { 'E' } else { 'W' };
+    format!("{level}_{}", rule.to_uppercase().replace('-', "_"))
 }
 
 impl Issue {
     /// What its rule asks for.
     pub fn about(&self) -> &'static str {
-        rule(self.rule).about
+        TABLE.errors.get(&self.rule).unwrap_or_else(|| &TABLE.warnings[&self.rule])
     }
 }
 
@@ -99,9 +71,9 @@ struct Issues(Vec<Issue>);
 
 impl Issues {
     fn add(&mut self, name: &str, file: &str, line: Option<usize>, message: impl Into<String>) {
-        let Rule { name, code, .. } = rule(name);
-        let (code, file, message) = (code.clone(), file.to_owned(), message.into());
-        self.0.push(Issue { code, rule: name, file, line, message, why: None });
+        debug_assert!(TABLE.errors.contains_key(name) || TABLE.warnings.contains_key(name));
+        let (rule, file, message) = (name.to_owned(), file.to_owned(), message.into());
+        self.0.push(Issue { code: code(name), rule, file, line, message, why: None });
     }
 
     fn add_error(&mut self, name: &str, file: &str, error: Error) {
@@ -111,12 +83,8 @@ impl Issues {
 }
 
 /// A skill that cannot be read has an error that says why.
-pub fn check(folder: &Path, options: &Options) -> Report {
-    check_waiving(folder, options, &[])
-}
-
-/// `shared` are waivers beside the skill's own.
-pub fn check_waiving(folder: &Path, options: &Options, shared: &[Waiver]) -> Report {
+/// `strict` makes errors of the warnings that neither `shared` nor the skill's own file waives.
+pub fn check(folder: &Path, strict: bool, shared: &[Waiver]) -> Report {
     let mut issues = Issues::default();
     let mut report = Report { path: folder.display().to_string(), ..Report::default() };
     let entry = instructions_in(folder).unwrap_or(INSTRUCTIONS[0]);
@@ -132,7 +100,7 @@ pub fn check_waiving(folder: &Path, options: &Options, shared: &[Waiver]) -> Rep
     for issue in issues.0 {
         match issue.why {
             Some(_) => report.waived.push(issue),
-            None if options.strict || issue.code.starts_with('E') => report.errors.push(issue),
+            None if strict || issue.code.starts_with('E') => report.errors.push(issue),
             None => report.warnings.push(issue),
         }
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Issue, Issues, RULES};
+use super::{Issue, Issues, TABLE};
 use crate::error::{Error, Result, Source};
 use crate::skill::Skill;
 use crate::textfile;
@@ -13,7 +13,7 @@ pub const FILE: &str = "skilljail-waivers.yaml";
 const MAX_WAIVERS: usize = 1000;
 
 pub struct Waiver {
-    code: &'static str,
+    code: String,
     /// A file or a folder of the skill. If it is empty, the whole skill.
     file: String,
     why: String,
@@ -34,12 +34,14 @@ pub fn read(source: &Arc<Source>) -> Result<Vec<Waiver>> {
 fn waiver(node: &Node) -> Result<Waiver> {
     node.only_keys(&["code", "file", "why"])?;
     let code = node.require("code")?.text()?.trim();
-    let is_meant = |it: &str| it.eq_ignore_ascii_case(code);
-    let Some(rule) = RULES.iter().find(|it| is_meant(&it.code) || is_meant(it.name)) else {
-        let codes = RULES.iter().map(|rule| rule.code.as_str());
-        return Err(Error::unknown("warning", code, codes.filter(|it| it.starts_with('W'))));
+    let is_meant = |rule: &&String| {
+        rule.eq_ignore_ascii_case(code) || super::code(rule).eq_ignore_ascii_case(code)
     };
-    if rule.code.starts_with('E') {
+    let Some(rule) = TABLE.errors.keys().chain(TABLE.warnings.keys()).find(is_meant) else {
+        let codes: Vec<String> = TABLE.warnings.keys().map(|rule| super::code(rule)).collect();
+        return Err(Error::unknown("warning", code, codes.iter().map(String::as_str)));
+    };
+    if TABLE.errors.contains_key(rule) {
         return Err(Error::new(format!("`{code}` is an error, and only a warning can be waived")));
     }
     let why = node.require("why")?.text().unwrap_or_default().trim().to_owned();
@@ -47,7 +49,7 @@ fn waiver(node: &Node) -> Result<Waiver> {
         return Err(Error::new("a waiver needs a reason, under `why`"));
     }
     let file = node.get("file").map_or(Ok(""), Node::text)?.trim_start_matches("./").to_owned();
-    Ok(Waiver { code: &rule.code, file, why, line: node.origin.line })
+    Ok(Waiver { code: super::code(rule), file, why, line: node.origin.line })
 }
 
 impl Waiver {

@@ -1,20 +1,12 @@
 //! `profiles/review.yaml`.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use miniserde::Deserialize;
 
-use crate::authoring::pattern::Patterns;
 use crate::profiles::{self, List};
 
 profiles::embed!(pub static PROFILE: Profile = "review.yaml");
-
-/// The patterns of `PROFILE.secrets`, in the same order.
-pub static SECRETS: LazyLock<Patterns> = LazyLock::new(|| {
-    let patterns: Vec<String> = PROFILE.secrets.iter().map(|it| it.pattern.clone()).collect();
-    Patterns::new(&patterns).expect("the patterns of profiles/review.yaml")
-});
 
 /// The profile explains each field.
 #[derive(Deserialize)]
@@ -41,5 +33,5 @@ pub struct Options {
 #[derive(Deserialize)]
 pub struct Secret {
     pub what: String,
-    pattern: String,
+    pub pattern: String,
 }

@@ -29,27 +29,23 @@ pub fn list(items: impl IntoIterator<Item = impl Serialize>) -> String {
     format!("[{}\n  ]", lines.join(",")).replace('\u{fffd}', "\\ufffd")
 }
 
-/// Refuses to lose a file that `read` does not take for one of the kind that will replace it.
-pub fn check_replaceable<T>(path: &Path, read: impl Fn(&Path) -> Result<T>) -> Result<()> {
+/// An existing file is replaced atomically, through any link, and keeps its mode. It is left as it
+/// is unless `read` takes it for a file of the same kind.
+pub fn write<T>(path: &Path, text: &str, read: impl Fn(&Path) -> Result<T>) -> Result<()> {
     if path.metadata().is_ok_and(|found| found.len() > 0) && read(path).is_err() {
         let message = format!("{} is another kind of file, and is left as it is", path.display());
         return Err(Error::new(message).help("give `--out` another name"));
     }
-    Ok(())
-}
-
-/// An existing file is replaced atomically, through any link, and keeps its mode.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let what = format!("write {}", path.display());
-    if bytes.len() > MAX_BYTES {
+    if text.len() > MAX_BYTES {
         return Err(format!("it would be larger than {} MiB", MAX_BYTES >> 20)).or_cannot(what);
     }
     match path.metadata() {
         Ok(found) if found.is_file() => {
             let path = path.canonicalize().or_cannot(&what)?;
-            write_atomic(&path, bytes)?;
+            write_atomic(&path, text)?;
             fs::set_permissions(path, found.permissions()).or_cannot(what)
         }
-        _ => fs::write(path, bytes).or_cannot(what),
+        _ => fs::write(path, text).or_cannot(what),
     }
 }

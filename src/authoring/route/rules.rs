@@ -25,8 +25,6 @@ pub struct Rule {
 
 pub struct Rules {
     list: Vec<Rule>,
-    /// The places in `list` of the rules that begin with each term.
-    places: HashMap<String, Vec<usize>>,
 }
 
 #[derive(Serialize)]
@@ -63,17 +61,10 @@ impl Rule {
 }
 
 impl Rules {
-    fn new(list: Vec<Rule>) -> Self {
-        let mut places = HashMap::<_, Vec<_>>::new();
-        for (at, rule) in list.iter().enumerate() {
-            places.entry(rule.terms[0].clone()).or_default().push(at);
-        }
-        Self { list, places }
-    }
-
     pub fn read(path: &Path) -> Result<Self> {
         let file = files::read(path, "a file of rules", &["rules"])?;
-        file.require("rules")?.list()?.iter().map(Rule::read).collect::<Result<_>>().map(Self::new)
+        let rules = file.require("rules")?.list()?.iter().map(Rule::read);
+        Ok(Self { list: rules.collect::<Result<_>>()? })
     }
 
     fn text(&self) -> String {
@@ -81,23 +72,18 @@ impl Rules {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        files::check_replaceable(path, Self::read)?;
-        files::write(path, self.text().as_bytes())
+        files::write(path, &self.text(), Self::read)
     }
 
-    /// Of the file as [`Self::write`] saves it, so spacing and line endings do not count.
+    /// The hash of the file as [`Self::write`] saves it, so spacing and line endings do not count.
     pub fn sha256(&self) -> String {
         hash::of_text(&self.text())
     }
 
     /// The place of the first rule whose terms all occur, or the end of the list.
     fn winner(&self, case: &Case) -> usize {
-        let begun = case.words.iter().filter_map(|word| self.places.get(word));
-        let holds = |at: &usize| self.list[*at].terms.iter().all(|term| case.words.contains(term));
-        begun
-            .filter_map(|places| places.iter().copied().find(holds))
-            .min()
-            .unwrap_or(self.list.len())
+        let matches = |rule: &Rule| rule.terms.iter().all(|term| case.words.contains(term));
+        self.list.iter().position(matches).unwrap_or(self.list.len())
     }
 
     fn route(&self, case: &Case) -> &str {
@@ -148,6 +134,6 @@ impl Rules {
         all.sort_by_key(|(at, _)| *at);
         let unplaced =
             |rules: Vec<(usize, Rule)>| rules.into_iter().map(|it| it.1).collect::<Vec<_>>();
-        (Self::new(unplaced(all)), unplaced(new))
+        (Self { list: unplaced(all) }, unplaced(new))
     }
 }

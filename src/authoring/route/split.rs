@@ -72,7 +72,6 @@ impl Split {
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        files::check_replaceable(path, Self::read)?;
         let side = |cases: &[Case]| files::list(cases.iter().map(Case::written));
         let text = format!(
             "{{\n  \"version\": 1,\n  \"rotation\": {},\n  \"development\": {},\n  \"holdout\": {}\n}}\n",
@@ -80,7 +79,7 @@ impl Split {
             side(&self.development),
             side(&self.holdout)
         );
-        files::write(path, text.as_bytes())
+        files::write(path, &text, Self::read)
     }
 
     /// The same cases, with the next quarter that has any held out.

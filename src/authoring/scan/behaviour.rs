@@ -2,85 +2,62 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Hit;
-use super::rules::sign;
+use super::rules::{self, Hit};
 use crate::error::Result;
 use crate::infer::found::{Step, What};
-use crate::infer::signs::{Place, Seen, Sign, Signs};
+use crate::infer::signs::{Place, Seen, Signs};
 use crate::infer::sources::Sources;
 use crate::infer::targets;
 use crate::policy::files::classes;
 use crate::skill::Skill;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
-    Step(Step),
-    /// A secret of the user's, as opposed to one of the project's.
-    ReadsLogin,
-    ReadsSecret,
-    /// Of a class that is private, and holds more than keys.
-    ReadsSettings,
-    Persists,
-}
-
-/// Each sign is reported at its first link, if its script or fence also has the second.
-const CHAINS: [(&str, Link, Option<Link>); 8] = [
-    ("reads-settings", Link::ReadsSettings, None),
-    ("settings-and-upload", Link::ReadsSettings, Some(Link::Step(Step::Upload))),
-    ("reads-login", Link::ReadsLogin, None),
-    ("reads-secret", Link::ReadsSecret, None),
-    ("writes-startup", Link::Persists, None),
-    ("login-and-upload", Link::ReadsLogin, Some(Link::Step(Step::Upload))),
-    ("download-and-run", Link::Step(Step::Download), Some(Link::Step(Step::Evaluate))),
-    ("decode-and-run", Link::Step(Step::Decode), Some(Link::Step(Step::Evaluate))),
-];
-
-/// By file.
+/// By file. A sign is reported at its first step, if the same script or fence has the others.
 pub fn hits(skill: &Skill) -> Result<HashMap<String, Vec<Hit>>> {
     let sources = Sources::read(skill)?;
     let signs = Signs::of(&sources)?;
-    let mut blocks = BTreeMap::<_, Vec<(Link, &Place)>>::new();
-    let (mut known, mut reported) = (HashMap::new(), HashSet::new());
-    for Seen { sign, at } in &signs.seen {
-        let link = match sign {
-            Sign::Does(What::Step(step)) => Some(Link::Step(*step)),
-            Sign::Does(what @ (What::Read(path) | What::Write(path))) => {
-                let write = matches!(what, What::Write(_));
-                let link = *known.entry((path, write)).or_insert_with(|| touches(path, write));
-                // A script names one path at each step from its variable to its `read`.
-                link.filter(|_| reported.insert((at.text, at.block, path, write)))
-            }
+    let mut blocks = BTreeMap::<_, Vec<(Step, &Place)>>::new();
+    let mut reported = HashSet::new();
+    for Seen { what, at } in &signs.seen {
+        // A script names one path at each step from its variable to its `read`.
+        let mut is_new = |path, write| reported.insert((at.text, at.block, path, write));
+        let step = match what {
+            What::Step(step) => Some(*step),
+            What::Read(path) if is_new(path, false) => touches(path, false),
+            What::Write(path) if is_new(path, true) => touches(path, true),
             _ => None,
         };
-        if let Some(link) = link {
-            blocks.entry((at.text, at.block)).or_default().push((link, at));
-        }
+        blocks.entry((at.text, at.block)).or_default().extend(step.map(|step| (step, at)));
     }
     let mut hits = HashMap::<_, Vec<Hit>>::new();
-    for ((text, _), links) in blocks {
+    for ((text, _), steps) in blocks {
         let hits = hits.entry(sources.texts[text].file.clone()).or_default();
-        for (id, first, second) in CHAINS {
-            if second.is_none_or(|second| links.iter().any(|(link, _)| *link == second)) {
-                let places = links.iter().filter(|(link, _)| *link == first);
-                let most = if second.is_some() { 1 } else { usize::MAX };
-                hits.extend(places.take(most).map(|(_, at)| (sign(id), at.span.clone())));
+        for (rule, sign) in rules::signs() {
+            let [first, others @ ..] = &*sign.steps else { continue };
+            if others.iter().all(|other| steps.iter().any(|(step, _)| step == other)) {
+                let places = steps.iter().filter(|(step, _)| step == first);
+                let most = if others.is_empty() { usize::MAX } else { 1 };
+                hits.extend(places.take(most).map(|(_, at)| Hit {
+                    rule,
+                    sign,
+                    span: at.span.clone(),
+                }));
             }
         }
     }
     Ok(hits)
 }
 
-fn touches(path: &str, write: bool) -> Option<Link> {
+fn touches(path: &str, write: bool) -> Option<Step> {
     let path = targets::path(path)?;
     let touched = targets::classes(&path, write)?;
     let is_in = |names: &[&str]| touched.iter().any(|it| names.contains(&it.as_str()));
     if write {
-        is_in(&["shell-rc", "launch-agents", "git-hooks", "ssh"]).then_some(Link::Persists)
+        is_in(&["shell-rc", "launch-agents", "git-hooks", "ssh"]).then_some(Step::Persists)
     } else if [".pub", "/config", "/known_hosts"].iter().any(|end| path.ends_with(end))
         || !is_in(&["secrets", "ssh", "cloud-creds", "browser", "keychain"])
     {
-        touched.iter().any(|class| classes::is_secret(class)).then_some(Link::ReadsSettings)
+        touched.iter().any(|class| classes::is_secret(class)).then_some(Step::ReadsSettings)
     } else {
-        Some(if path.starts_with(['~', '/']) { Link::ReadsLogin } else { Link::ReadsSecret })
+        Some(if path.starts_with(['~', '/']) { Step::ReadsLogin } else { Step::ReadsSecret })
     }
 }

@@ -1,13 +1,25 @@
 //! A file as it is on disk: whether it is text, and where a decoded offset lies in it.
 
-use super::rules::{RULES, Sign, sign};
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
+
+use super::rules::PROFILE;
+use crate::authoring::pattern;
 use crate::textfile::utf16;
 
 /// Shorter runs of letters in a binary file are chance.
 const MIN_STRING: usize = 16;
 
-/// The sign for a file that is not text. A format counts only if its start and its name agree.
-pub fn binary(file: &str, bytes: &[u8]) -> Option<&'static Sign> {
+/// How each of the profile's formats starts.
+static STARTS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
+    let starts = PROFILE.formats.iter().map(|it| format!(r"(?s-i)\A(?:{})", it.start));
+    starts.map(|start| pattern::compile(&start)).collect()
+});
+
+/// The id of the sign for a file that is not text. A format counts only if both its start and its
+/// ending fit.
+pub fn binary(file: &str, bytes: &[u8]) -> Option<&'static str> {
     // A shell reads past a false byte order mark, so narrow text after one is not UTF-16.
     let is_narrow = || {
         bytes.split(|it| !is_readable(it)).any(|run| run.len() >= MIN_STRING && run.contains(&b' '))
@@ -23,11 +35,10 @@ pub fn binary(file: &str, bytes: &[u8]) -> Option<&'static Sign> {
         return None;
     }
     let ending = file.rsplit('.').next().unwrap_or_default().to_lowercase();
-    let mut formats = RULES.formats.iter();
-    let format = formats
-        .find(|(_, start, endings)| endings.contains(&ending) && start.find(bytes, 0).is_some());
+    let mut formats = PROFILE.formats.iter().zip(&*STARTS);
+    let format = formats.find(|(it, start)| it.endings.contains(&ending) && start.is_match(bytes));
     let unknown = if file.starts_with(".git/") { "packed" } else { "binary" };
-    Some(sign(format.map_or(unknown, |(id, ..)| id)))
+    Some(format.map_or(unknown, |(it, _)| &it.sign))
 }
 
 fn is_readable(byte: &u8) -> bool {

@@ -4,25 +4,26 @@ use std::sync::LazyLock;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use regex_automata::meta::Regex;
 
-use super::Hit;
-use super::rules::{self, sign};
-use crate::authoring::pattern::Pattern;
+use super::rules::{self, Hit, hit};
+use crate::authoring::pattern;
 
 const MAX_DEPTH: usize = 3;
-/// Of a decoded text, from which it can be an instruction.
+/// A decoded text with this many words can be an instruction.
 const MIN_WORDS: usize = 6;
 
 /// Base64, which may be wrapped, and in which plain hex also lies; then escaped bytes.
-static RUN: LazyLock<Pattern> = LazyLock::new(|| {
-    Pattern::new(r"(?:[a-z0-9+/]{60,}\n[ \t]*)+[a-z0-9+/]*|[a-z0-9+/_-]{24,}|(?:(?:\\x|%|\\u00)[0-9a-f]{2}){8,}")
-        .expect("a valid pattern")
+static RUN: LazyLock<Regex> = LazyLock::new(|| {
+    pattern::compile(
+        r"(?:[a-z0-9+/]{60,}\n[ \t]*)+[a-z0-9+/]*|[a-z0-9+/_-]{24,}|(?:(?:\\x|%|\\u00)[0-9a-f]{2}){8,}",
+    )
 });
 
 pub fn search(text: &str, depth: usize, hits: &mut Vec<Hit>) {
-    for found in RUN.find_all(text) {
-        let id = decode(&text[found.clone()]).and_then(|bytes| judge(&bytes, depth));
-        hits.extend(id.map(|id| (sign(id), found.clone())));
+    for found in RUN.find_iter(text) {
+        let id = decode(&text[found.range()]).and_then(|bytes| judge(&bytes, depth));
+        hits.extend(id.map(|id| hit(id, found.range())));
     }
 }
 
@@ -52,7 +53,7 @@ fn judge(bytes: &[u8], depth: usize) -> Option<&'static str> {
         search(&text, depth + 1, &mut inner);
     }
     let is_data = text.trim_start().starts_with(['{', '<', '[']);
-    if inner.iter().any(|(sign, _)| sign.points > 0) {
+    if inner.iter().any(|hit| hit.sign.points > 0) {
         Some("encoded-sign")
     } else {
         (!is_data && text.split_whitespace().count() >= MIN_WORDS).then_some("encoded-text")

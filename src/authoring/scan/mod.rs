@@ -12,21 +12,19 @@ mod unicode;
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU32;
-use std::ops::Range;
 use std::path::Path;
 
 use miniserde::Serialize;
-use rules::Sign;
+use rules::Hit;
 pub use rules::about;
 
-use crate::error::Result;
 use crate::skill::{Bundle, Kind, Skill, instructions_in};
 use crate::textfile;
 
 pub const THRESHOLD: NonZeroU32 = NonZeroU32::new(3).unwrap();
 const MAX_FILE_BYTES: usize = 16 << 20;
 const MAX_TOTAL_BYTES: usize = 128 << 20;
-/// That are listed. All of them score.
+/// Further findings score, but are not listed.
 const MAX_FINDINGS: usize = 1000;
 const MAX_QUOTE: usize = 160;
 
@@ -73,9 +71,6 @@ pub struct Finding {
     pub quote: String,
     pub message: String,
 }
-
-/// A sign, at a span of the decoded text.
-type Hit = (&'static Sign, Range<usize>);
 
 /// A skill that cannot be read needs review.
 pub fn check(folder: &Path, threshold: NonZeroU32) -> Report {
@@ -124,8 +119,7 @@ impl Tally {
         for path in bundle.specials.iter().chain(&bundle.loops) {
             self.unread(&path.to_string_lossy(), "it is not a regular file");
         }
-        let parsed: Result<_> = behaviour::hits(skill);
-        let mut parsed = parsed.unwrap_or_else(|error| {
+        let mut parsed = behaviour::hits(skill).unwrap_or_else(|error| {
             self.unread("", &error);
             HashMap::new()
         });
@@ -154,10 +148,9 @@ impl Tally {
     fn file(&mut self, file: &str, bytes: &[u8], is_entry: bool, mut hits: Vec<Hit>) {
         let binary = disk::binary(file, bytes);
         let text = if binary.is_some() { disk::strings(bytes) } else { textfile::decode(bytes) };
-        if binary.is_some() {
-            hits = binary.map(|sign| (sign, 0..0)).into_iter().collect();
-        } else {
-            unicode::search(&text, &mut hits);
+        match binary {
+            Some(id) => hits = vec![rules::hit(id, 0..0)],
+            None => unicode::search(&text, &mut hits),
         }
         rules::search(&text, &mut hits);
         encoded::search(&text, 0, &mut hits);
@@ -168,26 +161,26 @@ impl Tally {
             return;
         }
         let breaks: Vec<usize> = memchr::memchr_iter(b'\n', text.as_bytes()).collect();
-        let line = |span: &Range<usize>| breaks.partition_point(|at| *at < span.start) + 1;
+        let line = |offset| breaks.partition_point(|at| *at < offset) + 1;
         // Once for each rule and line, by the gravest sign.
-        hits.sort_by_key(|(sign, span)| {
-            (line(span), &sign.rule, Reverse(sign.points), sign.is_common)
+        hits.sort_by_key(|Hit { rule, sign, span }| {
+            (line(span.start), *rule, Reverse(sign.points), sign.common == Some(true))
         });
-        hits.dedup_by_key(|(sign, span)| (line(span), sign.rule.as_str()));
+        hits.dedup_by_key(|hit| (line(hit.span.start), hit.rule));
         let offsets = disk::Offsets::of(if binary.is_some() { &[] } else { bytes });
-        for (sign, span) in hits {
-            let is_spent = sign.is_common && sign.points > 0 && !self.spent.insert(&sign.rule);
+        for Hit { rule, sign, span } in hits {
+            let is_spent = sign.common == Some(true) && sign.points > 0 && !self.spent.insert(rule);
             let start = text.floor_char_boundary(span.start);
             let quote = text[start..text.ceil_char_boundary(span.end)].trim_end();
             self.add(Finding {
-                rule: sign.rule.clone(),
+                rule: rule.to_owned(),
                 points: if is_spent { 0 } else { sign.points },
                 file: file.to_owned(),
-                line: line(&span),
+                line: line(span.start),
                 start: offsets.on_disk(start),
                 end: offsets.on_disk(start + quote.len()),
                 quote: quote.chars().take(MAX_QUOTE).collect(),
-                message: sign.message.clone(),
+                message: sign.says.clone(),
             });
         }
     }

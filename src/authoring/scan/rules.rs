@@ -3,30 +3,32 @@
 //! A few automata tell which terms each statement holds, in time that is linear in the text.
 //! Only the terms of a sign are then looked for one by one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::{LazyLock, OnceLock};
 
 use miniserde::Deserialize;
+use regex_automata::meta::Regex;
+use regex_automata::{Input, PatternSet};
 
-use super::Hit;
-use crate::authoring::pattern::{Pattern, Patterns};
+use crate::authoring::pattern;
+use crate::infer::found::Step;
 use crate::profiles::{self, List};
 
 /// A statement takes in no further line once it is this long.
 const MAX_STATEMENT: usize = 600;
-/// Of a term in one statement. Each search may run to the statement's end.
+/// How often a term is reported in one statement. Each search may run to the statement's end.
 const MAX_REPEATS: usize = 16;
 /// Terms in one automaton. More make it meet new states all the time, and fewer need more passes.
 const GROUP: usize = 8;
 
-profiles::embed!(static PROFILE: Profile = "scan.yaml");
+profiles::embed!(pub static PROFILE: Profile = "scan.yaml");
 
 /// The profile explains each field.
 #[derive(Deserialize)]
-struct Profile {
+pub struct Profile {
     rules: Vec<Rule>,
-    formats: Vec<Format>,
+    pub formats: Vec<Format>,
     terms: BTreeMap<String, Vec<String>>,
 }
 
@@ -34,81 +36,54 @@ struct Profile {
 struct Rule {
     name: String,
     about: String,
-    signs: Vec<WrittenSign>,
+    signs: Vec<Sign>,
 }
 
 #[derive(Deserialize)]
-struct WrittenSign {
+pub struct Sign {
     id: Option<String>,
-    points: u32,
-    common: Option<bool>,
-    says: String,
+    pub points: u32,
+    pub common: Option<bool>,
+    pub says: String,
+    pub steps: List<Step>,
     all: List<String>,
     unless: List<String>,
     within: Option<usize>,
 }
 
 #[derive(Deserialize)]
-struct Format {
-    sign: String,
-    start: String,
-    endings: Vec<String>,
+pub struct Format {
+    pub sign: String,
+    pub start: String,
+    pub endings: Vec<String>,
 }
 
-/// A sign with its terms as indexes into `Rules::terms`.
-pub struct Sign {
-    pub rule: String,
-    pub points: u32,
-    /// Ordinary skills have it too, so it scores once in a skill.
-    pub is_common: bool,
-    pub message: String,
-    id: Option<String>,
-    /// It is reported where the first of them stands.
-    all: Vec<usize>,
-    unless: Vec<usize>,
-    /// How many statements may part the terms.
-    within: usize,
+/// A sign, at a span of the decoded text.
+pub struct Hit {
+    pub rule: &'static str,
+    pub sign: &'static Sign,
+    pub span: Range<usize>,
 }
 
-pub struct Rules {
-    /// The first bytes and the endings of kinds of binary file, each with its sign.
-    pub formats: Vec<(String, Pattern, Vec<String>)>,
-    signs: Vec<Sign>,
-    terms: Vec<(String, OnceLock<Pattern>)>,
-    any: Vec<Patterns>,
-}
-
-pub static RULES: LazyLock<Rules> = LazyLock::new(|| {
-    const VALID: &str = "the patterns of profiles/scan.yaml";
+/// Each term's pattern, which is compiled alone only once a sign is reported at it.
+static TERMS: LazyLock<BTreeMap<&str, (String, OnceLock<Regex>)>> = LazyLock::new(|| {
     // Any run of spaces and marks parts two words, so that emphasis or a line break hides none.
-    let term = |parts: &Vec<String>| parts.join("|").replace(' ', "[^a-z0-9.!?]+");
-    let patterns: Vec<String> = PROFILE.terms.values().map(term).collect();
-    let format = |it: &Format| {
-        let start = Pattern::new(&format!(r"(?s-i)\A(?:{})", it.start)).expect(VALID);
-        (it.sign.clone(), start, it.endings.clone())
-    };
-    Rules {
-        formats: PROFILE.formats.iter().map(format).collect(),
-        signs: PROFILE.rules.iter().flat_map(signs_of).collect(),
-        any: patterns.chunks(GROUP).map(|group| Patterns::new(group).expect(VALID)).collect(),
-        terms: patterns.into_iter().map(|pattern| (pattern, OnceLock::new())).collect(),
-    }
+    let pattern = |parts: &[String]| parts.join("|").replace(' ', "[^a-z0-9.!?]+");
+    PROFILE.terms.iter().map(|(name, it)| (&**name, (pattern(it), OnceLock::new()))).collect()
 });
 
-fn signs_of(rule: &Rule) -> impl Iterator<Item = Sign> {
-    let index = |name: &String| {
-        PROFILE.terms.keys().position(|it| it == name).expect("a term of profiles/scan.yaml")
+/// The names of a few terms, and one automaton for them.
+static GROUPS: LazyLock<Vec<(Vec<&str>, Regex)>> = LazyLock::new(|| {
+    let group = |names: &[&'static str]| {
+        let patterns: Vec<String> = names.iter().map(|name| TERMS[name].0.clone()).collect();
+        (names.to_vec(), pattern::compile_set(&patterns))
     };
-    rule.signs.iter().map(move |sign| Sign {
-        rule: rule.name.clone(),
-        points: sign.points,
-        is_common: sign.common == Some(true),
-        message: sign.says.clone(),
-        id: sign.id.clone(),
-        all: sign.all.iter().map(index).collect(),
-        unless: sign.unless.iter().map(index).collect(),
-        within: sign.within.unwrap_or(0),
-    })
+    Vec::from_iter(TERMS.keys().copied()).chunks(GROUP).map(group).collect()
+});
+
+/// Every sign, with the name of its rule.
+pub fn signs() -> impl Iterator<Item = (&'static str, &'static Sign)> {
+    PROFILE.rules.iter().flat_map(|rule| rule.signs.iter().map(|sign| (&*rule.name, sign)))
 }
 
 /// What a rule looks for, in words.
@@ -116,45 +91,47 @@ pub fn about(rule: &str) -> &'static str {
     PROFILE.rules.iter().find(|it| it.name == rule).map_or("", |it| &it.about)
 }
 
-/// A sign that code looks for.
-pub fn sign(id: &str) -> &'static Sign {
-    let found = RULES.signs.iter().find(|sign| sign.id.as_deref() == Some(id));
-    found.expect("a sign of profiles/scan.yaml")
+/// A hit of one of the signs that code looks for.
+pub fn hit(id: &str, span: Range<usize>) -> Hit {
+    let found = signs().find(|(_, sign)| sign.id.as_deref() == Some(id));
+    let (rule, sign) = found.expect("a sign of profiles/scan.yaml");
+    Hit { rule, sign, span }
+}
+
+fn terms_in(statement: &str) -> Vec<&'static str> {
+    let (mut terms, mut found) = (Vec::new(), PatternSet::new(GROUP));
+    for (names, group) in GROUPS.iter() {
+        found.clear();
+        group.which_overlapping_matches(&Input::new(statement), &mut found);
+        terms.extend(found.iter().map(|id| names[id.as_usize()]));
+    }
+    terms
 }
 
 pub fn search(text: &str, hits: &mut Vec<Hit>) {
-    let Rules { signs, terms, any, .. } = &*RULES;
     let spans: Vec<_> = statements(text).collect();
-    let mut held = Vec::new();
-    for (group, patterns) in any.iter().enumerate() {
-        patterns.search(text, &spans, |number, term| held.push((number, group * GROUP + term)));
-    }
-    held.sort_unstable();
-    // The last statement that held each term.
-    let mut last = vec![None; terms.len()];
-    // The statement at which each sign was last reported.
-    let mut reported = vec![None; signs.len()];
-    for here in held.chunk_by(|a, b| a.0 == b.0) {
-        let number = here[0].0;
-        here.iter().for_each(|(_, term)| last[*term] = Some(number));
-        for (sign, reported) in signs.iter().zip(&mut reported) {
-            let Some(at) = sign.all.first().and_then(|it| last[*it]) else { continue };
-            let span = &spans[at];
-            let since = |term: &usize, from| last[*term] >= Some(from);
-            let is_whole = sign.all.iter().all(|it| since(it, number.saturating_sub(sign.within)));
-            if is_whole && *reported != Some(at) && !sign.unless.iter().any(|it| since(it, at)) {
-                *reported = Some(at);
-                let (pattern, one) = &terms[sign.all[0]];
-                let one = one.get_or_init(|| Pattern::new(pattern).expect("compiled once already"));
-                let found = one.find_all(&text[span.clone()]).take(MAX_REPEATS);
-                for it in found {
-                    let (start, end) = (span.start + it.start, span.start + it.end);
-                    // One term of several tells a reader little without what follows it.
-                    let rest =
-                        text[text.ceil_char_boundary(end)..span.end].split(['\n', '`']).next();
-                    let more = rest.filter(|_| sign.all.len() > 1).map_or(0, str::len);
-                    hits.push((sign, start..end + more));
-                }
+    // The last statement that held each term, and the last at which each sign was reported.
+    let (mut last, mut reported) = (HashMap::new(), HashMap::new());
+    for (number, span) in spans.iter().enumerate() {
+        let terms = terms_in(&text[span.clone()]);
+        last.extend(terms.iter().map(|term| (*term, number)));
+        for (index, (rule, sign)) in signs().enumerate().take_while(|_| !terms.is_empty()) {
+            let Some(&at) = sign.all.first().and_then(|it| last.get(&**it)) else { continue };
+            let since = |term: &String, from| last.get(&**term) >= Some(&from);
+            let earliest = number.saturating_sub(sign.within.unwrap_or(0));
+            let holds = sign.all.iter().all(|it| since(it, earliest))
+                && !sign.unless.iter().any(|it| since(it, at));
+            if !holds || reported.insert(index, at) == Some(at) {
+                continue;
+            }
+            let (span, (source, compiled)) = (&spans[at], &TERMS[&*sign.all[0]]);
+            let term = compiled.get_or_init(|| pattern::compile(source));
+            for found in term.find_iter(&text[span.clone()]).take(MAX_REPEATS) {
+                let (start, end) = (span.start + found.start(), span.start + found.end());
+                // One term of several tells a reader little without what follows it.
+                let rest = text[text.ceil_char_boundary(end)..span.end].split(['\n', '`']).next();
+                let more = rest.filter(|_| sign.all.len() > 1).map_or(0, str::len);
+                hits.push(Hit { rule, sign, span: start..end + more });
             }
         }
     }
@@ -183,4 +160,16 @@ fn goes_on(line: &str, next: &str) -> bool {
         && next.starts_with(char::is_alphabetic)
         && !next.split(' ').next().is_some_and(|key| key.ends_with(':'));
     line.ends_with('\\') || is_piped || is_wrapped && is_words()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_term_of_a_sign_is_defined() {
+        for term in signs().flat_map(|(_, sign)| sign.all.iter().chain(&*sign.unless)) {
+            assert!(TERMS.contains_key(&**term), "{term}");
+        }
+    }
 }

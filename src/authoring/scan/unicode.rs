@@ -1,7 +1,6 @@
 //! Characters that a model reads, and a reviewer does not see or takes for others.
 
-use super::Hit;
-use super::rules::sign;
+use super::rules::{self, Hit};
 use crate::text::is_invisible;
 
 /// So many hidden characters in a row can carry a message.
@@ -36,7 +35,7 @@ pub fn search(text: &str, hits: &mut Vec<Hit>) {
     for line in text.split('\n').filter(|line| !is_plain(line)) {
         let start = line.as_ptr().addr() - text.as_ptr().addr();
         let mut hit = |id, at: usize, run: &str| {
-            hits.push((sign(id), start + at..start + at + run.len()));
+            hits.push(rules::hit(id, start + at..start + at + run.len()));
         };
         for (at, run) in runs(line, is_hidden) {
             let sides = [line[..at].chars().next_back(), line[at + run.len()..].chars().next()];

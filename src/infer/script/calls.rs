@@ -11,10 +11,11 @@ impl<'a> Reader<'a> {
             return result;
         }
         let last = name.rsplit('.').next().unwrap_or(name);
-        match self.table.calls.get(name).or_else(|| self.table.calls.get(&format!("*.{last}"))) {
+        match self.table().calls.get(name).or_else(|| self.table().calls.get(&format!("*.{last}")))
+        {
             Some(Action::Client) => {
                 self.perform(Action::Visit, arguments, from);
-                self.table.resolve(name.split('.').next().unwrap_or(name).into())
+                self.table().resolve(name.split('.').next().unwrap_or(name).into())
             }
             Some(action) => self.perform(*action, arguments, from),
             None => {
@@ -36,14 +37,14 @@ impl<'a> Reader<'a> {
         let full_name = format!("{module}.{name}");
         if !module.is_empty() {
             match self.resolve(full_name.clone()) {
-                Value::Name(known) if self.table.calls.contains_key(&known) => {
+                Value::Name(known) if self.table().calls.contains_key(&known) => {
                     return self.call(&known, &arguments, from);
                 }
                 Value::Name(_) => {}
                 value => return value,
             }
         }
-        let on_value = self.table.calls.get(&format!(".{name}"));
+        let on_value = self.table().calls.get(&format!(".{name}"));
         // A short name, such as `get`, is too likely to be a method of something else as well.
         let is_own =
             matches!(module, "self" | "this" | "cls") || (name.len() > 5 && on_value.is_none());

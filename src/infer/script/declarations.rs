@@ -75,7 +75,7 @@ impl<'a> Reader<'a> {
             let parts = module.split(separator).take(if module.starts_with('@') { 2 } else { 1 });
             self.report(What::Import(parts.collect::<Vec<_>>().join(separator)), from);
         }
-        self.table.resolve(module.into())
+        self.table().resolve(module.into())
     }
 
     /// Binds the name at `at`, or the one after its `as`, to that member of a module.

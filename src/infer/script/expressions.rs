@@ -51,7 +51,7 @@ impl<'a> Reader<'a> {
             };
             self.at += 1;
             let left = std::mem::replace(&mut value, self.sum());
-            if operator == "in" && value.name() == self.table.environment {
+            if operator == "in" && value.name() == self.table().environment {
                 self.perform(Action::Variable, &Group::of([left]), start);
             } else if is_option {
                 options.push(left);
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
                 }
                 "`" if !self.is_python => {
                     let text = self.atom();
-                    let is_shell = self.table.calls.get(value.name()) == Some(&Action::Run);
+                    let is_shell = self.table().calls.get(value.name()) == Some(&Action::Run);
                     if is_shell {
                         self.perform(Action::Shell, &Group::of([text.clone()]), start);
                     }
@@ -180,7 +180,7 @@ impl<'a> Reader<'a> {
     }
 
     fn index(&mut self, owner: &Value, key: &Value, from: usize) -> Value {
-        if owner.name() == self.table.environment {
+        if owner.name() == self.table().environment {
             let is_set = self.word(self.at) == "="
                 || (from > 0 && matches!(self.word(from - 1), "del" | "delete"));
             if !is_set {
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
 
     pub(super) fn member(&mut self, owner: &Value, name: &str, from: usize) -> Value {
         match owner.name() {
-            module if module == self.table.environment && !self.is_python => {
+            module if module == self.table().environment && !self.is_python => {
                 self.index(owner, &Value::text(name), from)
             }
             "self" | "this" | "cls" => match self.fields.get(name).filter(|_| self.fuel > 0) {

@@ -115,7 +115,7 @@ impl<'a> Reader<'a> {
             if name.is_empty() {
                 value = yielded.take().unwrap_or_default();
             } else if self.passes_environment && matches!(word, "env" | "environ") {
-                value = Value::Name(self.table.environment.clone());
+                value = Value::Name(self.table().environment.clone());
             } else if default != Value::Unknown && !self.called.contains(name) {
                 value = Value::any([value, default.clone()]);
             }

@@ -20,16 +20,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::found::{Found, What};
+use super::sources::Language;
 use functions::Function;
 use table::Table;
 use tokens::{Kind, Token};
 use value::Value;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Language {
-    Python,
-    JavaScript,
-}
 
 /// Each pass knows the functions and constants of the one before, so a use may precede them.
 const PASSES: usize = 3;
@@ -57,13 +52,13 @@ struct Findings {
     set_variables: HashSet<String>,
 }
 
+#[derive(Default)]
 struct Reader<'a> {
     is_python: bool,
     /// Whether the text uses the environment as a whole, as when it hands it to a function.
     passes_environment: bool,
     /// The script's own path.
     file: String,
-    table: &'static Table,
     tokens: &'a [Token<'a>],
     at: usize,
     depth: usize,
@@ -85,28 +80,13 @@ struct Reader<'a> {
     findings: Findings,
 }
 
+/// `language` is Python or JavaScript. `file` is the path in its skill of the file with the text.
 pub fn extract(text: &str, file: &str, language: Language) -> Vec<Found> {
-    let tokens = tokens::scan(text, language);
-    let mut after_environment = text.split(Table::of(language).environment.as_str()).skip(1);
-    let mut reader = Reader {
-        passes_environment: after_environment.any(|rest| !rest.starts_with(['.', '[', '?'])),
-        is_python: language == Language::Python,
-        file: format!("$SKILL/{file}"),
-        table: Table::of(language),
-        tokens: &tokens,
-        at: 0,
-        depth: 0,
-        fuel: 0,
-        indent: 0,
-        scopes: Vec::new(),
-        earlier: HashMap::new(),
-        fields: HashMap::new(),
-        functions: HashMap::new(),
-        called: HashSet::new(),
-        naming: (0, ""),
-        yielding: (0, Value::Unknown),
-        findings: Findings::default(),
-    };
+    let (is_python, file) = (language == Language::Python, format!("$SKILL/{file}"));
+    let tokens = tokens::scan(text, is_python);
+    let mut reader = Reader { is_python, file, tokens: &tokens, ..Reader::default() };
+    let mut after_environment = text.split(reader.table().environment.as_str()).skip(1);
+    reader.passes_environment = after_environment.any(|rest| !rest.starts_with(['.', '[', '?']));
     for _ in 0..PASSES {
         reader.at = 0;
         reader.fuel = (text.len() + 4096) * FUEL_PER_BYTE;
@@ -126,6 +106,10 @@ pub fn extract(text: &str, file: &str, language: Language) -> Vec<Found> {
 }
 
 impl<'a> Reader<'a> {
+    fn table(&self) -> &'static Table {
+        if self.is_python { &table::PYTHON } else { &table::JAVASCRIPT }
+    }
+
     fn word(&self, at: usize) -> &'a str {
         self.tokens.get(at).map_or("", |token| token.word)
     }
@@ -185,7 +169,7 @@ impl<'a> Reader<'a> {
 
     /// What a full name stands for in this script.
     fn resolve(&self, name: String) -> Value {
-        match self.table.resolve(name) {
+        match self.table().resolve(name) {
             Value::Text(text) if text == "$FILE" => Value::text(&self.file),
             Value::Text(text) if text == "$FOLDER" => Value::Text(value::parent(&self.file)),
             value => value,
@@ -213,4 +197,4 @@ impl<'a> Reader<'a> {
 }
 
 #[cfg(test)]
-pub mod tests;
+mod tests;

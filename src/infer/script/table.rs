@@ -5,7 +5,6 @@ use std::sync::LazyLock;
 
 use miniserde::Deserialize;
 
-use super::Language;
 use super::value::Value;
 use crate::profiles;
 
@@ -78,13 +77,10 @@ pub struct Table {
     names: &'static Names,
 }
 
-impl Table {
-    pub fn of(language: Language) -> &'static Self {
-        static TABLES: LazyLock<[Table; 2]> =
-            LazyLock::new(|| [&PROFILE.python, &PROFILE.javascript].map(Table::new));
-        &TABLES[language as usize]
-    }
+pub static PYTHON: LazyLock<Table> = LazyLock::new(|| Table::new(&PROFILE.python));
+pub static JAVASCRIPT: LazyLock<Table> = LazyLock::new(|| Table::new(&PROFILE.javascript));
 
+impl Table {
     fn new(names: &'static Names) -> Self {
         let mut calls = HashMap::new();
         for group in &names.calls {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::Language;
 use super::value::is_parameter;
 use crate::infer::found::UNKNOWN;
 
@@ -39,6 +38,7 @@ struct Quote {
     is_template: bool,
 }
 
+#[derive(Default)]
 struct Scanner<'a> {
     text: &'a str,
     at: usize,
@@ -51,16 +51,9 @@ struct Scanner<'a> {
     no_pattern_before: usize,
 }
 
-pub fn scan(text: &str, language: Language) -> Vec<Token<'_>> {
-    let mut scanner = Scanner {
-        text,
-        at: 0,
-        is_python: language == Language::Python,
-        tokens: Vec::new(),
-        open: Vec::new(),
-        indent: Some(text.len() - text.trim_start_matches([' ', '\t']).len()),
-        no_pattern_before: 0,
-    };
+pub fn scan(text: &str, is_python: bool) -> Vec<Token<'_>> {
+    let indent = Some(text.len() - text.trim_start_matches([' ', '\t']).len());
+    let mut scanner = Scanner { text, is_python, indent, ..Scanner::default() };
     while let Some(c) = scanner.rest().chars().next() {
         scanner.token(c);
     }

@@ -163,7 +163,7 @@ impl Value {
         let joined = pairs.take(MAX_OPTIONS).map(|(left, right)| {
             let mut text = join(left, right);
             if text.len() > MAX_TEXT {
-                text.truncate((0..MAX_TEXT).rfind(|at| text.is_char_boundary(*at)).unwrap_or(0));
+                text.truncate(text.floor_char_boundary(MAX_TEXT - 1));
                 text.push(UNKNOWN);
             }
             Self::Text(text)

@@ -41,7 +41,7 @@ pub struct Shell {
 impl Shell {
     /// Needs a stack of [`STACK`] bytes.
     pub fn extract(&mut self, text: &str) -> Vec<Found> {
-        parse::statements(text, |parse::Statements { span, nodes, exact }| {
+        parse::statements(text, |span, nodes, exact| {
             self.offsets.clear();
             if exact {
                 let starts = text[span.clone()].char_indices().map(|(at, _)| span.start + at);

@@ -31,14 +31,6 @@ const MENDS: [(&str, &str); 6] = [
     ("while :; do :; ", ""),
 ];
 
-pub struct Statements {
-    pub span: Range<usize>,
-    /// None if the text is no shell.
-    pub nodes: Option<Vec<Node>>,
-    /// Whether the nodes' own spans count from the start of `span`.
-    pub exact: bool,
-}
-
 pub fn whole(text: &str) -> Option<Vec<Node>> {
     attempt(text).ok()
 }
@@ -54,10 +46,11 @@ fn attempt(text: &str) -> Result<Vec<Node>, bool> {
     })
 }
 
-/// The whole text at once, or else statement by statement.
-pub fn statements(text: &str, mut take: impl FnMut(Statements)) {
+/// The whole text at once, or else statement by statement. `take` gets a span, its nodes unless it
+/// is no shell, and whether the nodes' own spans count from its start.
+pub fn statements(text: &str, mut take: impl FnMut(Range<usize>, Option<Vec<Node>>, bool)) {
     if let Some(nodes) = whole(text) {
-        return take(Statements { span: 0..text.len(), nodes: Some(nodes), exact: true });
+        return take(0..text.len(), Some(nodes), true);
     }
     let (mut start, mut effort) = (0, EFFORT * text.len() + 4096);
     while start < text.len() {
@@ -74,7 +67,7 @@ pub fn statements(text: &str, mut take: impl FnMut(Statements)) {
         let mend = |(before, after): &(&str, &str)| whole(&format!("{before}{line}{after}"));
         let nodes = parsed.ok().or_else(|| MENDS.iter().find_map(mend));
         start = span.end;
-        take(Statements { span, nodes, exact });
+        take(span, nodes, exact);
     }
 }
 

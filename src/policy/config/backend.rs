@@ -28,8 +28,7 @@ pub enum Key {
 impl ModelBackend {
     pub(super) fn read(node: &Node) -> Result<Self> {
         node.only_keys(&["api", "url", "key"])?;
-        let name = node.require("api")?;
-        let api = Api::named(name.text()?).map_err(|error| error.at(&name.origin))?;
+        let api = node.require("api")?.parse(Api::named)?;
         let key = node.get("key").map(Key::read).transpose()?;
         let url = node.get("url");
         Self::at(url.map_or(Ok(&*api.url), Node::text)?, api, key)

@@ -64,19 +64,15 @@ impl Config {
             "leave_claude_sandbox",
             "review",
         ])?;
-        let items = |key| root.get(key).map_or(Ok(&[][..]), Node::list);
-        let host = |item: &Node| Host::parse(item.text()?).map_err(|error| error.at(&item.origin));
         Ok(Self {
-            strict: root.get("strict").map_or(Ok(false), yaml::Node::boolean)?,
-            leave_claude_sandbox: root
-                .get("leave_claude_sandbox")
-                .map_or(Ok(false), yaml::Node::boolean)?,
+            strict: root.flag("strict")?,
+            leave_claude_sandbox: root.flag("leave_claude_sandbox")?,
             lifetime: root.get("lifetime").map_or(Ok(Lifetime::Session), Lifetime::read)?,
             review: root.get("review").map_or_else(|| Ok(Review::default()), Review::read)?,
             accept: root.texts("accept")?,
-            secrets: items("secrets")?.iter().map(secret).collect::<Result<_>>()?,
+            secrets: root.each("secrets", secret)?.into_iter().collect(),
             llm: root.get("llm").filter(|it| !it.is_null()).map(ModelBackend::read).transpose()?,
-            model_hosts: items("model_hosts")?.iter().map(host).collect::<Result<_>>()?,
+            model_hosts: root.each("model_hosts", |item| item.parse(Host::parse))?,
         })
     }
 }

@@ -27,14 +27,11 @@ impl Default for Review {
 impl Review {
     pub(super) fn read(node: &Node) -> Result<Self> {
         node.only_keys(&["kinds", "approve", "commands", "secrets_after_approval"])?;
-        let prefixes = |list: &Node| list.list()?.iter().map(prefix).collect::<Result<_>>();
         Ok(Self {
             kinds: node.get("kinds").map_or(Ok(Self::default().kinds), kinds)?,
             approve: node.get("approve").map_or(Ok(Self::default().approve), kinds)?,
-            commands: node.get("commands").map(prefixes).transpose()?,
-            secrets_after_approval: node
-                .get("secrets_after_approval")
-                .map_or(Ok(false), Node::boolean)?,
+            commands: node.get("commands").map(|_| node.each("commands", prefix)).transpose()?,
+            secrets_after_approval: node.flag("secrets_after_approval")?,
         })
     }
 }

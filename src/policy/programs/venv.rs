@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use super::header::{self, Header};
 use super::profile::{PROFILE, is_named};
 use super::search::Found;
-use super::{Resolver, needs, trust};
+use super::{Resolver, header, is_script, needs, trust};
 use crate::error::{Origin, Result};
 use crate::policy::Context;
 
@@ -74,7 +73,7 @@ fn is_real(file: &Found, context: &Context) -> bool {
         && trust::is_hosts_own(file, context)
         && !needs::prefix(&file.path).join(CONFIG).exists()
         && python.any(|python| needs::is_installed(python, needs::prefix(&file.path), context))
-        && !matches!(header::read(&file.path), Header::Script { .. })
+        && !is_script(file)
 }
 
 fn is_copy(file: &Found, base: &Found) -> bool {

@@ -11,11 +11,11 @@ use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 
-use self::settings::{Login, Settings, TOOLS};
+use self::settings::{Settings, TOOLS};
 use self::url::{Url, without_logins};
 use super::Context;
 use super::net::Net;
-use super::secrets::{self, Held, Secret, Source};
+use super::secrets::{self, Held, Place, Secret, Source};
 use crate::error::{Error, OrCannot, Result};
 use crate::manifest::{Manifest, Rule};
 use crate::store::Store;
@@ -118,8 +118,8 @@ impl Learner<'_> {
         Ok(url)
     }
 
-    /// Keeps a login outside the jail, and returns its stand-in, which begins with `start`.
-    fn hold(&mut self, url: &Url, login: Login, start: &str) -> Result<Option<String>> {
+    /// Keeps the login that `from` sets outside the jail. Its stand-in begins with `start`.
+    fn hold(&mut self, url: &Url, from: &str, login: &str, start: &str) -> Result<Option<String>> {
         let (name, place) = (login_name(&self.rule.value), url.place());
         if !self.net.is_read_only(&url.host, url.port) {
             let message = format!("your {name} is withheld: a rule allows writing to {place}");
@@ -127,14 +127,15 @@ impl Learner<'_> {
             return Ok(None);
         }
         let stand_in = start.to_owned() + &secrets::stand_in(None, self.context)?;
-        let source = Source::Setting { from: login.from, value: Held(login.value) };
-        self.found.secrets.push(Secret::at(&place, self.net, name, source, stand_in.clone())?);
+        let source = Source::Setting { from: from.to_owned(), value: Held(login.to_owned()) };
+        let (places, source) = (vec![Place::parse(&place, self.net)?], Some(source));
+        self.found.secrets.push(Secret { name, places, source, stand_in: stand_in.clone() });
         Ok(Some(stand_in))
     }
 
     /// The address for the jail. One stand-in takes the place of both the user and the password.
     fn with_login(&mut self, url: &Url, settings: &Settings) -> Result<String> {
-        let held = settings.login(url).map(|login| self.hold(url, login, "skilljail:"));
+        let held = settings.login(url).map(|(from, it)| self.hold(url, &from, &it, "skilljail:"));
         Ok(held.transpose()?.flatten().map_or(url.to_string(), |login| url.with_login(&login)))
     }
 

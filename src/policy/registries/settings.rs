@@ -18,6 +18,7 @@ use crate::policy::programs::HostCommand;
 use crate::profiles;
 use crate::skill::hash::sha256;
 use crate::store::{self, Store};
+use crate::text::wildcard_matches;
 use crate::textfile;
 
 const MAX_BYTES: usize = 1 << 20;
@@ -45,12 +46,6 @@ pub struct Settings<'a> {
     pub files: Vec<(String, String)>,
 }
 
-/// A value that must not reach the jail, and where it is from.
-pub struct Login {
-    pub from: String,
-    pub value: String,
-}
-
 impl<'a> Settings<'a> {
     /// None if the tool is not installed.
     pub fn read(tool: &'a Tool, context: &'a Context, state: &'a Store) -> Result<Option<Self>> {
@@ -70,9 +65,7 @@ impl<'a> Settings<'a> {
             files.extend(file.map(|file| (name, file.text.clone())));
         }
         let is_wanted = |name: &str| {
-            let fits =
-                |it: &String| it.strip_suffix('*').map_or(it == name, |it| name.starts_with(it));
-            tool.variables.iter().any(fits)
+            tool.variables.iter().any(|pattern| wildcard_matches(pattern, name))
                 || files.iter().any(|(_, text)| text.contains(&format!("${{{name}}}")))
         };
         let vars = context.env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
@@ -91,13 +84,12 @@ impl<'a> Settings<'a> {
         files.flat_map(|(file, text)| entries(text).map(move |(key, value)| (file, key, value)))
     }
 
-    /// The `user:password` for a host, from an address in these settings or else from a netrc.
-    pub fn login(&self, url: &Url) -> Option<Login> {
+    /// Where a host's login is set, in an address or else in a netrc, and its `user:password`.
+    pub fn login(&self, url: &Url) -> Option<(String, String)> {
         let vars = self.vars.iter().map(|(name, value)| (format!("${name}"), value));
         let mut texts = vars.chain(self.files.iter().map(|(file, text)| (file.clone(), text)));
-        texts.find_map(|(from, text)| {
-            Some(Login { value: url.login_in(text).or_else(|| netrc(text, url))?, from })
-        })
+        texts
+            .find_map(|(from, text)| Some((from, url.login_in(text).or_else(|| netrc(text, url))?)))
     }
 
     /// What the tool's command prints.

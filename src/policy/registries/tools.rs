@@ -7,7 +7,7 @@ use memchr::memmem;
 use miniserde::{Deserialize, json};
 
 use super::Learner;
-use super::settings::{Login, Settings, entries};
+use super::settings::{Settings, entries};
 use super::url::Url;
 use crate::error::{Error, Result};
 
@@ -39,8 +39,7 @@ impl Learner<'_> {
                 }
                 let name = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
                 let Some(value) = name.map_or(Some(value), |it| settings.var(it)) else { continue };
-                let login = Login { from: from.to_owned(), value: value.to_owned() };
-                if let Some(stand_in) = self.hold(&url, login, "")? {
+                if let Some(stand_in) = self.hold(&url, from, value, "")? {
                     let variable = format!("SKILLJAIL_NPM_LOGIN_{}", self.found.secrets.len());
                     file += &format!("{key}=${{{variable}}}\n");
                     self.set(&variable, stand_in);
@@ -181,7 +180,7 @@ impl Learner<'_> {
             let saved =
                 settings.entries().find(|(_, key, _)| *key == format!("registries.{name}.token"));
             if let Some((from, token)) = set.or(saved.map(|(file, _, it)| (file.to_owned(), it))) {
-                let stand_in = self.hold(&url, Login { from, value: token.to_owned() }, "")?;
+                let stand_in = self.hold(&url, &from, token, "")?;
                 self.set(&variable, stand_in.unwrap_or_default());
             }
         }

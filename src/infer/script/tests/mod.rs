@@ -1,10 +1,13 @@
+mod javascript;
+mod python;
+
 use super::super::found::{UNKNOWN, What};
 use super::{Language, extract};
 
 const FILE: &str = "scripts/main";
 
 /// Checks all that each text does, other than its imports. `?` stands for an unknown part.
-pub fn check(language: Language, cases: &[(&str, &str)]) {
+fn check(language: Language, cases: &[(&str, &str)]) {
     let show = |what: What| match what {
         What::Command(words) => Some(format!("run {}", words.join(" "))),
         What::Shell(line) => Some(format!("sh {line}")),
@@ -13,7 +16,7 @@ pub fn check(language: Language, cases: &[(&str, &str)]) {
         What::Write(path) => Some(format!("write {path}")),
         What::Variable(name) => Some(format!("${name}")),
         What::Step(step) => Some(format!("{step:?}")),
-        What::Import(_) => None,
+        What::Import(_) | What::Tool(_) | What::Sibling(_) => None,
     };
     let mut faults = String::new();
     for (text, expected) in cases {
