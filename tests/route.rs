@@ -83,6 +83,12 @@ fn the_example_mends_an_earlier_wrong_rule_and_is_promoted_only_with_its_digest(
         promote("new.json").exits(1).stderr_has("already holds");
         assert_eq!(world.read("rules.json"), world.read("new.json"));
         assert_eq!(world.read("rules.json.previous"), old);
+
+        world.unjailed_sh("mkdir real && mv rules.json.previous real/rules.json").succeeds();
+        world.unjailed_sh("ln -sf real/rules.json rules.json").succeeds();
+        promote("new.json").succeeds();
+        assert_eq!(world.read("real/rules.json"), world.read("new.json"));
+        assert_eq!(world.read("rules.json.previous"), old);
     });
 }
 

@@ -36,10 +36,8 @@ pub fn write<T>(path: &Path, text: &str, read: impl Fn(&Path) -> Result<T>) -> R
         let message = format!("{} is another kind of file, and is left as it is", path.display());
         return Err(Error::new(message).help("give `--out` another name"));
     }
+    check_size(path, text)?;
     let what = format!("write {}", path.display());
-    if text.len() > MAX_BYTES {
-        return Err(format!("it would be larger than {} MiB", MAX_BYTES >> 20)).or_cannot(what);
-    }
     match path.metadata() {
         Ok(found) if found.is_file() => {
             let path = path.canonicalize().or_cannot(&what)?;
@@ -48,4 +46,13 @@ pub fn write<T>(path: &Path, text: &str, read: impl Fn(&Path) -> Result<T>) -> R
         }
         _ => fs::write(path, text).or_cannot(what),
     }
+}
+
+/// Refuses to write what could not be read again.
+pub fn check_size(path: &Path, text: &str) -> Result<()> {
+    if text.len() > MAX_BYTES {
+        let cause = format!("it would be larger than {} MiB", MAX_BYTES >> 20);
+        return Err(cause).or_cannot(format_args!("write {}", path.display()));
+    }
+    Ok(())
 }

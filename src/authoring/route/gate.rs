@@ -1,15 +1,14 @@
 //! Whether a candidate may replace the rules, and the replacing.
 
-use std::fs::File;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use miniserde::Serialize;
-use rustix::fs::{FlockOperation, flock};
 
-use super::{Rules, Split};
+use super::{Rules, Split, files};
 use crate::authoring::strict_json::MAX_BYTES;
 use crate::error::{Error, OrCannot, Result};
-use crate::store::write_atomic;
+use crate::store::{LockedFolder, write_atomic};
 use crate::textfile;
 
 pub const MIN_GAIN: f64 = 0.05;
@@ -73,8 +72,8 @@ pub fn promote(
     // Two promotions take turns, so that the second is judged against the first.
     let name = destination.display();
     let real = destination.canonicalize().or_cannot(format_args!("read {name}"))?;
-    let turn = File::open(real.parent().unwrap_or(&real)).or_cannot(format_args!("lock {name}"))?;
-    flock(&turn, FlockOperation::LockExclusive).or_cannot(format_args!("lock {name}"))?;
+    let folder = real.parent().unwrap_or(&real);
+    let turn = LockedFolder::wait_for(folder).or_cannot(format_args!("lock {name}"))?;
 
     let current = Rules::read(destination)?;
     if current.sha256() == candidate.sha256() {
@@ -87,11 +86,20 @@ pub fn promote(
             gate.reasons.join("; ")
         )));
     }
-    let old = textfile::read_bytes(destination, MAX_BYTES);
-    let previous = destination.with_added_extension("previous");
-    write_atomic(&previous, old.or_cannot(format_args!("read {name}"))?)?;
-    let kept = real.metadata().and_then(|it| std::fs::set_permissions(&previous, it.permissions()));
-    kept.or_cannot(format_args!("write {}", previous.display()))?;
-    candidate.write(destination)?;
+    let old =
+        textfile::read_bytes(destination, MAX_BYTES).or_cannot(format_args!("read {name}"))?;
+    let mode = real.metadata().or_cannot(format_args!("read {name}"))?.permissions();
+    let (previous, new) = (destination.with_added_extension("previous"), candidate.text());
+    files::check_size(destination, &new)?;
+    for (path, bytes) in [(&previous, &old[..]), (&real, new.as_bytes())] {
+        let what = format!("write {}", path.display());
+        // `write_atomic` would wait for ever for the folder that is locked here.
+        if path.with_file_name(".").canonicalize().is_ok_and(|it| it == folder) {
+            turn.replace(path.file_name().unwrap_or_default(), bytes).or_cannot(&what)?;
+        } else {
+            write_atomic(path, bytes)?;
+        }
+        fs::set_permissions(path, mode.clone()).or_cannot(what)?;
+    }
     Ok(previous)
 }

@@ -67,7 +67,7 @@ impl Rules {
         Ok(Self { list: rules.collect::<Result<_>>()? })
     }
 
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         format!("{{\n  \"version\": 1,\n  \"rules\": {}\n}}\n", files::list(&self.list))
     }
 
