@@ -311,7 +311,7 @@ fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmles
     };
     let compile = |glob: &String| {
         let glob = GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
-        Matcher::new(&glob.expect("a glob of profiles/probes.yaml"))
+        Matcher::new(glob.expect("a glob of profiles/probes.yaml").regex())
     };
     let (probe, _) = PROBES.iter().zip(&*MATCHERS).find(|(probe, matchers)| {
         let matchers = || matchers.get_or_init(|| probe.paths.iter().map(compile).collect());

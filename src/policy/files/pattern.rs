@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use globset::GlobBuilder;
-use musli::{Allocator, Context, Decode, Decoder, Encode, Encoder};
+use musli::{Decode, Encode};
 use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
 use regex_automata::util::syntax;
 
@@ -37,11 +37,13 @@ pub fn any_name_matches(patterns: &[String], name: &OsStr) -> bool {
 }
 
 /// The part of a path rule from its first wildcard on. Only `**` crosses a `/`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Encode, Decode)]
 pub struct Glob {
-    /// The pattern up to each `/`, and then all of it.
-    prefixes: Vec<globset::Glob>,
-    /// Compiled at the first use, which many runs never reach.
+    text: String,
+    /// The regular expression of the pattern up to each `/`, and then that of all of it.
+    pub expressions: Vec<String>,
+    /// Compiling is slow, and many runs never need it.
+    #[musli(skip)]
     matchers: OnceLock<Vec<Matcher>>,
 }
 
@@ -50,11 +52,11 @@ pub struct Glob {
 pub struct Matcher(PikeVM);
 
 impl Matcher {
-    pub fn new(glob: &globset::Glob) -> Self {
+    pub fn new(expression: &str) -> Self {
         let built = PikeVM::builder()
             .syntax(syntax::Config::new().utf8(false).dot_matches_new_line(true))
             .thompson(thompson::Config::new().utf8(false))
-            .build(glob.regex());
+            .build(expression);
         Self(built.expect("a glob's expression is valid"))
     }
 
@@ -69,20 +71,16 @@ impl Glob {
         let whole = parse(pattern.len())
             .map_err(|fault| Error::new(format!("invalid glob `{pattern}`: {}", fault.kind())))?;
         let prefixes = pattern.match_indices('/').map(|(end, _)| parse(end)).chain([Ok(whole)]);
-        let prefixes = prefixes.collect::<std::result::Result<_, _>>().map_err(|_| {
+        let expressions = prefixes.map(|prefix| prefix.map(|it| it.regex().to_owned()));
+        let expressions = expressions.collect::<std::result::Result<_, _>>().map_err(|_| {
             Error::new(format!("the glob `{pattern}` has a `/` between brackets"))
                 .help("write a rule for each folder")
         })?;
-        Ok(Self { prefixes, matchers: OnceLock::new() })
+        Ok(Self { text: pattern.to_owned(), expressions, matchers: OnceLock::new() })
     }
 
     pub fn text(&self) -> &str {
-        self.prefixes.last().map_or("", globset::Glob::glob)
-    }
-
-    /// The regular expression of the pattern up to each `/`, and then that of all of it.
-    pub fn expressions(&self) -> impl DoubleEndedIterator<Item = &str> {
-        self.prefixes.iter().map(globset::Glob::regex)
+        &self.text
     }
 
     /// Whether the relative path is a match, or lies below one.
@@ -98,28 +96,6 @@ impl Glob {
     }
 
     fn matchers(&self) -> &[Matcher] {
-        self.matchers.get_or_init(|| self.prefixes.iter().map(Matcher::new).collect())
-    }
-}
-
-/// A glob is sent as its text.
-impl<M> Encode<M> for Glob {
-    type Encode = str;
-
-    fn encode<E: Encoder<Mode = M>>(&self, encoder: E) -> std::result::Result<(), E::Error> {
-        encoder.encode(self.text())
-    }
-
-    fn as_encode(&self) -> &str {
-        self.text()
-    }
-}
-
-impl<'de, M, A: Allocator> Decode<'de, M, A> for Glob {
-    fn decode<D: Decoder<'de, Mode = M, Allocator = A>>(
-        decoder: D,
-    ) -> std::result::Result<Self, D::Error> {
-        let context = decoder.cx();
-        Self::new(&decoder.decode::<String>()?).map_err(|error| context.message(error.message))
+        self.matchers.get_or_init(|| self.expressions.iter().map(|it| Matcher::new(it)).collect())
     }
 }

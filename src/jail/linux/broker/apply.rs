@@ -155,7 +155,9 @@ fn apply_change(caller: &Caller, file: FileRef, change: Change) -> Outcome {
         // Other users do not exist in a user namespace, so there the kernel says EINVAL.
         Change::Owner(user, group) => rustix::fs::chown(path, user, group)
             .map_err(|errno| if errno == Errno::INVAL { Errno::PERM } else { errno }),
-        Change::Size { size, limit } => return truncate(caller.thread, file, size, limit),
+        Change::Size { size, callers_limit: limit } => {
+            return truncate(caller.thread, file, size, limit);
+        }
         Change::Times(times) => rustix::fs::utimensat(CWD, path, &times, AtFlags::empty()),
         Change::SetAttribute { name, value, flags } => {
             rustix::fs::setxattr(path, name, &value, flags)

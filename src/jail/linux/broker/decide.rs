@@ -52,12 +52,12 @@ impl Broker {
             }
             Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
             Request::Change { file, change } => self.decide_change(caller, file, change),
-            Request::Exec(programs) => {
+            Request::Exec { program_and_interpreter: programs } => {
                 // Landlock decides which programs start. They are judged here only for the report.
                 programs.iter().all(|program| self.report_exec(caller, program));
                 Ok(Continue)
             }
-            Request::Map { path, by_loader } => {
+            Request::MapCode { path, by_loader } => {
                 let (access, action) = match by_loader {
                     true => (Access::Exec, Action::MapByLoader(&path)),
                     false => (Access::Map, Action::Map(&path)),
@@ -65,7 +65,8 @@ impl Broker {
                 let verdict = self.ask(caller, self.or_written(access, &path), &path, action);
                 verdict.and(Ok(Continue)).or(Err(Errno::PERM))
             }
-            Request::Reserve { is_past_limit } => {
+            // The kernel refuses what is past the memory limit.
+            Request::MapMemory { is_past_limit } => {
                 if is_past_limit {
                     self.reporter.send(caller, Access::Reserve, "".as_ref());
                 }

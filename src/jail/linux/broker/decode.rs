@@ -48,9 +48,9 @@ impl Broker {
                 self.decode_open(caller, at(a, b), flags, mode, Some(rules))
             }
             "mmap" if d as i32 & libc::MAP_ANONYMOUS != 0 => {
-                Ok(Request::Reserve { is_past_limit: b > caller.limit(Resource::Data)? })
+                Ok(Request::MapMemory { is_past_limit: b > caller.limit(Resource::Data)? })
             }
-            "mmap" => Ok(Request::Map {
+            "mmap" => Ok(Request::MapCode {
                 path: caller.descriptor_path(e as i32).map_err(|_| Errno::BADF)?,
                 by_loader: caller.is_loader()?,
             }),
@@ -226,7 +226,8 @@ fn exec(caller: &Caller, path: Decoded<PathArg>) -> Request {
     };
     let first = path.ok().as_ref().map(program);
     let second = first.as_ref().and_then(|first| interpreter(first.file.as_ref().ok()?));
-    Request::Exec(first.into_iter().chain(second.as_ref().map(program)).collect())
+    let both = first.into_iter().chain(second.as_ref().map(program));
+    Request::Exec { program_and_interpreter: both.collect() }
 }
 
 fn interpreter(script: &Entry) -> Option<PathArg> {
@@ -250,7 +251,7 @@ fn change(caller: &Caller, call: &str) -> Decoded {
         "chown" | "lchown" | "fchown" | "fchownat" => {
             Change::Owner(id(a).map(Uid::from_raw), id(b).map(Gid::from_raw))
         }
-        "truncate" => Change::Size { size: a, limit: caller.limit(Resource::Fsize)? },
+        "truncate" => Change::Size { size: a, callers_limit: caller.limit(Resource::Fsize)? },
         "setxattr" | "lsetxattr" | "fsetxattr" if c > MAX_ATTRIBUTE => return Err(Errno::TOOBIG),
         "setxattr" | "lsetxattr" | "fsetxattr" => Change::SetAttribute {
             name: caller.text(a)?,

@@ -12,37 +12,14 @@ use super::sockets;
 /// Each argument is our own copy, and each path has been looked up and its folder is held.
 pub enum Request {
     Open(Open),
-    Make {
-        at: Lookup,
-        what: New,
-        umask: Mode,
-    },
-    Remove {
-        at: Lookup,
-        flags: AtFlags,
-    },
-    Rename {
-        from: Lookup,
-        to: Lookup,
-        flags: RenameFlags,
-    },
-    Change {
-        file: FileRef,
-        change: Change,
-    },
-    /// A program, and then the interpreter that it names.
-    Exec(Vec<Program>),
-    /// An executable mapping. `by_loader` says that the caller's program is the loader itself.
-    Map {
-        path: PathBuf,
-        by_loader: bool,
-    },
-    /// An anonymous mapping, which the kernel will refuse if it is past the memory limit.
-    Reserve {
-        is_past_limit: bool,
-    },
+    Make { at: Lookup, what: New, umask: Mode },
+    Remove { at: Lookup, flags: AtFlags },
+    Rename { from: Lookup, to: Lookup, flags: RenameFlags },
+    Change { file: FileRef, change: Change },
+    Exec { program_and_interpreter: Vec<Program> },
+    MapCode { path: PathBuf, by_loader: bool },
+    MapMemory { is_past_limit: bool },
     Socket(sockets::Request),
-    /// `kill(0, ...)`.
     SignalGroup(Option<Signal>),
     Trace,
 }
@@ -82,53 +59,23 @@ pub enum New {
 pub enum Change {
     Mode(Mode),
     Owner(Option<Uid>, Option<Gid>),
-    /// `limit` is the caller's RLIMIT_FSIZE.
-    Size {
-        size: u64,
-        limit: u64,
-    },
+    Size { size: u64, callers_limit: u64 },
     Times(Timestamps),
-    SetAttribute {
-        name: Vec<u8>,
-        value: Vec<u8>,
-        flags: XattrFlags,
-    },
+    SetAttribute { name: Vec<u8>, value: Vec<u8>, flags: XattrFlags },
     RemoveAttribute(Vec<u8>),
 }
 
-/// With `claim`, no rule grants the name. It may be taken only if it is still free.
+/// `Continue` has the kernel carry the call out, or refuse it, under Landlock. With `claim`, no rule
+/// grants the name, and it may be taken only if it is still free.
 pub enum Operation {
-    /// The kernel carries the call out, or refuses it, under Landlock.
     Continue,
-    Open {
-        at: Entry,
-        flags: OFlags,
-        mode: Mode,
-        umask: Mode,
-        claim: bool,
-    },
+    Open { at: Entry, flags: OFlags, mode: Mode, umask: Mode, claim: bool },
     Reopen(OwnedFd, OFlags),
     OpenText(String, OFlags),
-    Make {
-        at: Entry,
-        what: New,
-        umask: Mode,
-        claim: bool,
-    },
-    Remove {
-        at: Entry,
-        flags: AtFlags,
-    },
-    Rename {
-        from: Entry,
-        to: Entry,
-        flags: RenameFlags,
-        claim: bool,
-    },
-    Change {
-        file: FileRef,
-        change: Change,
-    },
+    Make { at: Entry, what: New, umask: Mode, claim: bool },
+    Remove { at: Entry, flags: AtFlags },
+    Rename { from: Entry, to: Entry, flags: RenameFlags, claim: bool },
+    Change { file: FileRef, change: Change },
     Socket(sockets::Operation),
     SignalGroup(Option<Signal>),
 }

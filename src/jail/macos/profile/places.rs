@@ -22,7 +22,7 @@ pub fn grants(out: &mut Writer, files: &Files, context: &Context) -> Result<()> 
     let mut listable = Vec::new();
     for (root, glob) in shared().filter_map(|it| Some((&it.root, it.glob.as_ref()?))) {
         listable.push(out.literal(root));
-        for prefix in glob.expressions().rev().skip(1) {
+        for prefix in glob.expressions.iter().rev().skip(1) {
             listable.push(out.below(root, &(regex::glob(glob, prefix)? + "$")));
         }
     }
@@ -53,7 +53,7 @@ fn granted<'a>(
     let mut filters = Vec::new();
     for Grant { root, glob, .. } in grants {
         filters.push(
-            match glob.as_ref().and_then(|it| Some((it, it.expressions().next_back()?))) {
+            match glob.as_ref().and_then(|it| Some((it, it.expressions.iter().next_back()?))) {
                 Some((glob, whole)) => out.below(root, &(regex::glob(glob, whole)? + "(/|$)")),
                 None => out.subpath(root),
             },

@@ -33,7 +33,7 @@ impl Broker {
             self.listener.add_descriptor(caller.id, socket.as_fd(), close_on_exec, false)
         };
         match operation {
-            Operation::Continue => {
+            Operation::KernelConnects => {
                 self.restarts.may_block(caller);
                 Ok(Reply::Continue)
             }
@@ -45,7 +45,9 @@ impl Broker {
                 };
                 if waits { Ok(Reply::Blocking(Box::new(connect))) } else { connect() }
             }
-            Operation::Forward { socket, to } => forward(socket, self.sockets.ports.capture, to),
+            Operation::ConnectToProxy { socket, destination } => {
+                forward(socket, self.sockets.ports.capture, destination)
+            }
             Operation::Bind { socket: None, to } => {
                 if let Place::Internet(at) = to.place {
                     self.policy.jail.ports.insert(at.port());
@@ -60,7 +62,8 @@ impl Broker {
                 Ok(DONE)
             }
             Operation::Listen { socket, backlog } => self.listen(&socket, backlog).and(Ok(DONE)),
-            Operation::New { family, flags } => {
+            // Asked only where `pidfd_getfd` is refused, as it is in a container.
+            Operation::NewStream { family, flags } => {
                 let ours = flags | SocketFlags::CLOEXEC;
                 let socket = rustix::net::socket_with(family, SocketType::STREAM, ours, None)?;
                 let number = give(&socket, flags)?;
@@ -71,7 +74,7 @@ impl Broker {
             }
             // A datagram socket can send to any path, unseen. A pair of packet sockets keeps messages
             // apart just as well, and can reach only each other.
-            Operation::Pair { flags, numbers_at } => {
+            Operation::NewPair { flags, numbers_at } => {
                 let (kind, ours) = (SocketType::SEQPACKET, flags | SocketFlags::CLOEXEC);
                 let (one, other) = rustix::net::socketpair(AddressFamily::UNIX, kind, ours, None)?;
                 let numbers = [give(&one, flags)?, give(&other, flags)?].map(i32::to_ne_bytes);
@@ -110,8 +113,8 @@ impl Broker {
         Ok(())
     }
 
-    /// An unbound socket would listen on every interface, so it is bound first. Only then is its port
-    /// known, which is why the policy is asked in this step.
+    /// Asked only in the host's network. An unbound socket would listen on every interface, so it is
+    /// bound first. Only then is its port known, which is why the policy is asked in this step.
     fn listen(&mut self, socket: &OwnedFd, backlog: i32) -> Result<(), Errno> {
         let address = || rustix::net::getsockname(socket).map(|it| SocketAddr::try_from(it).ok());
         let Some(at) = address()? else { return rustix::net::listen(socket, backlog) };

@@ -32,7 +32,7 @@ impl Broker {
                 let report = |path: &_| self.reporter.send(caller, Access::Socket, path);
                 let file = own.inspect_err(|_| path.as_deref().into_iter().for_each(report))?;
                 match self.plan.kernel_connects_unix() {
-                    true => Operation::Continue,
+                    true => Operation::KernelConnects,
                     false => {
                         let to = Address::file(proc_path(&file).as_bytes());
                         Operation::Connect { socket: socket?, to, file: Some(file) }
@@ -57,9 +57,7 @@ impl Broker {
                 }
                 Operation::Bind { socket: Some(socket), to }
             }
-            Request::Listen { socket, backlog } => Operation::Listen { socket, backlog },
-            Request::New { family, flags } => Operation::New { family, flags },
-            Request::Pair { flags, numbers_at } => Operation::Pair { flags, numbers_at },
+            Request::AsAsked(operation) => operation,
         };
         Ok(request::Operation::Socket(operation))
     }
@@ -76,10 +74,10 @@ impl Broker {
             self.policy.decide(Action::ConnectUnix(&name)).or(Err(Errno::CONNREFUSED))?;
         }
         if let Place::Internet(at) = to.place {
-            if let Some(to) = self.destination_for_proxy(at) {
+            if let Some(destination) = self.destination_for_proxy(at) {
                 match socket.as_ref().map_err(|errno| *errno).and_then(sockopt::socket_type) {
                     Ok(SocketType::STREAM) => {
-                        return Ok(Operation::Forward { socket: socket?, to });
+                        return Ok(Operation::ConnectToProxy { socket: socket?, destination });
                     }
                     // Datagrams stay in the jail's own network.
                     Ok(_) | Err(Errno::ISCONN) if is_isolated => {}
@@ -95,7 +93,7 @@ impl Broker {
         }
         let is_unix = matches!(to.place, Place::Abstract(_));
         Ok(match (is_isolated || is_unix) && self.plan.kernel_connects_unix() {
-            true => Operation::Continue,
+            true => Operation::KernelConnects,
             false => Operation::Connect { socket: socket?, to, file: None },
         })
     }

@@ -5,6 +5,8 @@ use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketFlags};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
+use super::Operation::{Listen, NewPair, NewStream};
+use super::Request::AsAsked;
 use super::address::{Address, Place};
 use super::{Request, SocketFile, Taken};
 use crate::jail::linux::broker::caller::{Caller, PathArg};
@@ -22,12 +24,12 @@ impl Broker {
         let flags = SocketFlags::from_bits_truncate(b as u32)
             & (SocketFlags::NONBLOCK | SocketFlags::CLOEXEC);
         let request = match call {
-            "socket" => Request::New { family: AddressFamily::from_raw(a as u16), flags },
-            "socketpair" => Request::Pair { flags, numbers_at: d },
-            "listen" => Request::Listen {
-                socket: self.take_socket(caller, a as i32, true)?,
-                backlog: b as i32,
-            },
+            "socket" => AsAsked(NewStream { family: AddressFamily::from_raw(a as u16), flags }),
+            "socketpair" => AsAsked(NewPair { flags, numbers_at: d }),
+            "listen" => {
+                let socket = self.take_socket(caller, a as i32, true)?;
+                AsAsked(Listen { socket, backlog: b as i32 })
+            }
             _ => {
                 let socket = self.take_socket(caller, a as i32, call == "connect");
                 if let Err(errno @ (Errno::BADF | Errno::NOTSOCK)) = socket {

@@ -37,50 +37,25 @@ impl Sockets {
 /// Our copy of the caller's socket, or why we have none.
 type Taken = Result<OwnedFd, Errno>;
 
+/// What the address of a socket file names, and where that would be.
+type FileLookup = (Result<FileRef, Errno>, Option<PathBuf>);
+
+/// A `bind` to a file is not in here, as it makes a name like any other.
 pub enum Request {
-    /// `file` is what the address of a socket file names, and where that would be.
-    Connect { socket: Taken, to: Address, file: Option<(Result<FileRef, Errno>, Option<PathBuf>)> },
-    /// To any address but a file's, which is a new name like any other.
+    Connect { socket: Taken, to: Address, file: Option<FileLookup> },
     Bind { socket: Taken, to: Address },
-    /// Asked only in the host's network.
-    Listen { socket: OwnedFd, backlog: i32 },
-    /// Asked only where `pidfd_getfd` is refused, as it is in a container, and only for streams.
-    New { family: AddressFamily, flags: SocketFlags },
-    /// A pair of Unix datagram sockets, whose numbers go to this address of the caller.
-    Pair { flags: SocketFlags, numbers_at: u64 },
+    AsAsked(Operation),
 }
 
+/// `file` keeps the descriptor open that an address names. A `Bind` with no socket is the kernel's.
 pub enum Operation {
-    /// The kernel connects.
-    Continue,
-    /// `file` keeps the descriptor open that the address names.
-    Connect {
-        socket: OwnedFd,
-        to: Address,
-        file: Option<OwnedFd>,
-    },
-    /// Connects to the proxy, and asks it for this destination. The proxy judges that itself.
-    Forward {
-        socket: OwnedFd,
-        to: SocketAddr,
-    },
-    /// With no socket, the kernel binds.
-    Bind {
-        socket: Option<OwnedFd>,
-        to: Address,
-    },
-    Listen {
-        socket: OwnedFd,
-        backlog: i32,
-    },
-    New {
-        family: AddressFamily,
-        flags: SocketFlags,
-    },
-    Pair {
-        flags: SocketFlags,
-        numbers_at: u64,
-    },
+    KernelConnects,
+    Connect { socket: OwnedFd, to: Address, file: Option<OwnedFd> },
+    ConnectToProxy { socket: OwnedFd, destination: SocketAddr },
+    Bind { socket: Option<OwnedFd>, to: Address },
+    Listen { socket: OwnedFd, backlog: i32 },
+    NewStream { family: AddressFamily, flags: SocketFlags },
+    NewPair { flags: SocketFlags, numbers_at: u64 },
 }
 
 /// A socket that is to be bound to a file.
