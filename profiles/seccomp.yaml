@@ -84,12 +84,9 @@ rules:
   - calls: [openat, open, creat, openat2, execve, execveat, mkdir, mkdirat, mknod, mknodat, symlink,
             symlinkat, link, linkat, rename, renameat, renameat2, unlink, unlinkat, rmdir,
             truncate, chmod, fchmod, fchmodat, fchmodat2, setxattr, lsetxattr, fsetxattr, removexattr,
-            lremovexattr, fremovexattr, chown, lchown, fchown, fchownat, connect, bind]
+            lremovexattr, fremovexattr, chown, lchown, fchown, fchownat, utime, utimes,
+            futimesat, utimensat, connect, bind]
     if: [listener]
-    do: ask
-  # Where all that is mounted writable is granted, times need no further guard.
-  - calls: [utime, utimes, futimesat, utimensat]
-    if: [listener, no-exact-mounts]
     do: ask
   - { calls: [listen], if: [no-namespaces], do: ask }
   # The broker cannot read the memory of a process that has made itself undumpable.

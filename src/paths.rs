@@ -107,9 +107,9 @@ impl Resolved {
                 self.exists = fault.kind() != io::ErrorKind::NotFound;
                 // A Mac finds a file under many spellings, and its realpath gives the one on disk.
                 if cfg!(target_os = "macos")
-                    && let Ok(spelt) = self.path.canonicalize()
+                    && let Ok(on_disk) = self.path.canonicalize()
                 {
-                    self.path = spelt;
+                    self.path = on_disk;
                 }
                 return Ok(());
             }

@@ -152,3 +152,32 @@ fn the_user_and_the_group_0_are_root() {
         world.jailed(&["python3", "-c", script]).succeeds().prints("root root\n");
     });
 }
+
+#[test]
+fn a_temporary_folder_among_the_libraries_holds_no_code() {
+    each_jail("presets: [python]", |world| {
+        crate::probe::install(world);
+        let mount = "mount -t tmpfs none /usr/local/lib && exec \"$@\"";
+        let script = "import ctypes, os, shutil, sys
+ctypes.CDLL(shutil.copy(sys.argv[1], os.environ['TMPDIR']))";
+        let command = ["python3", "-c", script, &world.arg("$SKILL/bin/payload.so")];
+        let run = |job: crate::common::Job| {
+            job.env("TMPDIR", "/usr/local/lib")
+                .behind(&["unshare", "-rm", "sh", "-c", mount, "sh"])
+                .run()
+        };
+        run(world.command(&command)).succeeds().stdout_has(CANARY);
+        run(world.jail(&command)).fails().lacks(CANARY).stderr_has("run-written-code");
+    });
+}
+
+#[test]
+fn a_folder_named_head_is_an_ordinary_one() {
+    each_jail(MANIFEST, |world| {
+        world.jailed_sh("mkdir missing/Head").fails().lacks("git-hooks");
+        world.jailed_sh("mkdir -p a/Head").succeeds();
+        let request = r#"{"kind": "delete", "target": "a", "approved": true}"#;
+        world.skilljail(&["review", "$SKILL"]).stdin(request).run().succeeds();
+        world.jailed_sh("rm -r a").succeeds();
+    });
+}

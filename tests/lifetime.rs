@@ -88,11 +88,14 @@ fn nothing_outlives_the_run_whichever_of_its_supervisors_is_killed() {
             let run = started(world.jail(&daemon(world, "exec sleep 100")));
             assert!(survivors(world).len() >= 2);
             let ours = supervisors(run.pid());
-            assert!(ours.len() >= 3, "expected the host's side, the janitor and the inner stage");
+            assert!(
+                ours.len() >= 3,
+                "expected the host's side, the cleanup process and the inner stage"
+            );
             match ours.get(victim) {
                 Some(&pid) => {
                     kill_process(pid, Signal::KILL).unwrap();
-                    // The first child is the janitor, without which the run goes on.
+                    // The first child is the cleanup process, without which the run goes on.
                     if victim == 1 {
                         run.signal(Signal::TERM);
                     }

@@ -30,16 +30,26 @@ pub struct Approval {
     pub status: Result<Status>,
     /// Only for a skill that ships no manifest.
     pub proposal: Option<Proposal>,
-    /// The user's copy of the manifest: the stored one, if any, and the one that a yes stores.
-    copy: Option<(Option<Arc<Source>>, Arc<Source>)>,
+    /// The user's copy of the manifest, as it was before the draft was made.
+    stored: Option<Arc<Source>>,
+    /// The copy that a yes stores.
+    copy: Option<Arc<Source>>,
 }
 
 impl Approval {
     /// The skill with the manifest that it has now. Nothing is inferred.
     pub fn stored(skill: Skill, project: &Project) -> Result<Self> {
+        let stored = project.state.read(manifests::own_copy(&skill))?;
         let resolved = ResolvedSkill::load(skill, project)?;
         let draft = Lock::draft(&resolved)?;
-        Ok(Self { status: draft.status(&resolved), resolved, draft, proposal: None, copy: None })
+        Ok(Self {
+            status: draft.status(&resolved),
+            resolved,
+            draft,
+            stored,
+            proposal: None,
+            copy: None,
+        })
     }
 
     pub fn of(skill: Skill, project: &Project) -> Result<Self> {
@@ -63,7 +73,7 @@ impl Approval {
         let mut rules = proposal.safe_rules();
         rules.truncate(MAX_RULES);
         self.proposal = Some(proposal);
-        let old = project.state.read(manifests::own_copy(&skill))?;
+        let old = self.stored.clone();
         if old.is_some() && self.is_recorded() {
             return Ok(self);
         }
@@ -92,7 +102,7 @@ impl Approval {
             with(&start, &[]).map(|none| rules.chunks(1).fold(none, add))
         })?;
         self.draft = self.draft.with_rights_of(&resolved);
-        Ok(Self { status: self.draft.status(&resolved), resolved, copy: Some((old, file)), ..self })
+        Ok(Self { status: self.draft.status(&resolved), resolved, copy: Some(file), ..self })
     }
 
     /// Whether the user has said yes to this, here or at another place.
@@ -108,7 +118,7 @@ impl Approval {
 
     /// The text of the manifest, if it is not stored yet.
     pub fn unstored(&self) -> Option<&str> {
-        self.copy.as_ref().map(|(_, file)| file.text.as_str())
+        self.copy.as_ref().map(|file| file.text.as_str())
     }
 
     /// Stores the manifest and the lock.
@@ -118,14 +128,14 @@ impl Approval {
             return Ok(());
         }
         let mut transaction = state.begin()?;
-        if let Some((old, new)) = self.copy.take() {
-            let now = state.read(manifests::own_copy(skill))?;
-            let [now, old] = [&now, &old].map(|file| file.as_ref().map(|it| &it.text));
-            if now != old && now != Some(&new.text) {
-                return Err(Error::new(format!("{} changed while the user was asked", new.name)));
-            }
-            transaction.write(manifests::own_copy(skill), new.text.clone());
+        let (name, new) = (manifests::own_copy(skill), self.copy.take());
+        let now = state.read(&name)?;
+        let [now, old, new] = [&now, &self.stored, &new].map(|it| it.as_ref().map(|it| &it.text));
+        if now != old && (now != new || new.is_none()) {
+            let file = state.root().join(name);
+            return Err(Error::new(format!("{} changed while the user was asked", file.display())));
         }
+        new.into_iter().for_each(|text| transaction.write(name.clone(), text.clone()));
         let lock = self.draft.clone().record(&mut transaction, skill);
         transaction.commit()?;
         self.status = Ok(Status::Approved(lock));

@@ -5,12 +5,13 @@ use std::sync::{LazyLock, OnceLock};
 
 use globset::GlobBuilder;
 use miniserde::{Deserialize, json};
+use regex_automata::meta::Regex;
 
 use super::{Access, Attempt, Event, Record};
 use crate::manifest::PathSpec;
 use crate::paths;
 use crate::policy::files::classes::RUN_WRITTEN_CODE;
-use crate::policy::files::{Cause, Kind, Matcher, name_matches};
+use crate::policy::files::{Cause, Kind, matcher, name_matches};
 use crate::policy::net::{Host, Refusal};
 use crate::policy::{Action, Context, Denial, Policy};
 use crate::profiles::{self, List};
@@ -291,7 +292,7 @@ struct Probe {
 }
 
 /// The globs of each probe. They are compiled at the first denial that the probe could explain.
-static MATCHERS: LazyLock<Vec<OnceLock<Vec<Matcher>>>> =
+static MATCHERS: LazyLock<Vec<OnceLock<Vec<Regex>>>> =
     LazyLock::new(|| PROBES.iter().map(|_| OnceLock::new()).collect());
 
 /// Some programs search `PATH` by listing its folders.
@@ -311,11 +312,12 @@ fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmles
     };
     let compile = |glob: &String| {
         let glob = GlobBuilder::new(glob).literal_separator(true).empty_alternates(true).build();
-        Matcher::new(glob.expect("a glob of profiles/probes.yaml").regex())
+        matcher(glob.expect("a glob of profiles/probes.yaml").regex())
     };
     let (probe, _) = PROBES.iter().zip(&*MATCHERS).find(|(probe, matchers)| {
         let matchers = || matchers.get_or_init(|| probe.paths.iter().map(compile).collect());
-        applies(probe) && matchers().iter().any(|matcher| matcher.is_match(&path))
+        applies(probe)
+            && matchers().iter().any(|it| it.is_match(path.as_os_str().as_encoded_bytes()))
     })?;
     Some(if probe.unless_failed == Some(true) { Harmless::UnlessFailed } else { Harmless::Yes })
 }

@@ -15,6 +15,8 @@ use crate::text::{Style, clip, count, escape};
 const SHOWN: usize = 10;
 /// How many it remembers of each kind, to count each once.
 const REMEMBERED: usize = 4_096;
+/// So many paths for each class and verb are logged, however many other denials the run has had.
+const ALWAYS_LOGGED: usize = 100;
 
 pub struct Report {
     log: Log,
@@ -42,7 +44,8 @@ struct Seen {
 }
 
 enum Novelty {
-    New,
+    /// With how many of its kind there now are.
+    New(usize),
     Repeat,
     /// There have been too many of its kind to tell.
     Unknown,
@@ -79,8 +82,10 @@ impl Report {
         let is_guarded = finding.is_guarded;
         let _ = match self.remember(finding) {
             Novelty::Repeat => Ok(()),
-            Novelty::New if is_guarded => self.write(record, Log::append_always),
-            Novelty::New | Novelty::Unknown => self.note(record),
+            Novelty::New(count) if is_guarded && count <= ALWAYS_LOGGED => {
+                self.write(record, Log::append_always)
+            }
+            Novelty::New(_) | Novelty::Unknown => self.note(record),
         };
     }
 
@@ -145,7 +150,7 @@ impl Report {
         if finding.harmless != Harmless::Yes {
             seen.findings.push(finding);
         }
-        Novelty::New
+        Novelty::New(subjects.len())
     }
 
     fn seen(&self) -> MutexGuard<'_, Seen> {

@@ -48,9 +48,9 @@ impl Limit {
         let invalid = || fault(&format!("is not {expected}"));
         let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         let number = &text[..text.len() - unit.len()];
-        let spelt = |name: &&str| name.eq_ignore_ascii_case(unit.trim_start());
+        let is_unit = |name: &&str| name.eq_ignore_ascii_case(unit.trim_start());
         let (worth, _) =
-            units.iter().find(|(_, names)| names.iter().any(spelt)).ok_or_else(invalid)?;
+            units.iter().find(|(_, names)| names.iter().any(is_unit)).ok_or_else(invalid)?;
         // A fraction of the smallest unit is more likely a separator of thousands, as in 4.096.
         if *worth == 1 && number.contains('.') {
             return Err(invalid());

@@ -49,9 +49,10 @@ impl Context {
         let is_long = temporary.starts_with("/private/var/folders");
         let temporary = if is_long { "/private/tmp".into() } else { temporary };
         let runs = temporary.join(format!("skilljail-{}", rustix::process::getuid().as_raw()));
-        let spelt = ["HOME", "PWD"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-        let spelt =
-            spelt.filter(|path| path.canonicalize().is_ok_and(|it| it == home || it == workspace));
+        let as_written =
+            ["HOME", "PWD"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+        let as_written = as_written
+            .filter(|path| path.canonicalize().is_ok_and(|it| it == home || it == workspace));
         let run = format!("{:08x}", sys::random::number().or_cannot("get random bytes")? as u32);
         Ok(Self {
             skill: skill.root.clone(),
@@ -59,7 +60,7 @@ impl Context {
             tmp: runs.join(&run),
             run,
             private: state.root().join("private").join(skill.id()),
-            spellings: spelt
+            spellings: as_written
                 .chain([skill.place.clone()])
                 .filter(|path| path.is_absolute())
                 .collect(),

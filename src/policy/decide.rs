@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use super::files::{Cause, classes};
+use super::files::{Cause, Kind, classes};
 use super::jail::{Listening, Purpose, SocketName};
 use super::net::{self, Host, Hosts};
 use super::tool_calls::{self, ToolCall};
@@ -151,6 +151,7 @@ impl Policy {
             }
             Action::Exec(path) | Action::Map(path) | Action::MapByLoader(path)
                 if jail.owns(path)
+                    || files.covered(Kind::Scratch, path)
                     || path.as_os_str().as_encoded_bytes().starts_with(b"/memfd:") =>
             {
                 let class = Cause::Class(classes::RUN_WRITTEN_CODE.to_owned());

@@ -100,7 +100,7 @@ impl Files {
         if self.covered(Kind::Scratch, root) {
             return None;
         }
-        let names: Vec<&str> = self.hidden_names().collect();
+        let names: Vec<&str> = self.names.hidden().collect();
         let is_named = |path: &Path| {
             // A search compares names by ASCII's letter cases alone.
             let name = path.file_name().filter(|name| name.is_ascii());

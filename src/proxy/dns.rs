@@ -175,8 +175,8 @@ mod tests {
             assert!(Query::parse(&reply).is_none(), "a reply was taken for a query");
             if let Some(name) = Host::parse(&query.name).as_ref().ok().and_then(Host::name) {
                 let label = |label: &str| [&[label.len() as u8], label.as_bytes()].concat();
-                let spelt: Vec<u8> = name.split('.').chain([""]).flat_map(label).collect();
-                assert!(reply[HEAD..reply.len() - 4].eq_ignore_ascii_case(&spelt), "{message:?}");
+                let encoded: Vec<u8> = name.split('.').chain([""]).flat_map(label).collect();
+                assert!(reply[HEAD..reply.len() - 4].eq_ignore_ascii_case(&encoded), "{message:?}");
                 hosts += 1;
             }
         }

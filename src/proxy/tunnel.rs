@@ -20,8 +20,10 @@ const ACCESS_DENIED: [u8; 7] = [21, 3, 3, 0, 2, 2, 49];
 /// Why relaying stopped early.
 enum Stop {
     Closed,
-    /// Plain HTTP, with whether the server has already had a part of the first line.
-    Http(bool),
+    /// Plain HTTP.
+    Http {
+        is_partly_sent: bool,
+    },
     /// TLS that is to be opened.
     Tls,
     Refused(Refusal),
@@ -64,7 +66,7 @@ pub async fn carry(
     };
     match stop {
         Ok(()) | Err(Stop::Closed) => {}
-        Err(Stop::Http(is_partly_sent)) => {
+        Err(Stop::Http { is_partly_sent }) => {
             let unused = (!is_partly_sent).then_some(server);
             http::serve_inside(egress, target, rewound(client, read), unused).await;
         }
@@ -113,7 +115,7 @@ async fn check_opening(
                 check_server_name(&target.host, name).map_err(Stop::Refused)?;
                 break;
             }
-            (Opening::Http, _) => return Err(Stop::Http(sent > 0)),
+            (Opening::Http, _) => return Err(Stop::Http { is_partly_sent: sent > 0 }),
             (Opening::Malformed, _) => {
                 let why = "the tunnel's opening is malformed, or too long";
                 return Err(Stop::Refused(Refusal::Malformed(why)));

@@ -25,13 +25,9 @@ impl LockedFolder {
         Ok(Self { path: path.to_owned(), _lock: folder })
     }
 
-    /// The new file has mode 0600.
+    /// [`write_atomic`], for the holder of the lock.
     pub fn replace(&self, name: impl AsRef<Path>, bytes: &[u8]) -> io::Result<()> {
-        let draft = self.path.join(DRAFT);
-        let _ = fs::remove_file(&draft);
-        create(&draft, bytes)
-            .and_then(|()| fs::rename(&draft, self.path.join(name)))
-            .inspect_err(|_| drop(fs::remove_file(&draft)))
+        replace(&self.path.join(name), DRAFT, bytes)
     }
 }
 
@@ -40,9 +36,23 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes).and_then(|()| file.sync_all())
 }
 
-/// [`LockedFolder::replace`], for a caller that does not hold the folder's lock.
+/// For a file of the store. The new file has mode 0600.
 pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     LockedFolder::wait_for(&path.with_file_name("."))
-        .and_then(|folder| folder.replace(path.file_name().unwrap_or_default(), bytes.as_ref()))
+        .and_then(|_lock| replace(path, DRAFT, bytes.as_ref()))
         .or_cannot(format_args!("write {}", path.display()))
+}
+
+/// The same in a folder of the user's, which any other program may keep locked.
+pub fn write_users_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    replace(path, &format!("{DRAFT}.{}", std::process::id()), bytes.as_ref())
+        .or_cannot(format_args!("write {}", path.display()))
+}
+
+fn replace(path: &Path, draft: &str, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_file_name(draft);
+    let _ = fs::remove_file(&draft);
+    create(&draft, bytes)
+        .and_then(|()| fs::rename(&draft, path))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

@@ -10,7 +10,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use atomic::{LockedFolder, write_atomic};
+pub use atomic::{LockedFolder, write_atomic, write_users_file};
 pub use transaction::Transaction;
 
 use crate::error::{Error, OrCannot, Result, Source};

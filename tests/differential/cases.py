@@ -222,6 +222,51 @@ def wrong_arguments() -> None:
         show("truncate of a deleted file", os.truncate, f"/proc/self/fd/{deleted.fileno()}", 3)
 
 
+def child_ends_during_a_call() -> None:
+    def later(work: Callable[[], object]) -> None:
+        in_child(lambda: time.sleep(0.1))
+        in_child(lambda: (time.sleep(0.4), work()))
+
+    reader, writer = os.pipe()
+    later(lambda: print("read", len(os.fdopen(reader, "rb").read(10**6))))
+    count = os.write(writer, bytes(10**6))
+    os.write(writer, bytes(10**6 - count))
+    os.wait()
+    os.wait()
+    print("wrote", count)
+    one, other = socket.socketpair()
+    other.send(b"1234")
+    later(lambda: other.send(b"5678"))
+    print(one.recv(8, socket.MSG_WAITALL))
+    later(lambda: None)
+    one.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("2l", 0, 300_000))
+    show("recv", raw, "recv", one.fileno(), ctypes.create_string_buffer(1), 1, 0)
+
+
+def waiting_thread() -> None:
+    os.mkfifo("fifo")
+    child = in_child(lambda: (threading.Thread(target=open, args=["fifo"]).start(), signal.pause()))
+    time.sleep(0.3)
+    for sent, flag in [(signal.SIGSTOP, os.WUNTRACED), (signal.SIGKILL, 0)]:
+        os.kill(child, sent)
+        print(os.waitpid(child, flag)[1])
+    show("no reader is left", os.open, "fifo", os.O_WRONLY | os.O_NONBLOCK)
+    held = os.open("fifo", os.O_RDONLY | os.O_NONBLOCK)
+    signal.signal(signal.SIGALRM, lambda *_: None)
+    signal.setitimer(signal.ITIMER_REAL, 0.1, 0.1)
+    show("again", raw, "open", f"/dev/fd/{held}".encode(), os.O_RDONLY)
+
+
+def connect_again() -> None:
+    server, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
+    show("first", client.connect, "socket")
+    server.bind("socket")
+    server.listen()
+    show("second", client.connect, "socket")
+    client.close()
+    print(server.accept()[0].recv(1))
+
+
 def job_control() -> None:
     child = in_child(signal.pause)
     for sent, flag in [(signal.SIGSTOP, os.WUNTRACED), (signal.SIGCONT, os.WCONTINUED)]:

@@ -3,7 +3,7 @@
 mod random;
 mod signals;
 
-use crate::common::{BACKENDS, User, World, each_jail};
+use crate::common::{BACKENDS, User, World, each_jail, without_system_calls};
 
 /// Runs a function of `cases.py` outside and on each backend. Root has capabilities outside a jail
 /// and none inside, so its results rightly differ.
@@ -69,6 +69,24 @@ fn wrong_arguments_get_the_kernels_errors() {
 #[test]
 fn a_parent_sees_its_child_stop_and_go_on() {
     is_the_same("job_control", "4991\n65535\n10");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn a_signal_that_is_ignored_cuts_no_call_short() {
+    is_the_same("child_ends_during_a_call", "wrote 1000000\nb'12345678'\nrecv EAGAIN");
+}
+
+#[test]
+fn a_thread_that_waits_for_a_fifo_stops_and_ends_with_its_process() {
+    is_the_same("waiting_thread", "4991\n9\nno reader is left ENXIO\nagain EINTR");
+}
+
+#[test]
+fn in_a_container_a_socket_can_connect_after_it_was_refused() {
+    without_system_calls(&[libc::SYS_pidfd_getfd], || {
+        is_the_same("connect_again", "first ENOENT\nsecond ok\nb''");
+    });
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::authoring::strict_json::{Json, MAX_BYTES};
 use crate::error::{Error, OrCannot, Result, Source};
 use crate::skill::Skill;
 use crate::skill::hash::{self, Files};
-use crate::store::write_atomic;
+use crate::store::write_users_file;
 use crate::textfile;
 
 pub const MANIFEST: &str = "assets/manifest.json";
@@ -79,7 +79,7 @@ pub fn write(skill: &Skill) -> Result<usize> {
 }
 
 fn publish(path: &Path, text: &str) -> Result<()> {
-    write_atomic(path, text)?;
+    write_users_file(path, text)?;
     let readable = fs::set_permissions(path, fs::Permissions::from_mode(0o644));
     readable.or_cannot(format_args!("write {}", path.display()))
 }

@@ -29,7 +29,10 @@ pub fn check_path(kind: &str, target: &str, skill: &ResolvedSkill) -> Check {
             let mut missing = path.ancestors().skip(1).take_while(|it| !textfile::is_present(it));
             missing.try_for_each(|folder| decide(Action::MakeFolder(folder), folder))
         }
-        _ => each_below(path, |path| decide(Action::Write(path), path)),
+        _ => each_below(path, |path| match path.is_dir() && !path.is_symlink() {
+            true => decide(Action::WriteFolder(path), path),
+            false => decide(Action::Write(path), path),
+        }),
     }
 }
 

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::authoring::strict_json::{Json, MAX_BYTES};
 use crate::error::{Error, OrCannot, Result};
-use crate::store::write_atomic;
+use crate::store::write_users_file;
 use crate::textfile;
 
 /// `what` names the kind of file, which has these keys beside its version.
@@ -41,7 +41,7 @@ pub fn write<T>(path: &Path, text: &str, read: impl Fn(&Path) -> Result<T>) -> R
     match path.metadata() {
         Ok(found) if found.is_file() => {
             let path = path.canonicalize().or_cannot(&what)?;
-            write_atomic(&path, text)?;
+            write_users_file(&path, text)?;
             fs::set_permissions(path, found.permissions()).or_cannot(what)
         }
         _ => fs::write(path, text).or_cannot(what),

@@ -8,7 +8,7 @@ use miniserde::Serialize;
 use super::{Rules, Split, files};
 use crate::authoring::strict_json::MAX_BYTES;
 use crate::error::{Error, OrCannot, Result};
-use crate::store::{LockedFolder, write_atomic};
+use crate::store::{LockedFolder, write_users_file};
 use crate::textfile;
 
 pub const MIN_GAIN: f64 = 0.05;
@@ -73,7 +73,7 @@ pub fn promote(
     let name = destination.display();
     let real = destination.canonicalize().or_cannot(format_args!("read {name}"))?;
     let folder = real.parent().unwrap_or(&real);
-    let turn = LockedFolder::wait_for(folder).or_cannot(format_args!("lock {name}"))?;
+    let _turn = LockedFolder::wait_for(folder).or_cannot(format_args!("lock {name}"))?;
 
     let current = Rules::read(destination)?;
     if current.sha256() == candidate.sha256() {
@@ -93,12 +93,7 @@ pub fn promote(
     files::check_size(destination, &new)?;
     for (path, bytes) in [(&previous, &old[..]), (&real, new.as_bytes())] {
         let what = format!("write {}", path.display());
-        // `write_atomic` would wait for ever for the folder that is locked here.
-        if path.with_file_name(".").canonicalize().is_ok_and(|it| it == folder) {
-            turn.replace(path.file_name().unwrap_or_default(), bytes).or_cannot(&what)?;
-        } else {
-            write_atomic(path, bytes)?;
-        }
+        write_users_file(path, bytes)?;
         fs::set_permissions(path, mode.clone()).or_cannot(what)?;
     }
     Ok(previous)

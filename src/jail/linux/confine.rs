@@ -54,7 +54,8 @@ impl Rules {
         let scopes = Scope::from_all(abi);
         let ruleset =
             if scopes.is_empty() { ruleset } else { ruleset.and_then(|it| it.scope(scopes)) };
-        let ruleset = match plan.kernel_connects_unix() && !plan.has_namespaces() {
+        // A `connect` to a Unix socket then continues, and could be swapped for one by TCP.
+        let ruleset = match plan.landlock_guards_sockets() && !plan.has_namespaces() {
             true => ruleset.and_then(|it| it.handle_access(AccessNet::ConnectTcp)),
             false => ruleset,
         };

@@ -21,6 +21,7 @@ use super::broker::Broker;
 use super::broker::restart::Restarts;
 use super::confine::{self, Rules};
 use super::plan::Plan;
+use super::tracer::Tracer;
 use super::{filter, launch, native, ports, tree};
 use crate::channel::{self, Channel};
 use crate::error::{Error, OrCannot, Result};
@@ -121,13 +122,14 @@ fn supervise(
     let to_host = host.clone();
     thread(move || control::serve(&to_host, command, &child, deadline))?;
     host.send(&Event::Built).or_cannot("reach the host")?;
+    let mut tracer = Tracer::new(restarts);
     loop {
         match rustix::process::wait(WaitOptions::empty()).or_cannot("wait for the command")? {
             Some((pid, status)) if pid == command && !status.stopped() => {
                 let signal = status.terminating_signal().map(|signal| 128 + signal);
                 return Ok(Event::Exited(signal.or(status.exit_status()).unwrap_or(1)));
             }
-            Some((thread, status)) => restarts.resume(thread, status),
+            Some((thread, status)) => tracer.resume(thread, status),
             None => {}
         }
     }

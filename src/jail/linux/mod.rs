@@ -17,6 +17,7 @@ pub mod plan;
 mod points;
 mod ports;
 mod spawn;
+mod tracer;
 pub mod tree;
 
 pub use cgroup::remove as end_group;

@@ -268,13 +268,13 @@ fn check(files: &Files, resolution: &Resolution, context: &Context) -> Result<()
     for (rule, grant) in &resolution.rules {
         let write = grant.kind == Kind::Write;
         // The name as written counts too, and so does a glob that spells a sensitive name.
-        let spelt = context.expand(&rule.value);
-        let bare = PathBuf::from(spelt.to_string_lossy().replace('*', ""));
+        let as_written = context.expand(&rule.value);
+        let bare = PathBuf::from(as_written.to_string_lossy().replace('*', ""));
         let by_name =
             |path: &Path| files.names.carved(path, write).filter(|_| rule.value.base != Base::Tmp);
         let cause = carved(&grant.root, write).or_else(|| {
             let is_system = files.covered(Kind::System, &grant.root);
-            by_name(&spelt).or_else(|| by_name(&bare)).filter(|_| !is_system)
+            by_name(&as_written).or_else(|| by_name(&bare)).filter(|_| !is_system)
         });
         if let Some(cause) = cause {
             let verb = if write { "writes" } else { "reads" };

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use musli::{Decode, Encode};
 
-use super::{Cause, Grant, Guard, Kind, fold};
+use super::{Cause, Grant, Guard, fold};
 use crate::paths::{steps, within};
 
 /// Values by canonical path.
@@ -68,14 +68,6 @@ impl Grants {
 
     pub fn cover(&self, path: &Path) -> bool {
         self.over(path).any(|grant| grant.covers(path))
-    }
-
-    pub fn cover_as(&self, kind: Kind, path: &Path) -> bool {
-        match kind {
-            // Only a manifest's rules have globs.
-            Kind::System | Kind::Scratch => self.trees_over(path).any(|grant| grant.kind == kind),
-            _ => self.over(path).any(|grant| grant.kind == kind && grant.covers(path)),
-        }
     }
 }
 

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 pub use grants::{Resolution, carve, grant, system_only, writable};
 pub use lookup::{Grants, Guards};
-pub use pattern::{Glob, Matcher, name_matches};
+pub use pattern::{Glob, matcher, name_matches};
 
 use musli::{Decode, Encode};
 
@@ -117,12 +117,7 @@ impl Files {
     }
 
     pub fn covered(&self, kind: Kind, path: &Path) -> bool {
-        self.grants.cover_as(kind, path)
-    }
-
-    /// The patterns of the names that are hidden wherever they stand.
-    pub fn hidden_names(&self) -> impl Iterator<Item = &str> {
-        self.names.hidden()
+        self.grants.over(path).any(|grant| grant.kind == kind && grant.covers(path))
     }
 
     /// The hidden places in a folder, spelt from that folder as it is given.

@@ -1,12 +1,13 @@
 //! The two kinds of pattern: a name from `profiles/`, and a glob from a manifest.
 
 use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 
 use globset::GlobBuilder;
 use musli::{Decode, Encode};
-use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
+use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
 use super::fold;
@@ -44,25 +45,13 @@ pub struct Glob {
     pub expressions: Vec<String>,
     /// Compiling is slow, and many runs never need it.
     #[musli(skip)]
-    matchers: OnceLock<Vec<Matcher>>,
+    matchers: OnceLock<Vec<Regex>>,
 }
 
-/// Runs a glob's regular expression. globset's own matcher would add five more engines to the binary.
-#[derive(Clone, Debug)]
-pub struct Matcher(PikeVM);
-
-impl Matcher {
-    pub fn new(expression: &str) -> Self {
-        let built = PikeVM::builder()
-            .syntax(syntax::Config::new().utf8(false).dot_matches_new_line(true))
-            .thompson(thompson::Config::new().utf8(false))
-            .build(expression);
-        Self(built.expect("a glob's expression is valid"))
-    }
-
-    pub fn is_match(&self, path: &Path) -> bool {
-        self.0.is_match(&mut self.0.create_cache(), path.as_os_str().as_encoded_bytes())
-    }
+/// Compiles a glob's regular expression. globset's own matcher would add more engines to the binary.
+pub fn matcher(expression: &str) -> Regex {
+    let syntax = syntax::Config::new().utf8(false).dot_matches_new_line(true);
+    Regex::builder().syntax(syntax).build(expression).expect("a glob's expression is valid")
 }
 
 impl Glob {
@@ -86,16 +75,19 @@ impl Glob {
     /// Whether the relative path is a match, or lies below one.
     pub fn covers(&self, path: &Path) -> bool {
         let whole = self.matchers().last();
-        whole.is_some_and(|whole| steps(path).any(|(part, _)| whole.is_match(part)))
+        whole.is_some_and(|whole| {
+            steps(path).any(|(part, _)| whole.is_match(part.as_os_str().as_bytes()))
+        })
     }
 
     /// Whether the relative path is a folder on the way to a match.
     pub fn may_lead_to_match(&self, folder: &Path) -> bool {
         let mut prefixes = self.matchers().iter().rev().skip(1);
-        folder.as_os_str().is_empty() || prefixes.any(|prefix| prefix.is_match(folder))
+        folder.as_os_str().is_empty()
+            || prefixes.any(|prefix| prefix.is_match(folder.as_os_str().as_bytes()))
     }
 
-    fn matchers(&self) -> &[Matcher] {
-        self.matchers.get_or_init(|| self.expressions.iter().map(|it| Matcher::new(it)).collect())
+    fn matchers(&self) -> &[Regex] {
+        self.matchers.get_or_init(|| self.expressions.iter().map(|it| matcher(it)).collect())
     }
 }

@@ -107,10 +107,18 @@ fn a_wildcard_matches_exactly_the_names_with_more_labels_before_its_domain() {
     };
     for _ in 0..5000 {
         let (domain, name) = (labels(2), labels(4));
-        let (rule, spelt) = (domain.join("."), name.join(".").to_uppercase() + ".");
+        let (rule, as_written) = (domain.join("."), name.join(".").to_uppercase() + ".");
         let below = name.len() > domain.len() && name.ends_with(&domain);
-        assert_eq!(verdict(&[&format!("*.{rule}")], &spelt, 443) == "allowed", below, "{spelt}");
-        assert_eq!(verdict(&[&rule], &spelt, 443) == "allowed", name == domain, "{spelt}");
+        assert_eq!(
+            verdict(&[&format!("*.{rule}")], &as_written, 443) == "allowed",
+            below,
+            "{as_written}"
+        );
+        assert_eq!(
+            verdict(&[&rule], &as_written, 443) == "allowed",
+            name == domain,
+            "{as_written}"
+        );
     }
 }
 

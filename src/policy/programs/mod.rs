@@ -212,7 +212,8 @@ impl Resolver<'_> {
         let skill = Resolved { path: self.context.skill.clone(), links: Vec::new(), exists: true };
         for name in self.skill_files {
             let file = Found::within(&skill, name.as_os_str()).filter(Found::is_program);
-            if let Some(file) = file.filter(is_script).and_then(|file| Found::at(&file.spelt)) {
+            if let Some(file) = file.filter(is_script).and_then(|file| Found::at(&file.as_written))
+            {
                 // One that cannot be allowed stays out: no rule asked for it.
                 let _ = self.add(&file, origin);
             }
@@ -227,13 +228,13 @@ impl Resolver<'_> {
     /// Two links may leave the workspace or the skill: a venv's, and that of a script which Nix
     /// installed. The skill could as well have held a copy of that script.
     fn check_way_out(&self, file: &Found) -> Result<()> {
-        let is_stored =
-            file.spelt.starts_with(&self.context.skill) && file.path.starts_with(&self.store.path);
+        let is_stored = file.as_written.starts_with(&self.context.skill)
+            && file.path.starts_with(&self.store.path);
         if is_stored && is_script(file) || venv::base(file, self.context).is_some() {
             return Ok(());
         }
         let link = file.links.iter().find(|link| self.context.may_be_planted(&link.at));
-        let link = self.context.abbreviate(link.map_or(&file.spelt, |link| &link.at));
+        let link = self.context.abbreviate(link.map_or(&file.as_written, |link| &link.at));
         Err(Error::new(format!("the link `{link}` leads outside, to `{}`", file.path.display()))
             .help(
                 "an earlier command may have planted it: list the program by its own name or path",
@@ -289,7 +290,7 @@ impl Resolver<'_> {
         if programs.listed.iter().any(|it| it.name == "git" || it.name.ends_with("/git")) {
             programs.env.extend(git::variables(&self.search, self.context));
         }
-        programs.path = self.search.folders.into_iter().map(|folder| folder.spelt).collect();
+        programs.path = self.search.folders.into_iter().map(|folder| folder.as_written).collect();
         self.programs
     }
 }

@@ -35,10 +35,10 @@ impl HostCommand {
         let file = match name.contains('/') {
             true => Found::at(name.as_ref()).filter(Found::is_program).filter(is_safe_file),
             false => search.all(name.as_ref()).find(|file| {
-                is_safe_file(file) && !file.spelt.parent().is_some_and(holds_packages)
+                is_safe_file(file) && !file.as_written.parent().is_some_and(holds_packages)
             }),
         };
-        Some(Self { program: file?.spelt, path: std::env::join_paths(folders).ok()?, words })
+        Some(Self { program: file?.as_written, path: std::env::join_paths(folders).ok()?, words })
     }
 
     pub fn program(&self) -> &Path {

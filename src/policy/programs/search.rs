@@ -19,7 +19,7 @@ const MISSES_BEFORE_LISTING: i32 = 8;
 /// A path, followed to its end.
 pub struct Found {
     /// The name that it was asked for by, in its canonical folder.
-    pub spelt: PathBuf,
+    pub as_written: PathBuf,
     pub path: PathBuf,
     pub links: Vec<Link>,
     /// None if nothing is there.
@@ -39,9 +39,10 @@ impl Found {
     }
 
     pub fn within(folder: &Resolved, name: &OsStr) -> Option<Self> {
-        let spelt = folder.path.join(name);
-        let facts = fs::symlink_metadata(&spelt).ok();
-        let mut found = Self { path: spelt.clone(), spelt, links: folder.links.clone(), facts };
+        let as_written = folder.path.join(name);
+        let facts = fs::symlink_metadata(&as_written).ok();
+        let mut found =
+            Self { path: as_written.clone(), as_written, links: folder.links.clone(), facts };
         if found.facts.as_ref().is_some_and(Metadata::is_symlink) {
             let end = paths::resolve_from(&folder.path, name.as_ref()).ok()?;
             found.facts = fs::metadata(&end.path).ok();
@@ -52,7 +53,7 @@ impl Found {
     }
 
     pub fn name(&self) -> &OsStr {
-        self.spelt.file_name().unwrap_or_default()
+        self.as_written.file_name().unwrap_or_default()
     }
 
     pub fn real_name(&self) -> &OsStr {
@@ -78,7 +79,7 @@ fn listing(folder: &Path) -> io::Result<BTreeSet<OsString>> {
 }
 
 pub struct Folder {
-    pub spelt: PathBuf,
+    pub as_written: PathBuf,
     pub real: Resolved,
     misses: Cell<i32>,
     /// What it holds, once that was worth reading. None if it may be entered but not listed.
@@ -133,10 +134,15 @@ impl Search {
         search
     }
 
-    fn push(&mut self, spelt: PathBuf) {
-        let Ok(real) = paths::resolve(&spelt) else { return };
+    fn push(&mut self, as_written: PathBuf) {
+        let Ok(real) = paths::resolve(&as_written) else { return };
         if self.folders.iter().all(|folder| folder.real.path != real.path) {
-            self.folders.push(Folder { spelt, real, misses: Cell::new(0), names: OnceCell::new() });
+            self.folders.push(Folder {
+                as_written,
+                real,
+                misses: Cell::new(0),
+                names: OnceCell::new(),
+            });
         }
     }
 

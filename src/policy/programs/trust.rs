@@ -24,12 +24,12 @@ pub fn check_name(path: &Path) -> Result<()> {
 
 /// Refuses a never-grantable program, under any name.
 pub fn check(file: &Found, search: &Search) -> Result<()> {
-    check_name(&file.spelt)?;
+    check_name(&file.as_written)?;
     check_name(&file.path)?;
     for link in &file.links {
         check_name(&link.at)?;
         if link.at.starts_with("/proc") {
-            return Err(Error::new(format!("`{}` leads through /proc", file.spelt.display()))
+            return Err(Error::new(format!("`{}` leads through /proc", file.as_written.display()))
                 .help("links there mean something else in a jail: give the program's own path"));
         }
     }

@@ -26,7 +26,7 @@ impl Resolver<'_> {
     /// If `file` is the Python of a venv, adds that venv and its base.
     pub(super) fn add_venv_around(&mut self, file: &Found, origin: &Origin) -> Result<()> {
         let Some(base) = base(file, self.context) else { return Ok(()) };
-        let root = needs::prefix(&file.spelt);
+        let root = needs::prefix(&file.as_written);
         // In the workspace all of it becomes read-only. Elsewhere it may share a project's folder.
         let untrusted = self.context.untrusted_root(root).is_some();
         let parts: &[&str] = if untrusted { &[""] } else { &["bin", "lib", "lib64", CONFIG] };
@@ -44,7 +44,7 @@ pub fn base(file: &Found, context: &Context) -> Option<Found> {
     if !is_named(file.name(), &NAMES) {
         return None;
     }
-    let root = needs::prefix(&file.spelt);
+    let root = needs::prefix(&file.as_written);
     // A planted link must not lead to some other venv of the user's.
     let foreign: Vec<_> =
         file.links.iter().filter(|it| !it.at.starts_with(root)).cloned().collect();
@@ -62,7 +62,7 @@ pub fn base(file: &Found, context: &Context) -> Option<Found> {
     let (_, home) = entries.find(|(key, _)| key.trim() == "home")?;
     let names = [file.real_name(), "python3".as_ref()].into_iter();
     let bases = names.filter_map(|name| Found::at(&Path::new(home.trim()).join(name)));
-    let mut bases = bases.map(|base| Found { spelt: base.path.clone(), ..base });
+    let mut bases = bases.map(|base| Found { as_written: base.path.clone(), ..base });
     bases.find(|base| is_real(base, context) && is_copy(file, base))
 }
 

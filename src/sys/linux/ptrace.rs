@@ -9,6 +9,9 @@ use crate::sys::cerr;
 /// What an interrupted call returns inside the kernel. A handler turns it into `EINTR`, unless it
 /// has `SA_RESTART`.
 pub const ERESTARTSYS: i32 = 512;
+/// With this the call starts again in any case, and with the next only if no handler runs.
+pub const ERESTARTNOINTR: i32 = 513;
+pub const ERESTARTNOHAND: i32 = 514;
 
 /// For the requests that neither read nor write our memory.
 fn request(request: libc::c_long, thread: Pid, data: libc::c_int) -> io::Result<()> {
@@ -20,7 +23,8 @@ fn request(request: libc::c_long, thread: Pid, data: libc::c_int) -> io::Result<
 /// Makes this thread the tracer. Whatever it traces is killed when it ends.
 pub fn seize(process: Pid) -> io::Result<()> {
     let follow = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
-    request(libc::PTRACE_SEIZE.into(), process, follow | libc::PTRACE_O_EXITKILL)
+    let options = follow | libc::PTRACE_O_TRACESYSGOOD | libc::PTRACE_O_EXITKILL;
+    request(libc::PTRACE_SEIZE.into(), process, options)
 }
 
 /// Why a traced thread waits for its tracer.
@@ -31,12 +35,15 @@ pub enum Stop {
     Group,
     /// It is new, has started another, or has been continued.
     Event,
+    /// It enters or leaves a system call.
+    Call,
 }
 
 impl Stop {
     /// None if the thread has ended.
     pub fn of(status: WaitStatus) -> Option<Self> {
         Some(match (status.stopping_signal()?, status.as_raw() >> 16) {
+            (signal, 0) if signal == libc::SIGTRAP | 0x80 => Self::Call,
             (signal, 0) => Self::Signal(signal),
             (libc::SIGTRAP, _) => Self::Event,
             _ => Self::Group,
@@ -44,22 +51,23 @@ impl Stop {
     }
 
     /// Lets the thread do what it would have done untraced. It may have been killed meanwhile.
-    pub fn resume(self, thread: Pid) {
+    pub fn resume(self, thread: Pid, stop_at_calls: bool) {
+        let go_on = if stop_at_calls { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT };
         let _ = match self {
-            Self::Signal(signal) => request(libc::PTRACE_CONT.into(), thread, signal),
+            Self::Signal(signal) => request(go_on.into(), thread, signal),
             Self::Group => request(libc::PTRACE_LISTEN.into(), thread, 0),
-            Self::Event => request(libc::PTRACE_CONT.into(), thread, 0),
+            Self::Event | Self::Call => request(go_on.into(), thread, 0),
         };
     }
 }
 
-/// A system call that a signal has interrupted.
+/// The system call that a stopped thread is leaving.
 pub struct Call {
     pub number: u32,
     pub arguments: [u64; 6],
+    pub result: i64,
     thread: Pid,
-    /// With these, the kernel restarts the call whatever flags the handler has.
-    restarting: libc::user_regs_struct,
+    registers: libc::user_regs_struct,
 }
 
 fn registers(request: libc::c_long, thread: Pid, set: &mut libc::user_regs_struct) -> Option<()> {
@@ -71,35 +79,35 @@ fn registers(request: libc::c_long, thread: Pid, set: &mut libc::user_regs_struc
         .map(drop)
 }
 
-/// The call that a thread was in, at a [`Stop::Signal`].
-pub fn interrupted_call(thread: Pid) -> Option<Call> {
-    // SAFETY: all zeroes is a valid set of registers.
-    let mut set: libc::user_regs_struct = unsafe { std::mem::zeroed() };
-    registers(libc::PTRACE_GETREGSET.into(), thread, &mut set)?;
-    #[cfg(target_arch = "x86_64")]
-    let (number, arguments) = {
-        const ERESTARTNOINTR: i64 = 513;
-        (set.rax as i64 == -i64::from(ERESTARTSYS)).then_some(())?;
-        set.rax = -ERESTARTNOINTR as u64;
-        (set.orig_rax, [set.rdi, set.rsi, set.rdx, set.r10, set.r8, set.r9])
-    };
-    // Here the kernel has already moved back to the call's instruction. It undoes that for a handler
-    // without SA_RESTART, unless the tracer has changed the program counter. So we change its top
-    // byte, which the processor ignores.
-    #[cfg(target_arch = "aarch64")]
-    let (number, arguments) = {
-        const SVC: u32 = 0xd400_0001;
-        let mut instruction = [0; 4];
-        super::foreign::read_memory(thread.as_raw_pid(), set.pc, &mut instruction).ok()?;
-        (u32::from_le_bytes(instruction) == SVC).then_some(())?;
-        set.pc |= 1 << 56;
-        (set.regs[8], std::array::from_fn(|at| set.regs[at]))
-    };
-    Some(Call { number: number as u32, arguments, thread, restarting: set })
-}
-
 impl Call {
-    pub fn restart_after_handler(mut self) {
-        registers(libc::PTRACE_SETREGSET.into(), self.thread, &mut self.restarting);
+    pub fn of(thread: Pid) -> Option<Self> {
+        // SAFETY: all zeroes is a valid set of registers.
+        let mut set: libc::user_regs_struct = unsafe { std::mem::zeroed() };
+        registers(libc::PTRACE_GETREGSET.into(), thread, &mut set)?;
+        #[cfg(target_arch = "x86_64")]
+        let (number, result, arguments) =
+            (set.orig_rax, set.rax as i64, [set.rdi, set.rsi, set.rdx, set.r10, set.r8, set.r9]);
+        // Here only an interrupted call can be seen, as the kernel has moved back to its instruction.
+        #[cfg(target_arch = "aarch64")]
+        let (number, result, arguments) = {
+            let mut instruction = [0; 4];
+            super::foreign::read_memory(thread.as_raw_pid(), set.pc, &mut instruction).ok()?;
+            (u32::from_le_bytes(instruction) == 0xd400_0001).then_some(())?;
+            (set.regs[8], (-ERESTARTSYS).into(), std::array::from_fn(|at| set.regs[at]))
+        };
+        Some(Self { number: number.try_into().ok()?, arguments, result, thread, registers: set })
+    }
+
+    /// Puts the thread back at the end of this call, with this result and these first three arguments.
+    #[cfg_attr(target_arch = "aarch64", allow(unused_variables))]
+    pub fn set(&self, result: i64, [a, b, c, ..]: [u64; 6]) {
+        #[cfg(target_arch = "x86_64")]
+        let mut set =
+            libc::user_regs_struct { rax: result as u64, rdi: a, rsi: b, rdx: c, ..self.registers };
+        // The kernel gives up the restart for a handler without SA_RESTART, unless the tracer has
+        // changed the program counter. So we change its top byte, which the processor ignores.
+        #[cfg(target_arch = "aarch64")]
+        let mut set = libc::user_regs_struct { pc: self.registers.pc | 1 << 56, ..self.registers };
+        registers(libc::PTRACE_SETREGSET.into(), self.thread, &mut set);
     }
 }

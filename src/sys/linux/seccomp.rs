@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
 
 use super::errno;
@@ -64,17 +64,12 @@ impl Listener {
         Ok(call)
     }
 
-    /// Waits for at most this long, and returns whether `receive` would now return at once.
-    pub fn is_ready(&self, patience: Duration) -> bool {
-        poll(&mut [PollFd::new(&self.fd, PollFlags::IN)], patience.try_into().ok().as_ref())
-            == Ok(1)
-    }
-
-    /// Whether every filtered process has ended, after which `receive` no longer waits.
-    pub fn has_no_callers(&self) -> bool {
+    /// Waits for at most this long. `IN` says that there is a call, and `HUP` that every filtered
+    /// process has ended.
+    pub fn poll(&self, patience: Duration) -> PollFlags {
         let mut ready = [PollFd::new(&self.fd, PollFlags::IN)];
-        let _ = poll(&mut ready, Some(&Timespec::default()));
-        ready[0].revents().contains(PollFlags::HUP)
+        let _ = poll(&mut ready, patience.try_into().ok().as_ref());
+        ready[0].revents()
     }
 
     /// Ends a call with a result, or with None has the kernel carry it out. False if the caller

@@ -14,7 +14,7 @@ use crate::harness::claude_code::Catalog;
 use crate::harness::claude_code::settings::MAX_BYTES;
 use crate::paths;
 use crate::state::State;
-use crate::store::write_atomic;
+use crate::store::{write_atomic, write_users_file};
 use crate::text::hex;
 use crate::textfile;
 
@@ -53,7 +53,7 @@ impl Settings {
     pub fn back_up(&self, state: &State) -> Result<Option<PathBuf>> {
         let Some(text) = &self.text else { return Ok(None) };
         let backup = state.folder("backups")?.join(format!("settings-{}.json", short_hash(text)));
-        write_atomic(&backup, text).map(|()| Some(backup))
+        write_users_file(&backup, text).map(|()| Some(backup))
     }
 
     pub fn replace(&self, text: Option<&str>) -> Result<()> {
@@ -127,7 +127,7 @@ pub fn replace(file: &Path, text: &str) -> Result<()> {
     let folder = file.parent().unwrap_or(file);
     fs::create_dir_all(folder).or_cannot(format_args!("create the folder {}", folder.display()))?;
     let old = file.metadata();
-    write_atomic(file, text)?;
+    write_users_file(file, text)?;
     let Ok(old) = old else { return Ok(()) };
     let _ = chown(file, Some(old.uid()), Some(old.gid()));
     fs::set_permissions(file, old.permissions())

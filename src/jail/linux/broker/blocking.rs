@@ -4,7 +4,6 @@
 //! Once we have received a call, the kernel lets no signal but SIGKILL interrupt it, and does not
 //! tell us of one. So we look for one, and end the call as the kernel would have.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
@@ -27,19 +26,20 @@ const SHARE: u32 = 20;
 pub struct Workers {
     listener: Arc<Listener>,
     restarts: Restarts,
-    by_caller: HashMap<i32, Worker>,
+    all: Vec<Worker>,
     next_look: Instant,
 }
 
 struct Worker {
     call: u64,
+    caller: i32,
     thread: JoinHandle<()>,
     is_cancelled: Arc<AtomicBool>,
 }
 
 impl Workers {
     pub fn new(listener: Arc<Listener>, restarts: Restarts) -> Self {
-        Self { listener, restarts, by_caller: HashMap::new(), next_look: Instant::now() }
+        Self { listener, restarts, all: Vec::new(), next_look: Instant::now() }
     }
 
     pub fn start(&mut self, caller: &Caller, mut work: Box<dyn FnMut() -> Outcome + Send>) {
@@ -66,41 +66,38 @@ impl Workers {
             restarts.answered(id, answer(&listener, call, outcome));
         };
         match thread::Builder::new().stack_size(64 << 10).spawn(finish) {
-            Ok(thread) => drop(self.by_caller.insert(id, Worker { call, thread, is_cancelled })),
+            Ok(thread) => self.all.push(Worker { call, caller: id, thread, is_cancelled }),
             Err(_) => drop(answer(&self.listener, call, Err(Errno::AGAIN))),
         }
     }
 
     /// Returns when there is a call to receive, or no worker left to watch over.
     pub fn watch_until_next_call(&mut self, proc: &Proc) {
-        while !self.by_caller.is_empty() {
+        while !self.all.is_empty() {
             let start = Instant::now();
             if start >= self.next_look {
-                let is_over = |(caller, worker): &(&i32, &Worker)| {
-                    !self.listener.is_waiting(worker.call)
-                        || proc.status(**caller).is_ok_and(|status| status.is_interrupted())
-                };
-                let over: Vec<i32> =
-                    self.by_caller.iter().filter(is_over).map(|it| *it.0).collect();
-                over.into_iter().for_each(|caller| self.cancel(caller));
+                self.cancel(|caller| proc.is_interrupted(caller));
                 self.next_look = Instant::now() + INTERVAL.max(start.elapsed() * SHARE);
             }
-            if self.listener.is_ready(self.next_look.saturating_duration_since(Instant::now())) {
+            let patience = self.next_look.saturating_duration_since(Instant::now());
+            if !self.listener.poll(patience).is_empty() {
                 return;
             }
         }
     }
 
-    /// Ends the work for this caller, if there is any.
-    pub fn cancel(&mut self, caller: i32) {
-        let Some(Worker { thread, is_cancelled, .. }) = self.by_caller.remove(&caller) else {
-            return;
-        };
-        is_cancelled.store(true, Ordering::SeqCst);
-        // A signal that comes just before the worker starts to wait has no effect.
-        while !thread.is_finished() {
-            signals::interrupt(&thread);
-            thread::sleep(Duration::from_micros(50));
-        }
+    /// Ends the work for callers that no longer wait, or that a signal has interrupted.
+    pub fn cancel(&mut self, is_interrupted: impl Fn(i32) -> bool) {
+        self.all.retain(|Worker { call, caller, thread, is_cancelled }| {
+            if !self.listener.is_waiting(*call) || is_interrupted(*caller) {
+                is_cancelled.store(true, Ordering::SeqCst);
+                // A signal that comes just before the worker starts to wait has no effect.
+                for _ in (0..100).take_while(|_| !thread.is_finished()) {
+                    signals::interrupt(thread);
+                    thread::sleep(Duration::from_micros(50));
+                }
+            }
+            !thread.is_finished()
+        });
     }
 }

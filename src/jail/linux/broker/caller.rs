@@ -42,7 +42,21 @@ impl Proc {
         self.fields(format!("{thread}/status"))
     }
 
-    pub fn fields(&self, path: String) -> Result<Fields, Errno> {
+    /// Whether a signal or job control has woken this very caller. Once we have received its call,
+    /// that puts it into an uninterruptible sleep, which is the state `D`.
+    pub fn is_interrupted(&self, thread: i32) -> bool {
+        let Ok(status) = self.status(thread) else { return false };
+        let [own, shared, blocked] =
+            ["SigPnd", "ShdPnd", "SigBlk"].map(|key| status.number(key, 16).unwrap_or(0));
+        let is_stopping = || {
+            let all = std::fs::read_dir(format!("/proc/{thread}/task")).into_iter().flatten();
+            let ids = all.filter_map(|it| it.ok()?.file_name().to_str()?.parse().ok());
+            ids.flat_map(|id| self.status(id)).any(|other| other.is_in(&['t', 'T']))
+        };
+        status.is_in(&['D']) && ((own | shared) & !blocked != 0 || is_stopping())
+    }
+
+    fn fields(&self, path: String) -> Result<Fields, Errno> {
         let flags = OFlags::RDONLY | OFlags::CLOEXEC;
         let file = rustix::fs::openat(&self.root, path, flags, Mode::empty())?;
         let mut text = [0; 8192];
@@ -59,8 +73,12 @@ impl Fields {
         self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(":\t"))
     }
 
-    pub fn number(&self, key: &str, radix: u32) -> Result<u64, Errno> {
+    fn number(&self, key: &str, radix: u32) -> Result<u64, Errno> {
         self.field(key).and_then(|it| u64::from_str_radix(it, radix).ok()).ok_or(Errno::SRCH)
+    }
+
+    fn is_in(&self, states: &[char]) -> bool {
+        self.field("State").is_some_and(|state| state.starts_with(states))
     }
 
     pub fn umask(&self) -> Result<Mode, Errno> {
@@ -69,14 +87,6 @@ impl Fields {
 
     pub fn process(&self) -> Result<i32, Errno> {
         self.number("Tgid", 10).map(|id| id as i32)
-    }
-
-    /// Whether a signal waits for this very thread. One that wakes a caller whose call we have
-    /// received puts it into an uninterruptible sleep, which is the state `D`.
-    pub fn is_interrupted(&self) -> bool {
-        let [own, shared, blocked] =
-            ["SigPnd", "ShdPnd", "SigBlk"].map(|key| self.number(key, 16).unwrap_or(0));
-        (own | shared) & !blocked != 0 && self.field("State").is_some_and(|it| it.starts_with('D'))
     }
 }
 
@@ -154,6 +164,14 @@ impl<'a> Caller<'a> {
         let flags = OFlags::PATH | OFlags::CLOEXEC;
         let opened = rustix::fs::openat(&self.proc.root, self.link(fd), flags, Mode::empty());
         opened.map_err(|errno| if errno == Errno::NOENT { Errno::BADF } else { errno })
+    }
+
+    /// How a descriptor was opened, if it still names the file that `ours` does.
+    pub fn open_flags(&self, fd: i32, ours: &OwnedFd) -> Option<OFlags> {
+        let theirs = self.proc.fields(format!("{}/fdinfo/{fd}", self.thread)).ok()?;
+        let ours = self.proc.fields(format!("self/fdinfo/{}", ours.as_raw_fd())).ok()?;
+        let is_same = ["mnt_id", "ino"].iter().all(|key| theirs.field(key) == ours.field(key));
+        is_same.then_some(OFlags::from_bits_retain(theirs.number("flags", 8).ok()? as u32))
     }
 
     /// Whether a descriptor gives access, which one opened with `O_PATH` does not.

@@ -28,16 +28,14 @@ impl Broker {
     pub(super) fn decide(&self, caller: &Caller, request: Request) -> Decided {
         match request {
             Request::Open(open) => self.decide_open(caller, open),
-            // Unless it has a network of its own, the caller could swap in another address.
-            Request::Make { at, what: what @ New::Socket(_), umask }
-                if !self.plan.has_namespaces() =>
-            {
+            Request::Make { at, what, umask } => {
+                // In the host's network, the caller could swap in another address for a socket.
+                let is_unguarded = matches!(what, New::Socket(_)) && !self.plan.has_namespaces();
                 match self.decide_make(caller, at, what, umask)? {
-                    Continue => Err(Errno::ACCESS),
-                    allowed => Ok(allowed),
+                    Continue if is_unguarded => Err(Errno::ACCESS),
+                    operation => Ok(operation),
                 }
             }
-            Request::Make { at, what, umask } => self.decide_make(caller, at, what, umask),
             Request::Remove { at: Err(path), .. } => self.unlocated(caller, Access::Change, &path),
             Request::Remove { at: Ok(at), .. } if at.kind.is_none() => {
                 self.report_missing(caller, Access::Change, &at.path);
@@ -306,7 +304,7 @@ impl Broker {
                 self.policy.decide(action).or(Err(Errno::PERM))?;
             }
             // A file with no name left could be one that was opened only to be read.
-            Change::Size { .. } if file.is_nameless() && !file.is_open_to_write => {
+            Change::Size { .. } if file.is_nameless() && !file.is_writable => {
                 return Err(Errno::INVAL);
             }
             _ => {}
@@ -357,7 +355,7 @@ impl Broker {
         let action = match access {
             Access::Exec => Action::Exec(path),
             Access::Read => Action::Read(path),
-            _ => Action::Write(path),
+            _ => Action::WriteFolder(path),
         };
         let hides_hosts =
             matches!(access, Access::Read | Access::Exec) && self.policy.jail.owns(path);

@@ -15,7 +15,7 @@ use syscalls::Sysno;
 
 use super::Broker;
 use super::caller::{Caller, PathArg};
-use super::locate::{Entry, FileRef, Lookup, Unlocated};
+use super::locate::{Entry, FileRef, Lookup, Unlocated, kind};
 use super::request::{Change, New, Open, Program, Request, Target};
 use crate::jail::linux::plan::Mount;
 
@@ -111,13 +111,18 @@ impl Broker {
         let follow = !(flags.contains(OFlags::NOFOLLOW) || is_exclusive)
             || path.as_ref().is_ok_and(|path| path.text.ends_with(b"/"));
         let text = path.as_ref().ok().filter(|_| !writes && !changes);
+        let reopens_fifo = path.as_ref().ok().and_then(PathArg::own_descriptor).is_some_and(|fd| {
+            let stat = caller.descriptor(fd).and_then(rustix::fs::fstat);
+            stat.is_ok_and(|stat| kind(&stat) == FileType::Fifo)
+                && caller.descriptor_path(fd).is_ok_and(|path| path.is_absolute())
+        });
         let target = match (text.and_then(|path| self.resolver_text(path)), path) {
             (Some(text), _) => Target::Text(text),
             (None, Ok(path)) => target(caller, &path, follow, rules),
             (None, Err(errno)) => Target::Path(Err(Unlocated::kernels(errno))),
         };
         let (mode, is_openat2) = (mode(permissions), rules.is_some());
-        Ok(Request::Open(Open { target, flags, mode, umask, is_openat2 }))
+        Ok(Request::Open(Open { target, flags, mode, umask, is_openat2, reopens_fifo }))
     }
 
     /// The text of one of the resolver's files, unless the jail's root holds that already.

@@ -47,8 +47,8 @@ pub struct FileRef {
     pub fd: OwnedFd,
     pub path: PathBuf,
     pub stat: Stat,
-    /// Whether it was named by a descriptor that is open for writing.
-    pub is_open_to_write: bool,
+    /// Whether it is a deleted file, named by a descriptor that is open for writing.
+    pub is_writable: bool,
 }
 
 impl Entry {
@@ -191,7 +191,7 @@ impl Caller<'_> {
         let entry =
             self.locate(path, follow || path.text.ends_with(b"/"), ResolveFlags::empty())?;
         let fd = entry.open(OFlags::PATH | OFlags::NOFOLLOW, Mode::empty())?;
-        Ok(FileRef { stat: rustix::fs::fstat(&fd)?, fd, path: entry.path, is_open_to_write: false })
+        Ok(FileRef { stat: rustix::fs::fstat(&fd)?, fd, path: entry.path, is_writable: false })
     }
 
     /// A file that has lost the name it was opened by is judged by that name.
@@ -199,16 +199,18 @@ impl Caller<'_> {
         let fd = self.descriptor(number)?;
         let (stat, is_inherited) =
             (rustix::fs::fstat(&fd)?, self.proc.is_inherited(proc_path(&fd).as_ref()));
-        let is_open_to_write = !is_inherited && self.is_open_to_write(number, &stat);
+        let writes = |flags: OFlags| flags.intersects(OFlags::WRONLY | OFlags::RDWR);
+        let is_open_to_write = || !is_inherited && self.open_flags(number, &fd).is_some_and(writes);
         let path = match self.proc.path_of(&fd) {
             Err(Errno::NAMETOOLONG) if kind(&stat) == FileType::Directory => {
-                return Ok(FileRef { path: self.folder_path(&fd)?, fd, stat, is_open_to_write });
+                return Ok(FileRef { path: self.folder_path(&fd)?, fd, stat, is_writable: false });
             }
             // Its path cannot be had, but it was judged when it was opened.
-            Err(Errno::NAMETOOLONG) if is_open_to_write => PathBuf::new(),
+            Err(Errno::NAMETOOLONG) if is_open_to_write() => PathBuf::new(),
             path => path?,
         };
-        let file = FileRef { fd, path, stat, is_open_to_write };
+        let file =
+            FileRef { is_writable: stat.st_nlink == 0 && is_open_to_write(), fd, path, stat };
         let there = rustix::fs::lstat(&file.path).map(|there| identity(&there));
         if file.is_nameless() || there == Ok(identity(&file.stat)) {
             return Ok(file);
@@ -220,15 +222,6 @@ impl Caller<'_> {
             (Err(Errno::ACCESS), None) => Ok(file),
             _ => Err(Errno::ACCESS),
         }
-    }
-
-    /// The mode and the inode come from one read, as the caller can swap the descriptor.
-    fn is_open_to_write(&self, number: i32, file: &Stat) -> bool {
-        let Ok(info) = self.proc.fields(format!("{}/fdinfo/{number}", self.thread)) else {
-            return false;
-        };
-        let flags = OFlags::from_bits_retain(info.number("flags", 8).unwrap_or(0) as u32);
-        flags.intersects(OFlags::WRONLY | OFlags::RDWR) && info.number("ino", 10) == Ok(file.st_ino)
     }
 
     /// The deleted file that a path such as `/dev/fd/3` stands for, with the path that it had.

@@ -19,7 +19,9 @@ mod sockets;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
+use std::time::Duration;
 
+use rustix::event::PollFlags;
 use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -89,12 +91,14 @@ impl Broker {
             workers.watch_until_next_call(&proc);
             let call = match self.listener.receive() {
                 Ok(call) => call,
-                Err(Errno::NOENT) if self.listener.has_no_callers() => return Ok(()),
+                Err(Errno::NOENT) if self.listener.poll(Duration::ZERO) == PollFlags::HUP => {
+                    return Ok(());
+                }
                 Err(Errno::NOENT | Errno::INTR) => continue,
                 Err(errno) => return Err(errno),
             };
             let caller = Caller::new(&proc, &call);
-            workers.cancel(caller.thread);
+            workers.cancel(|_| false);
             match self.handle(&caller) {
                 Ok(Reply::Blocking(work)) => workers.start(&caller, work),
                 outcome => {
@@ -113,6 +117,9 @@ impl Broker {
         }
         if let Some(earlier) = self.restarts.received(caller, &request) {
             return Ok(earlier);
+        }
+        if request.may_block() {
+            self.restarts.may_block(caller);
         }
         let operation = self.decide(caller, request)?;
         let reply = self.apply(caller, operation)?;

@@ -31,6 +31,8 @@ pub struct Open {
     pub umask: Mode,
     /// `openat2` has its flags in memory, where they can change after we have read them.
     pub is_openat2: bool,
+    /// It opens a named FIFO again by way of a descriptor, as `/dev/stdin` can.
+    pub reopens_fifo: bool,
 }
 
 pub enum Target {
@@ -81,6 +83,12 @@ pub enum Operation {
 }
 
 impl Request {
+    /// Whether it can really wait, if it continues in the kernel.
+    pub fn may_block(&self) -> bool {
+        matches!(self, Self::Socket(sockets::Request::Connect { .. }))
+            || matches!(self, Self::Open(open) if open.reopens_fifo)
+    }
+
     /// The names that it makes, moves or removes.
     pub fn names(&self) -> Vec<PathBuf> {
         let lookups = match self {

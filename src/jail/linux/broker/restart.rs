@@ -1,8 +1,7 @@
 //! Makes a signal act on a brokered call as it would outside the jail.
 //!
 //! While a call waits for the broker, a signal interrupts it, and the program would see `EINTR` from
-//! calls that never give that, such as `mkdir`. So the inner stage traces every process of the jail.
-//! When one is about to take a signal in a brokered call, it has the kernel start that call again
+//! calls that never give that, such as `mkdir`. So the tracer has the kernel start the call again
 //! after the handler. A call that really waits stays interrupted.
 //!
 //! Before Linux 5.19 a signal can also interrupt a call that we have carried out. Its result is then
@@ -12,12 +11,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use rustix::process::{Pid, WaitStatus};
+use rustix::process::Pid;
 
 use super::Reply;
 use super::caller::Caller;
 use super::request::Request;
-use crate::sys::linux::ptrace::{self, Stop};
+use crate::sys::linux::ptrace::Call;
 
 /// Shared by the tracer, the broker and its workers.
 #[derive(Clone)]
@@ -58,22 +57,18 @@ impl Restarts {
         self.threads.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// For the tracer: lets a thread go on after `wait` has reported on it.
-    pub fn resume(&self, thread: Pid, status: WaitStatus) {
-        let id = thread.as_raw_pid();
-        let Some(stop) = Stop::of(status) else { return drop(self.threads().remove(&id)) };
-        if matches!(stop, Stop::Signal(_))
-            && let Some(call) = ptrace::interrupted_call(thread)
-            && self.brokered.contains(&call.number)
-        {
-            let mut threads = self.threads();
-            let last = threads.entry(id).or_default();
-            if last.blocking != Some(fingerprint(id, call.number, call.arguments)) {
-                last.is_interrupted = true;
-                call.restart_after_handler();
-            }
-        }
-        stop.resume(thread);
+    /// For the tracer: notes that a signal has interrupted a call, and says whether to restart it.
+    pub fn interrupt(&self, thread: Pid, call: &Call) -> bool {
+        let (id, mut threads) = (thread.as_raw_pid(), self.threads());
+        let last = threads.entry(id).or_default();
+        let restarts = self.brokered.contains(&call.number)
+            && last.blocking != Some(fingerprint(id, call.number, call.arguments));
+        last.is_interrupted |= restarts;
+        restarts
+    }
+
+    pub fn forget(&self, thread: Pid) {
+        self.threads().remove(&thread.as_raw_pid());
     }
 
     /// Returns the call's result, if it has been carried out already.

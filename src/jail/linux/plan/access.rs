@@ -36,6 +36,12 @@ impl Rights {
         self.bits & right.bits != 0
     }
 
+    pub fn names(self) -> Vec<&'static str> {
+        let all = [Self::READ, Self::LIST, Self::WRITE, Self::EXEC].into_iter();
+        let named = all.zip(["read", "list", "write", "exec"]);
+        named.filter(|(right, _)| self.has(*right)).map(|(_, name)| name).collect()
+    }
+
     fn only_if(self, condition: bool) -> Self {
         if condition { self } else { Self::default() }
     }
@@ -157,14 +163,6 @@ pub fn rules(plan: &Plan, direct: Rules) -> Rules {
             }
             _ => {}
         }
-    }
-    // Where /etc is not the host's, it holds only what is granted, so one rule covers it.
-    let etc = Path::new("/etc");
-    if plan.has_namespaces() && !plan.mounts.contains_key(etc) && !holds_brokered(plan, &rules, etc)
-    {
-        let whole = Rights::READ | Rights::LIST;
-        rules.retain(|path, rights| !within(path, etc) || *rights | whole != whole);
-        add(&mut rules, etc, whole);
     }
     rules
 }

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::jail::Backend;
 use crate::paths::within;
 use crate::policy::environment::Environment;
-use crate::policy::files::{Files, Grant, Kind, name_matches};
+use crate::policy::files::{Files, Grant, name_matches};
 use crate::policy::url::Url;
 use crate::policy::{Context, Limits, Policy};
 
@@ -169,12 +169,6 @@ impl Plan {
         self.kernel.landlock >= 9
     }
 
-    /// Whether the command can safely connect to a Unix socket by itself, so that the server sees
-    /// its process id. In the host's network, Landlock then also keeps it from connecting by TCP.
-    pub fn kernel_connects_unix(&self) -> bool {
-        self.landlock_guards_sockets() && (self.has_namespaces() || self.kernel.lends_descriptors)
-    }
-
     /// The traits that `profiles/seccomp.yaml` asks about.
     pub fn has(&self, name: &str) -> bool {
         match name.strip_prefix("no-").unwrap_or(name) {
@@ -184,14 +178,6 @@ impl Plan {
             "written-code" => self.files.run_written_code,
             "socket-guard" => self.landlock_guards_sockets(),
             "signal-guard" => self.kernel.landlock >= 6,
-            "exact-mounts" => {
-                self.has_namespaces()
-                    && self.mounts.iter().all(|(path, mount)| {
-                        *mount != Mount::Host(true)
-                            || self.files.covered(Kind::Write, path)
-                            || self.files.covered(Kind::Scratch, path)
-                    })
-            }
             _ => panic!("unknown trait `{name}`"),
         }
         .ne(&name.starts_with("no-"))

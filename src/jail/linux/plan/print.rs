@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Mount, Plan, Rights};
+use super::{Mount, Plan};
 use crate::jail::{Compiled, Step};
 use crate::manifest::Limit;
 use crate::policy::files::Cause;
@@ -11,13 +11,8 @@ impl Plan {
     pub fn describe(&self) -> Compiled {
         let mut steps = Vec::new();
         let mut step = |stage: &str, action: &str, subject: &Path, detail: String| {
-            let (stage, action) = (stage.to_owned(), action.to_owned());
-            steps.push(Step {
-                stage,
-                action,
-                subject: subject.to_string_lossy().into_owned(),
-                detail,
-            });
+            let subject = subject.to_string_lossy().into_owned();
+            steps.push(Step { stage: stage.into(), action: action.into(), subject, detail });
         };
         for (path, mount) in &self.mounts {
             let (action, detail) = match mount {
@@ -37,18 +32,7 @@ impl Plan {
             step("mount", action, path, detail);
         }
         for (path, rights) in &self.access {
-            let names = [
-                (Rights::READ, "read"),
-                (Rights::LIST, "list"),
-                (Rights::WRITE, "write"),
-                (Rights::EXEC, "exec"),
-            ];
-            let names: Vec<_> = names
-                .iter()
-                .filter(|(right, _)| rights.has(*right))
-                .map(|(_, name)| *name)
-                .collect();
-            step("landlock", &names.join(","), path, String::new());
+            step("landlock", &rights.names().join(","), path, String::new());
         }
         for grant in self.files.grants.iter().filter(|_| self.kernel.listener) {
             use crate::policy::files::Kind::*;

@@ -77,7 +77,7 @@ pub fn guards(out: &mut Writer, files: &Files) {
         for (folder, rest) in missing(files, write) {
             spellings.entry(folder).or_default().insert(regex::missing(rest));
         }
-        filters.extend(spelt(out, spellings, "(/|$)"));
+        filters.extend(any_spelling(out, spellings, "(/|$)"));
         out.set(name, filters);
     }
 }
@@ -97,7 +97,7 @@ pub fn pins(out: &mut Writer, files: &Files) {
             spellings.entry(folder).or_default().insert(regex::missing(way));
         }
     }
-    filters.extend(spelt(out, spellings, "$"));
+    filters.extend(any_spelling(out, spellings, "$"));
     out.set("pinned", filters);
     let filters = literals(out, roots().filter(is_writable));
     out.set("roots", filters);
@@ -131,7 +131,7 @@ pub fn missing(files: &Files, write: bool) -> impl Iterator<Item = (&Path, &Path
     })
 }
 
-fn spelt(out: &mut Writer, spellings: Spellings, end: &str) -> Vec<Filter> {
+fn any_spelling(out: &mut Writer, spellings: Spellings, end: &str) -> Vec<Filter> {
     let folders = spellings.into_iter();
     folders.map(|(folder, names)| out.below(folder, &(regex::any(names).concat() + end))).collect()
 }

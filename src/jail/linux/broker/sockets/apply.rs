@@ -32,11 +32,14 @@ impl Broker {
             let close_on_exec = flags.contains(SocketFlags::CLOEXEC);
             self.listener.add_descriptor(caller.id, socket.as_fd(), close_on_exec, false)
         };
+        // No later call needs our copy of a socket that connects or listens, and it would keep it open.
+        if matches!(caller.number.into(), libc::SYS_connect | libc::SYS_listen) {
+            let inode = |fd: &_| rustix::fs::fstat(fd).map(|stat| identity(&stat));
+            let used = caller.descriptor(caller.arguments[0] as i32).and_then(|fd| inode(&fd));
+            self.sockets.unused.retain(|(.., socket)| inode(socket) != used);
+        }
         match operation {
-            Operation::KernelConnects => {
-                self.restarts.may_block(caller);
-                Ok(Reply::Continue)
-            }
+            Operation::KernelConnects => Ok(Reply::Continue),
             Operation::Connect { socket, to, file } => {
                 let waits = !rustix::fs::fcntl_getfl(&socket)?.contains(OFlags::NONBLOCK);
                 let connect = move || {

@@ -31,7 +31,7 @@ impl Broker {
                 });
                 let report = |path: &_| self.reporter.send(caller, Access::Socket, path);
                 let file = own.inspect_err(|_| path.as_deref().into_iter().for_each(report))?;
-                match self.plan.kernel_connects_unix() {
+                match self.kernel_connects(&socket, true) {
                     true => Operation::KernelConnects,
                     false => {
                         let to = Address::file(proc_path(&file).as_bytes());
@@ -92,10 +92,17 @@ impl Broker {
             }
         }
         let is_unix = matches!(to.place, Place::Abstract(_));
-        Ok(match (is_isolated || is_unix) && self.plan.kernel_connects_unix() {
+        Ok(match self.kernel_connects(&socket, is_unix) {
             true => Operation::KernelConnects,
             false => Operation::Connect { socket: socket?, to, file: None },
         })
+    }
+
+    /// Where Landlock makes it safe the kernel connects, so that a server sees the caller's id. But
+    /// it takes a Unix socket that we have made for one from outside the jail.
+    fn kernel_connects(&self, socket: &Taken, is_unix: bool) -> bool {
+        let is_ours = is_unix && socket.is_ok() && !self.plan.kernel.lends_descriptors;
+        self.plan.landlock_guards_sockets() && !is_ours && (is_unix || self.plan.has_namespaces())
     }
 
     /// In a network of its own a refused connection is only reported, as it leads nowhere.

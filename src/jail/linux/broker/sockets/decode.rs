@@ -27,11 +27,11 @@ impl Broker {
             "socket" => AsAsked(NewStream { family: AddressFamily::from_raw(a as u16), flags }),
             "socketpair" => AsAsked(NewPair { flags, numbers_at: d }),
             "listen" => {
-                let socket = self.take_socket(caller, a as i32, true)?;
+                let socket = self.take_socket(caller, a as i32)?;
                 AsAsked(Listen { socket, backlog: b as i32 })
             }
             _ => {
-                let socket = self.take_socket(caller, a as i32, call == "connect");
+                let socket = self.take_socket(caller, a as i32);
                 if let Err(errno @ (Errno::BADF | Errno::NOTSOCK)) = socket {
                     return Err(errno);
                 }
@@ -60,8 +60,7 @@ impl Broker {
         Ok(request::Request::Socket(request))
     }
 
-    /// With `last`, no later call will need the socket.
-    fn take_socket(&mut self, caller: &Caller, fd: i32, last: bool) -> Taken {
+    fn take_socket(&mut self, caller: &Caller, fd: i32) -> Taken {
         if self.plan.kernel.lends_descriptors {
             let open =
                 |pid| pidfd_open(Pid::from_raw(pid).ok_or(Errno::SRCH)?, PidfdFlags::empty());
@@ -76,11 +75,8 @@ impl Broker {
             let theirs = rustix::fs::stat(format!("/proc/{thread}/fd/{number}"));
             inode(socket) == wanted || inode(socket) == theirs.map(|stat| identity(&stat))
         });
-        let at = unused.iter().position(|(.., it)| inode(it) == wanted).ok_or(Errno::ISCONN)?;
-        if last {
-            Ok(unused.remove(at).2)
-        } else {
-            rustix::io::fcntl_dupfd_cloexec(&unused[at].2, 0)
-        }
+        let (.., socket) =
+            unused.iter().find(|(.., it)| inode(it) == wanted).ok_or(Errno::ISCONN)?;
+        rustix::io::fcntl_dupfd_cloexec(socket, 0)
     }
 }
