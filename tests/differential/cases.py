@@ -14,6 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 LIBC = ctypes.CDLL(None, use_errno=True)
@@ -84,7 +85,7 @@ def lease() -> None:
         ("truncate", lambda: os.truncate("leased", 1)),
     ]:
         fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-        child = in_child(lambda name=name, call=call: show(name, call))
+        child = in_child(partial(show, name, call))
         signal.sigwait([signal.SIGIO])
         show("another call", os.mkdir, name)
         print("it waits", os.waitpid(child, os.WNOHANG) == (0, 0), flush=True)
@@ -214,7 +215,14 @@ def wrong_arguments() -> None:
     for number, (name, *arguments) in enumerate(calls):
         show(f"{number} {name}", raw, name, *arguments)
     openat2 = 437
-    for how in [(0, 0o600, 0), (0, 0, 1 << 20), (1 << 50, 0, 0), (0, 0), (0, 0, 0, 0), (0, 0, 0, 1)]:
+    for how in [
+        (0, 0o600, 0),
+        (0, 0, 1 << 20),
+        (1 << 50, 0, 0),
+        (0, 0),
+        (0, 0, 0, 0),
+        (0, 0, 0, 1),
+    ]:
         packed = struct.pack(f"{len(how)}Q", *how)
         show(f"openat2 {how}", raw, "syscall", openat2, HERE, b"file", packed, len(packed))
     with Path("deleted").open("w") as deleted:
@@ -225,7 +233,7 @@ def wrong_arguments() -> None:
 def child_ends_during_a_call() -> None:
     def later(work: Callable[[], object]) -> None:
         in_child(lambda: time.sleep(0.1))
-        in_child(lambda: (time.sleep(0.4), work()))
+        in_child(lambda: threading.Event().wait(0.4) or work())
 
     reader, writer = os.pipe()
     later(lambda: print("read", len(os.fdopen(reader, "rb").read(10**6))))
@@ -243,9 +251,23 @@ def child_ends_during_a_call() -> None:
     show("recv", raw, "recv", one.fileno(), ctypes.create_string_buffer(1), 1, 0)
 
 
+def write_that_cannot_go_on() -> None:
+    reader, writer = os.pipe()
+    in_child(lambda: os.read(reader, 1))
+    os.close(reader)
+    print(0 < os.write(writer, bytes(10**6)) < 10**6)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+    print(os.write(os.open("file", os.O_WRONLY | os.O_CREAT), bytes(2000)))
+
+
 def waiting_thread() -> None:
     os.mkfifo("fifo")
-    child = in_child(lambda: (threading.Thread(target=open, args=["fifo"]).start(), signal.pause()))
+
+    def wait_in_a_thread() -> None:
+        threading.Thread(target=open, args=["fifo"]).start()
+        signal.pause()
+
+    child = in_child(wait_in_a_thread)
     time.sleep(0.3)
     for sent, flag in [(signal.SIGSTOP, os.WUNTRACED), (signal.SIGKILL, 0)]:
         os.kill(child, sent)

@@ -78,6 +78,11 @@ fn a_signal_that_is_ignored_cuts_no_call_short() {
 }
 
 #[test]
+fn a_write_whose_reader_has_gone_ends() {
+    is_the_same("write_that_cannot_go_on", "True\n1000");
+}
+
+#[test]
 fn a_thread_that_waits_for_a_fifo_stops_and_ends_with_its_process() {
     is_the_same("waiting_thread", "4991\n9\nno reader is left ENXIO\nagain EINTR");
 }

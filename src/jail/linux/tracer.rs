@@ -51,6 +51,8 @@ impl Tracer {
         } else if has_failed(libc::EINTR) && i64::from(call.number) != libc::SYS_close {
             // If a handler does run, the kernel makes this `EINTR` again.
             call.set((-ERESTARTNOHAND).into(), call.arguments);
+        } else if [libc::SIGPIPE, libc::SIGXFSZ].contains(&signal) {
+            // The call has sent this itself, and would again.
         } else if has_stopped_halfway(thread, &call) && !is_caught(thread, signal) {
             let (mut rest, done) = (call.arguments, call.result as u64);
             (rest[1], rest[2]) = (rest[1] + done, rest[2] - done);
