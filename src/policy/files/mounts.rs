@@ -142,15 +142,15 @@ mod tests {
         let table = MountTable::parse(
             b"2 1 8:2 /homes /home rw - btrfs /dev/b rw\n\
               1 0 8:1 / / rw - ext4 /dev/a rw\n\
-              3 1 8:2 /homes/ann /work/a\\040b\\134 rw - btrfs /dev/b rw\n\
-              4 1 8:2 /homes/ann/.ssh/id /work/key rw - btrfs /dev/b rw\n\
-              5 1 8:2 /homes/ann/.ssh2 /work/near rw - btrfs /dev/b rw\n\
-              6 1 8:3 /homes /work/other-disk rw - ext4 /dev/c rw\n\
+              3 1 8:2 /homes/ann /proj/a\\040b\\134 rw - btrfs /dev/b rw\n\
+              4 1 8:2 /homes/ann/.ssh/id /proj/key rw - btrfs /dev/b rw\n\
+              5 1 8:2 /homes/ann/.ssh2 /proj/near rw - btrfs /dev/b rw\n\
+              6 1 8:3 /homes /proj/other-disk rw - ext4 /dev/c rw\n\
               7 1 8:2 / /covered/disk rw - btrfs /dev/b rw\n\
               8 1 0:9 / /covered rw - tmpfs tmpfs rw\n",
         );
         let aliases = |path: &str| table.aliases(path.as_ref()).collect::<Vec<_>>();
-        assert_eq!(aliases("/home/ann/.ssh"), ["/work/a b\\/.ssh", "/work/key"].map(Path::new));
+        assert_eq!(aliases("/home/ann/.ssh"), ["/proj/a b\\/.ssh", "/proj/key"].map(Path::new));
         assert_eq!(aliases("/home/bob"), [] as [&Path; 0]);
         assert_eq!(aliases("/covered/disk/homes/ann"), [] as [&Path; 0]);
     }
