@@ -390,20 +390,25 @@ packages:
   - .venv
   - site-packages
 
-# The folder of the harness's settings, in a project or in HOME.
+# The folders of agents' settings, in a project or in HOME.
 harness:
-  folder: .claude
+  folders: [.claude, .agents, .codex, .copilot, .cursor, .gemini, .github, .opencode, .windsurf]
   ordinary: worktrees               # checkouts of the project, so no part of the class
-  never:                            # could switch SkillJail off, or change an installed skill
+  never:                            # could switch SkillJail off, or be loaded with no jail
     - settings.json
     - settings.local.json
     - skills
+    - skill                         # OpenCode takes both
     - commands
     - agents
     - plugins
 
-# The harness's settings outside that folder, which no rule can make writable either.
+# Agents' settings and skills outside those folders, which no rule can make writable either.
 harness-paths:
   - ~/.claude.json
   - /etc/claude-code
   - /Library/Application Support/ClaudeCode
+  - ~/.config/agents/skills
+  - ~/.config/opencode/skill
+  - ~/.config/opencode/skills
+  - /etc/codex/skills

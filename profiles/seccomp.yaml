@@ -88,6 +88,13 @@ rules:
             futimesat, utimensat, connect, bind]
     if: [listener]
     do: ask
+  # A path that the jail does not hold looks missing, and the broker notes that for the report. A
+  # lookup from an open folder, which is how trees are walked, is left alone.
+  - { calls: [stat, lstat, access, chdir], if: [listener, namespaces], do: ask }
+  - calls: [newfstatat, statx, faccessat, faccessat2]
+    args: [[0, 0xffffffff, 0xffffff9c]]
+    if: [listener, namespaces]
+    do: ask
   - { calls: [listen], if: [no-namespaces], do: ask }
   # The broker cannot read the memory of a process that has made itself undumpable.
   - { calls: [prctl], args: [[0, 0xffffffff, 4]], if: [listener], do: nothing }

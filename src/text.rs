@@ -32,6 +32,25 @@ pub fn clip(text: &str, most: usize) -> String {
     }
 }
 
+/// A name that a stranger chose, in quotes. Only letters, digits, ASCII signs and single spaces stay
+/// as they are, so it can neither close the quotes nor push text onto a line of its own.
+pub fn quoted(name: &str) -> String {
+    let mut out = String::from('"');
+    for c in name.chars() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            ' ' if !out.ends_with(' ') => out.push(c),
+            // Unicode counts these fillers and quotation marks as letters.
+            '\u{2b0}'..='\u{2ff}' | '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' => {
+                out.extend(c.escape_unicode());
+            }
+            _ if c.is_alphanumeric() || c.is_ascii_graphic() => out.push(c),
+            _ => out.extend(c.escape_unicode()),
+        }
+    }
+    out + "\""
+}
+
 /// Escaped names on one line, each once, and after `most` of them a count.
 pub fn list<'a>(names: impl IntoIterator<Item = &'a String>, most: usize) -> String {
     let names = distinct(names);

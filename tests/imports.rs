@@ -10,10 +10,11 @@ const ORDER: &str = "text error paths channel textfile yaml profiles store sys s
                      state audit proxy jail trust run infer approval harness authoring cli";
 /// The parts of the hook that ask the user for approval, or pass an event on to one that does.
 /// Everything else in `harness` is held to the rule for code that enforces.
-const ASKING: [&str; 5] = [
+const ASKING: [&str; 6] = [
     "harness::claude_code::hook",
     "harness::claude_code::hook::activate",
     "harness::claude_code::hook::lifetime",
+    "harness::claude_code::hook::slash_approve",
     "harness::claude_code::hook::slash_command",
     "harness::claude_code::hook::triggers",
 ];

@@ -89,7 +89,7 @@ impl Approval {
         let start = Arc::new(Source { name, text });
 
         let with = |file: &Arc<Source>, rules: &[String]| {
-            let file = trust::with_rules(file.clone(), rules)?;
+            let file = manifest::with_rules(file.clone(), rules)?;
             let loaded = Loaded {
                 warnings: self.resolved.loaded.warnings.clone(),
                 ..Loaded::own_copy(&file)?
@@ -167,8 +167,8 @@ impl Approval {
 
     /// What the skill seems to need, and neither it nor the baseline has. The gravest come first.
     pub fn decisions(&self) -> Vec<&Decision> {
-        let ResolvedSkill { loaded, baseline, .. } = &self.resolved;
-        let manifests: Vec<_> = baseline.iter().chain([&loaded.manifest]).collect();
+        let ResolvedSkill { loaded, baseline, here, .. } = &self.resolved;
+        let manifests: Vec<_> = baseline.iter().chain(here).chain([&loaded.manifest]).collect();
         let is_held = |rule: &String| manifests.iter().any(|manifest| holds(manifest, rule));
         let all = self.proposal.iter().flat_map(|proposal| &proposal.decisions);
         all.filter(|decision| !decision.rules.iter().all(is_held)).collect()
@@ -199,7 +199,9 @@ fn holds(manifest: &Manifest, rule: &str) -> bool {
         .any(|it| it.value.base == Base::Workspace && it.value.rest.is_empty());
     match rule.split_once(':') {
         None => manifest.presets.iter().any(|preset| preset.value == rule),
-        Some(("class", class)) => manifest.declared.iter().any(|it| it.value.class == class),
+        Some(("class", class)) => {
+            manifest.declared.iter().any(|it| it.value.class == class && it.value.path.is_none())
+        }
         Some(("uses", name)) => manifest.uses.iter().any(|it| it.value == name),
         _ if edits && rule.starts_with("filesystem:write:$WORKSPACE") => true,
         _ => manifest.lines().contains(&format!("capabilities {rule}")),

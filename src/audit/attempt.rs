@@ -23,10 +23,14 @@ pub enum Access {
     /// Running or mapping a file of the jail's own, which the host cannot look at.
     RunWritten,
     Read,
+    /// Asking whether a path exists, as `stat` and `chdir` do, where the jail has no such path.
+    LookUp,
     Write,
     /// Removing or rewriting what the jail does not have, which matters only if the host has it.
     Change,
     Connect,
+    /// Connecting to the proxy. It is no denial, and tells the report which program went online.
+    Proxy,
     /// Connecting to a Unix socket.
     Socket,
     /// Using `ptrace`.

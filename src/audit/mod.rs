@@ -2,17 +2,20 @@
 
 mod attempt;
 mod explain;
+mod finding;
 mod log;
+mod probes;
 mod read;
 mod record;
 mod report;
 mod store;
+mod summary;
 #[cfg(test)]
 mod tests;
 
 pub use attempt::{Access, Attempt, Decision};
-pub use explain::file_finding;
 pub use log::Log;
 pub use read::{Summary, read};
 pub use record::{Entry, Event, Record, Verdict, timestamp};
 pub use report::Report;
+pub use summary::Denials;

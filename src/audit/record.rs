@@ -27,6 +27,9 @@ pub enum Event {
     /// A skill's jail came on in a session, or was ended.
     Activation,
     Release,
+    /// The user was asked about a `rule`, and has answered `yes` or `no` in `reason`.
+    Question,
+    Answer,
     /// A session ended. `skill` names its `count` skills.
     Session,
     /// Written by the log: `count` denials of a flood were counted, not recorded.
@@ -58,6 +61,7 @@ pub struct Record {
     /// A file's path, or that of a request which no rule allows.
     pub path: Option<String>,
     pub program: Option<String>,
+    pub rule: Option<String>,
     /// A `Denial` event needs none.
     pub decision: Option<Verdict>,
     pub reason: Option<String>,
@@ -79,6 +83,7 @@ pub struct Entry {
     pub port: Option<u16>,
     pub path: Option<String>,
     pub program: Option<String>,
+    pub rule: Option<String>,
     pub decision: Option<String>,
     pub reason: Option<String>,
     pub status: Option<i32>,
@@ -98,6 +103,8 @@ impl Event {
             Self::Learnt => "learnt",
             Self::Activation => "activation",
             Self::Release => "release",
+            Self::Question => "question",
+            Self::Answer => "answer",
             Self::Session => "session",
             Self::Omitted => "omitted",
             Self::Pruned => "pruned",
@@ -127,6 +134,7 @@ impl Record {
         line.value("port", self.port.filter(|port| *port != 0));
         line.text("path", self.path.as_ref());
         line.text("program", self.program.as_ref());
+        line.text("rule", self.rule.as_ref());
         line.value("decision", decision);
         line.text("reason", self.reason.as_ref());
         line.value("status", self.status);

@@ -1,18 +1,16 @@
 //! A run's denials: each goes into the log as it happens, and the user gets a short report after.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::fmt::Write;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use super::explain::{self, Finding, Harmless};
-use super::{Access, Attempt, Decision, Event, Log, Record, Verdict};
+use super::finding::{Finding, Harmless};
+use super::summary::{Denials, Summary};
+use super::{Access, Attempt, Decision, Event, Log, Record, Verdict, explain};
 use crate::error::{Error, Result};
 use crate::policy::net::Refusal;
 use crate::policy::{Context, Denial, Policy};
-use crate::text::{Style, clip, count, escape};
+use crate::text::{Style, escape};
 
-/// How many denials the report spells out.
-const SHOWN: usize = 10;
 /// How many it remembers of each kind, to count each once.
 const REMEMBERED: usize = 4_096;
 /// So many paths for each class and verb are logged, however many other denials the run has had.
@@ -33,12 +31,14 @@ pub struct Report {
 
 #[derive(Default)]
 struct Seen {
-    /// By kind: each class and verb is one, and all other denials share one.
-    subjects: HashMap<Option<String>, HashSet<String>>,
+    /// By kind, so that a flood of one kind hides no other. Each verb is one, and one for each class.
+    subjects: HashMap<String, HashSet<String>>,
     /// Denials that came when their kind was full.
     unlisted: usize,
-    /// The findings that are worth showing.
+    /// The findings that may be worth showing, in their order.
     findings: Vec<Finding>,
+    /// The programs that have connected to the proxy.
+    clients: BTreeSet<String>,
     /// With `--learn`, the programs that started and that the manifest lacks.
     learnt: Vec<String>,
 }
@@ -58,9 +58,6 @@ impl Report {
     }
 
     pub fn note(&self, record: Record) -> Result<()> {
-        if record.event == Event::Exit && record.status == Some(0) {
-            self.seen().findings.retain(|finding| finding.harmless == Harmless::No);
-        }
         self.write(record, Log::append)
     }
 
@@ -76,12 +73,17 @@ impl Report {
     }
 
     pub fn attempt(&self, attempt: &Attempt) {
+        if attempt.access == Access::Proxy && self.seen().clients.len() < REMEMBERED {
+            self.seen().clients.insert(attempt.program.clone());
+        }
         let Some((finding, record)) = explain::attempt(attempt, &self.policy, &self.context) else {
             return self.learn(attempt);
         };
-        let is_guarded = finding.is_guarded;
+        let is_guarded = finding.is_guarded();
         let _ = match self.remember(finding) {
             Novelty::Repeat => Ok(()),
+            // Every program looks for files that it does without.
+            _ if attempt.access == Access::LookUp && !is_guarded => Ok(()),
             Novelty::New(count) if is_guarded && count <= ALWAYS_LOGGED => {
                 self.write(record, Log::append_always)
             }
@@ -118,8 +120,8 @@ impl Report {
         };
         if let Some(denial) = &denial {
             self.remember(match (method.as_str(), port) {
-                ("DNS", 0) => explain::lookup(&host, denial),
-                _ => explain::connection(&host, port, denial),
+                ("DNS", 0) => Finding::lookup(&host, denial),
+                _ => Finding::connection(&host, port, denial),
             });
         }
         let _ = self.note(Record {
@@ -136,18 +138,18 @@ impl Report {
 
     fn remember(&self, finding: Finding) -> Novelty {
         let seen = &mut *self.seen();
-        let kind = finding.is_guarded.then(|| format!("{} {}", finding.verb, finding.why));
+        let why = if finding.is_guarded() { &finding.why } else { "" };
+        let kind = format!("{} {why} {:?}", finding.verb, finding.harmless);
         let subjects = seen.subjects.entry(kind).or_default();
-        let key = format!("{} {} {:?}", finding.verb, finding.subject, finding.harmless);
-        if subjects.contains(&key) {
+        if subjects.contains(&finding.subject) {
             return Novelty::Repeat;
         }
         if subjects.len() == REMEMBERED {
             seen.unlisted += usize::from(finding.harmless == Harmless::No);
             return Novelty::Unknown;
         }
-        subjects.insert(key);
-        if finding.harmless != Harmless::Yes {
+        subjects.insert(finding.subject.clone());
+        if finding.is_shown(true) {
             seen.findings.push(finding);
         }
         Novelty::New(subjects.len())
@@ -157,54 +159,19 @@ impl Report {
         self.seen.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
-    /// Empty when nothing was denied. What one line would allow is shown as one entry, and the
-    /// gravest comes first, so that a flood of denials cannot push a theft out of sight.
-    pub fn render(&self, style: Style) -> String {
+    /// What to tell of the run, once it has ended.
+    pub fn finish(&self, has_failed: bool, style: Style) -> Denials {
         let seen = self.seen();
-        let mut groups: BTreeMap<_, Vec<&Finding>> = BTreeMap::new();
-        for finding in &seen.findings {
-            let key = (!finding.grave, finding.verb, &finding.why, &finding.allow);
-            groups.entry(key).or_default().push(finding);
-        }
-        let mut learnt = String::new();
+        let Seen { findings, clients, unlisted, .. } = &*seen;
+        let summary = Summary::of(findings, has_failed);
+        let mut text = summary.render(&self.identity.skill, *unlisted, style);
         if !seen.learnt.is_empty() {
-            let (line, heading) = (
-                escape(miniserde::json::to_string(&seen.learnt)),
-                "these programs ran only because of --learn",
-            );
-            learnt =
-                format!("{} {heading}\n  exec: {{ allow: {line} }}\n", style.yellow("skilljail:"));
+            let (tag, line) =
+                (style.yellow("skilljail:"), miniserde::json::to_string(&seen.learnt));
+            text += &format!("{tag} these programs ran only because of --learn\n");
+            text += &format!("  exec: {{ allow: {} }}\n", escape(line));
         }
-        if groups.is_empty() {
-            return learnt;
-        }
-        let actions = count(seen.findings.len() + seen.unlisted, "action");
-        let heading = format!("denied {actions} of {}", escape(&self.identity.skill));
-        let mut out = format!("{} {}\n", style.yellow("skilljail:"), style.bold(&heading));
-        for ((_, verb, why, allow), group) in groups.iter().take(SHOWN) {
-            let subjects: Vec<String> =
-                group.iter().take(3).map(|finding| short(&finding.subject)).collect();
-            let more = group.len() - subjects.len();
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-            let _ = writeln!(
-                out,
-                "  {} {}{more}: {}",
-                style.red(&format!("{verb:<7}")),
-                subjects.join(", "),
-                escape(why)
-            );
-            for line in allow.iter() {
-                let _ = writeln!(out, "          {} {}", style.blue("allow with"), escape(line));
-            }
-        }
-        let hidden = groups.values().skip(SHOWN).map(Vec::len).sum::<usize>() + seen.unlisted;
-        if hidden > 0 {
-            let _ = writeln!(out, "  and {hidden} more: see `skilljail audit --denials`");
-        }
-        out + &learnt
+        let remedies = summary.remedies(clients, &self.policy, &self.context);
+        Denials { text, remedies, is_likely: summary.is_likely() }
     }
-}
-
-fn short(text: &str) -> String {
-    clip(text, 200)
 }

@@ -4,9 +4,9 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
+use super::terminal::{self, Terminal};
 use super::{Skills, finish, onboard, print, section, wrong_call};
 use crate::approval::Approval;
 use crate::error::{Error, Result};
@@ -56,7 +56,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             args.json,
         );
     }
-    ask::refuse_agent("approve")?;
+    terminal::refuse_agent("approve")?;
     let project = claude_code::project(args.workspace.as_deref())?;
     let skills = match &args.skill {
         Some(skill) => {
@@ -128,7 +128,7 @@ pub fn describe(approval: &Approval, style: Style) -> String {
     let (name, place) = (escape(&resolved.skill.name), escape(&resolved.skill.place));
     let mut out = format!("{}  ({place})\n", style.bold(&name));
     out.extend(resolved.loaded.warnings.iter().map(|warning| warning.render_warning(style)));
-    let rights = ask::rights_and_notes(resolved, style);
+    let rights = terminal::rights_and_notes(resolved, style);
     out +=
         &format!("\n{}", rights.replace(&format!("({}", onboard::ANY_PROJECT), "(<any project>"));
     out += &section(&style.yellow("Flagged"), choices::flags(approval));

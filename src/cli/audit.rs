@@ -82,7 +82,7 @@ fn describe(entry: &Entry, style: Style) -> String {
     let note = notes.into_iter().find(|(event, _)| event.name() == entry.event).map(|it| it.1);
     let note = note.or(entry.status.map(|status| format!("status {status}")));
     let reason = entry.reason.as_ref().map(|reason| format!("({reason})"));
-    let parts = [&entry.method, &place, &entry.path, &entry.program, &note, &reason];
+    let parts = [&entry.method, &place, &entry.path, &entry.program, &entry.rule, &note, &reason];
     let what: Vec<String> = parts.into_iter().flatten().map(escape).collect();
     let word = format!("{:7}", escape(entry.decision.as_ref().unwrap_or(&entry.event)));
     let word = if entry.denials() > 0 { style.red(&word) } else { word };

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use miniserde::Serialize;
 
 use super::rights::Rights;
-use super::{Problem, print, print_json, print_warning, table};
+use super::{Problem, print, print_json, print_warning, section, table};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect;
 use crate::jail::cleanup::Cleanup;
@@ -15,6 +15,7 @@ use crate::jail::{Backend, Loss, Point};
 use crate::policy::Risk;
 use crate::state::ResolvedSkill;
 use crate::text::{self, Style, escape};
+use crate::trust::{self, ledger};
 
 /// Validate a skill's manifest, and print its rights, its risks and what enforces them.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -48,6 +49,7 @@ struct Checked {
     path: String,
     manifest: Source,
     rights: Rights,
+    sources: Vec<trust::Source>,
     risks: Risk,
     backend: String,
     enforcement: Vec<Point>,
@@ -79,6 +81,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             path: source.path().map(|path| path.display().to_string()),
         },
         rights: Rights::of(&resolved),
+        sources: trust::sources(&resolved, &ledger::with_yeses(&resolved.state, &resolved.skill)),
         risks: resolved.risk(),
         backend: backend.name().to_owned(),
         enforcement,
@@ -112,6 +115,7 @@ fn render(checked: &Checked, resolved: &ResolvedSkill, style: Style) -> String {
     let mut out = format!("{}: {}\n", style.bold(&escape(&checked.skill)), style.green("valid"));
     out += &format!("manifest: {}\n\n", escape(resolved.loaded.source.to_string()));
     out += &checked.rights.render(resolved, style);
+    out += &section(&style.bold("Sources"), checked.sources.iter().map(trust::Source::line));
     out += &format!("\n{}\n", style.bold(&format!("Enforcement points ({})", checked.backend)));
     out += &table(
         checked.enforcement.iter().map(|point| [point.rule.clone(), point.mechanism.clone()]),

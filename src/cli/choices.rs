@@ -1,6 +1,6 @@
 //! What a review shows: the safe tier, and a numbered list of all that goes beyond it.
 
-use super::ask::{self, Terminal, fill};
+use super::terminal::{self, Terminal, fill};
 use super::{print_error, section};
 use crate::approval::Approval;
 use crate::error::Result;
@@ -161,7 +161,7 @@ impl<'a> Choices<'a> {
             out.extend(lines.iter().map(|line| format!("       {line}\n")));
         };
         for approval in self.waiting.iter().map(|at| &*self.approvals[*at]) {
-            let notes = warnings(approval).chain(ask::hidden_manifest(&approval.resolved));
+            let notes = warnings(approval).chain(terminal::hidden_manifest(&approval.resolved));
             let mut lines: Vec<_> = notes.map(escape).collect();
             let heading = match &approval.status {
                 Ok(Status::Changed(changes)) => {

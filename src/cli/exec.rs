@@ -4,8 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
-use crate::harness::claude_code::find_skill;
-use crate::run;
+use crate::harness::claude_code::{self, find_skill};
 use crate::state::{self, State};
 use crate::trust::ledger::Session;
 
@@ -36,7 +35,7 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
         return Err(Error::new(format!("the session `{id}` has no jail on, so nothing runs"))
             .help("to run a command in a skill's jail, use `skilljail run`"));
     };
-    let mut resolved = activation.resolve(Some(id), find_skill)?;
+    let mut resolved = activation.resolve(&session, find_skill)?;
     resolved.context.folder = resolved.reachable(&std::env::current_dir().unwrap_or_default());
-    run::run(&resolved, command, None).map(ExitCode::from)
+    claude_code::command::run(id, activation, &resolved, command).map(ExitCode::from)
 }

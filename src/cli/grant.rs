@@ -5,12 +5,14 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::ask::{self, Terminal};
+use super::terminal::{self, Terminal};
 use super::{finish, table, wrong_call};
 use crate::error::Result;
 use crate::harness::claude_code::{self, Catalog};
 use crate::text::{escape, quote};
 use crate::trust::{self, Denied, Target};
+
+pub const ONE_TARGET: &str = "name one of: a skill, `--project`, `--everywhere`";
 
 /// Add rights to a skill, or to the baseline that every skill gets. With no rule, pick from what
 /// was denied lately.
@@ -18,11 +20,16 @@ use crate::trust::{self, Denied, Target};
 #[argh(
     subcommand,
     name = "grant",
-    usage = "[--workspace DIR] [--json] (SKILL | --project | --everywhere) [RULE...]",
+    usage = "[--workspace DIR] [--json] (SKILL [--here] | --project | --everywhere) [RULE...]",
     note = "A rule is a preset's name, or one of: filesystem:read:PATH, filesystem:write:PATH,\n\
-            network:HOST, exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke, uses:NAME, class:NAME"
+            network:HOST, exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke, uses:NAME, class:NAME,\n\
+            private:RANGE, request:METHOD:HOST:PORT/PATH, limit:NAME:VALUE"
 )]
 pub struct Args {
+    /// grant to the skill in this project alone
+    #[argh(switch)]
+    here: bool,
+
     /// grant to every skill in this project
     #[argh(switch)]
     project: bool,
@@ -55,21 +62,12 @@ struct Granted {
 
 pub fn run(args: &Args) -> Result<ExitCode> {
     let project = claude_code::project(args.workspace.as_deref())?;
-    let (target, rules) = match (args.project, args.everywhere, &args.words[..]) {
-        (true, false, rules) => (Target::Project, rules),
-        (false, true, rules) => (Target::Everywhere, rules),
-        (false, false, [skill, rules @ ..]) => {
-            (Target::Skill(Catalog::of(&project)?.open(skill.as_ref())?), rules)
-        }
-        _ => {
-            return wrong_call(
-                "grant",
-                "name one of: a skill, `--project`, `--everywhere`",
-                args.json,
-            );
-        }
+    let open = |skill: &str| Catalog::of(&project)?.open(skill.as_ref());
+    let flags = [args.here, args.project, args.everywhere];
+    let Some((target, rules)) = Target::parse(flags, &args.words, open)? else {
+        return wrong_call("grant", ONE_TARGET, args.json);
     };
-    ask::refuse_agent("grant")?;
+    terminal::refuse_agent("grant")?;
     let denied =
         if rules.is_empty() { trust::recently_denied(&target, &project)? } else { Vec::new() };
     let terminal = Terminal::open().filter(|_| !args.json && !denied.is_empty());
@@ -97,8 +95,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
 /// Nothing is selected until the user says so, and `all` leaves out the presets and the classes.
 fn pick(terminal: &Terminal, denied: &[Denied]) -> Result<Vec<String>> {
-    let note =
-        |it: &Denied| if it.sensitive { "sensitive: needs its class granted too" } else { "" };
+    let note = |it: &Denied| if it.sensitive { "sensitive: it is in a class" } else { "" };
     let mut entries: Vec<_> = denied.iter().map(|it| (it.rule.clone(), note(it).into())).collect();
     for (preset, covered) in trust::presets_for(denied) {
         let numbers: Vec<_> = covered.iter().map(|at| (at + 1).to_string()).collect();

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::ask::{self, Terminal};
 use super::list::Listed;
+use super::terminal::{self, Terminal};
 use super::{finish, onboard, print, print_error};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::install::Plan;
@@ -68,7 +68,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 }
 
 pub fn carry_out(job: &Job, args: &Args) -> Result<ExitCode> {
-    ask::refuse_agent(job.name)
+    terminal::refuse_agent(job.name)
         .map_err(|error| Error::new(error.message).help("use a terminal of your own"))?;
     let home = state::home()?;
     let state = State::locate(&home)?;

@@ -8,6 +8,7 @@ mod choices;
 mod compile;
 mod completions;
 mod compose;
+mod denied;
 mod doctor;
 mod exec;
 mod gate;
@@ -20,10 +21,12 @@ mod list;
 mod onboard;
 mod release;
 mod review;
+mod revoke;
 mod rights;
 mod route;
 mod run;
 mod scan;
+mod terminal;
 mod uninstall;
 
 use std::ffi::{OsStr, OsString};
@@ -68,6 +71,8 @@ enum Command {
     Approve(approve::Args),
     List(list::Args),
     Grant(grant::Args),
+    Revoke(revoke::Args),
+    Ask(ask::Args),
     Compose(compose::Args),
     Release(release::Args),
     Hook(hook::Args),
@@ -121,6 +126,8 @@ pub fn main() -> ExitCode {
         Ok(Some(Command::Approve(args))) => (approve::run(&args), args.json),
         Ok(Some(Command::List(args))) => (list::run(&args), args.json),
         Ok(Some(Command::Grant(args))) => (grant::run(&args), args.json),
+        Ok(Some(Command::Revoke(args))) => (revoke::run(&args), args.json),
+        Ok(Some(Command::Ask(_))) => (ask::run(), false),
         Ok(Some(Command::Compose(args))) => (compose::run(&args), args.json),
         Ok(Some(Command::Release(args))) => (release::run(&args), args.json),
         Ok(Some(Command::Hook(_))) => return hook::run(),

@@ -2,9 +2,9 @@
 
 use std::io;
 
-use super::ask::{self, Terminal};
 use super::choices::{self, Choices};
 use super::list::Listed;
+use super::terminal::{self, Terminal};
 use super::{print, print_error, progress};
 use crate::approval::{Approval, propose_baseline};
 use crate::error::Result;
@@ -161,7 +161,7 @@ fn outcome(approvals: &[Approval], said: &str, was_asked: bool) -> String {
         let left = left.iter().filter(|it| it.status.as_ref().is_ok_and(|it| it.name() == status));
         let names: Vec<_> = left.map(|approval| quote(&approval.resolved.skill.name)).collect();
         if !names.is_empty() {
-            out += &ask::fill(&format!("{words}:"), &names, "  ");
+            out += &terminal::fill(&format!("{words}:"), &names, "  ");
         }
     }
     if !left.is_empty() && !was_asked {

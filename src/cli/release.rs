@@ -42,7 +42,7 @@ struct Released {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    super::ask::refuse_agent("release")?;
+    super::terminal::refuse_agent("release")?;
     let state = State::locate(&state::home()?)?;
     let ids = match &args.session {
         Some(_) if args.all => return Err(Error::new("give `--session` or `--all`, not both")),

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::ask::{self, Terminal};
-use super::{approve, print_warning};
+use super::terminal::{self, Terminal};
+use super::{approve, denied, print_warning};
 use crate::approval::Approval;
 use crate::error::{Error, Result};
 
@@ -21,7 +21,7 @@ use crate::trust::{self, Privileges, Status};
 #[argh(
     subcommand,
     name = "run",
-    usage = "[--yes] [--strict] [--workspace DIR] [--backend B] [--manifest FILE] [--learn] SKILL -- CMD...",
+    usage = "[--yes] [--strict] [--workspace DIR] [--backend B] [--manifest FILE] [--allow RULE]... [--learn] SKILL -- CMD...",
     error_code(124, "the time limit was reached"),
     error_code(125, "SkillJail refused or failed"),
     error_code(126, "the program is not allowed"),
@@ -48,6 +48,10 @@ pub struct Args {
     #[argh(option)]
     manifest: Option<PathBuf>,
 
+    /// add a rule, as `grant` takes it, for this run alone
+    #[argh(option)]
+    allow: Vec<String>,
+
     /// let any installed program start, and report those that the manifest lacks
     #[argh(switch)]
     learn: bool,
@@ -73,11 +77,18 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
         super::resolve(&args.skill, args.workspace.as_deref(), args.manifest.as_deref())?;
     resolved.loaded.warnings.iter().for_each(print_warning);
     resolved.config.strict |= args.strict;
+    let mut resolved = resolved.with(&manifest::of_rules("--allow", &args.allow)?)?;
     accept(&resolved, args.yes)?;
     if args.learn {
         resolved.learn()?;
     }
-    let status = crate::run::run(&resolved, command, args.backend);
+    let status = crate::run::run(&resolved, command, args.backend).and_then(|ended| {
+        if ended.denials.is_likely {
+            let may_ask = ended.status != 0 && !args.yes;
+            denied::follow_up(&resolved, &ended.denials.remedies, &whom(args), may_ask)?;
+        }
+        Ok(ended.status)
+    });
     if resolved.loaded.source != ManifestSource::None || matches!(status, Ok(0)) {
         return status.map(ExitCode::from);
     }
@@ -88,6 +99,12 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     let status = status.map_err(|error| error.help(&hint))?;
     text::warn(&format!("skilljail: {}\n", escape(hint)));
     Ok(ExitCode::from(status))
+}
+
+/// The arguments by which `grant` finds this run's skill and project.
+fn whom(args: &Args) -> String {
+    let workspace = args.workspace.iter().map(|it| format!(" --workspace {}", quote(it)));
+    quote(&args.skill) + &workspace.collect::<String>()
 }
 
 /// Asks about a skill that has neither a manifest nor a lock. The run then reads what a yes stored.
@@ -117,7 +134,7 @@ fn ask_safe_tier(args: &Args, terminal: &Terminal) -> Result<()> {
 fn accept(resolved: &ResolvedSkill, yes: bool) -> Result<()> {
     let ResolvedSkill { skill, state, loaded, .. } = resolved;
     let is_flag = matches!(loaded.source, ManifestSource::Flag(_));
-    let asks_nothing = loaded.source == ManifestSource::None;
+    let asks_nothing = loaded.source == ManifestSource::None && resolved.here.is_none();
     // With no lock and no question to come, there is no need to hash the skill.
     let is_settled = (yes || asks_nothing) && !trust::is_locked(state, skill);
     let is_accepted = match if is_settled { Status::Unapproved } else { trust::status(resolved)? } {
@@ -146,7 +163,7 @@ fn accept(resolved: &ResolvedSkill, yes: bool) -> Result<()> {
         Error::new(format!("{open}, and there is no terminal to ask on"))
             .help("accept it with `skilljail approve`, or pass `--yes` to accept it for this run")
     })?;
-    let rights = ask::rights_and_notes(resolved, terminal.style());
+    let rights = terminal::rights_and_notes(resolved, terminal.style());
     if !terminal.confirm(&format!("{rights}\nRun {} with these rights?", escape(name)))? {
         return Err(Error::new(format!("the manifest of `{name}` was not accepted")));
     }

@@ -137,7 +137,7 @@ pub fn classes(path: &str, write: bool) -> Option<Vec<String>> {
     let harness = &profile.harness;
     let is_harness = parts
         .windows(2)
-        .any(|it| it[0] == harness.folder && harness.never.iter().any(|never| never == it[1]));
+        .any(|it| harness.folders.contains(&it[0].into()) && harness.never.contains(&it[1].into()));
     let is_within = |place: &str| Path::new(path).starts_with(place);
     let is_fixed = is_harness
         || profile.harness_paths.iter().any(|it| is_within(it))

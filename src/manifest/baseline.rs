@@ -1,4 +1,5 @@
 //! The baseline: the manifests that the user writes for every skill, everywhere or in one project.
+//! The grants to one skill in one project have the same form.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ pub fn parse(file: &Arc<Source>) -> Result<Manifest> {
     let manifest = read::file(&yaml::parse_source(file)?)?;
     match manifest.uses.first() {
         Some(rule) => {
-            Err(Error::new("a baseline cannot have `uses`: no lock would pin them")
+            Err(Error::new("only a skill's own manifest can have `uses`: no lock pins these")
                 .at(&rule.origin))
         }
         None => Ok(manifest),

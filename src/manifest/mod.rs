@@ -1,6 +1,7 @@
 //! What a skill asks for. A manifest is a request: it knows nothing of this host, and grants nothing.
 
 pub mod baseline;
+mod edit;
 mod embedded;
 mod limits;
 mod presets;
@@ -13,10 +14,10 @@ mod written;
 
 use std::fmt::{self, Display};
 
+pub use edit::{of_rules, with_rules, without_rules};
 use miniserde::Serialize;
 pub use presets::{preset_names, preset_programs, preset_with_program};
 pub use source::{Loaded, ManifestSource, SIDECAR, from_file, is_shipped, shipped};
-pub use written::add_item;
 
 use crate::error::{Origin, Result};
 use crate::yaml;
@@ -155,6 +156,8 @@ pub struct SecretSpec {
 #[derive(Clone, Debug, Serialize)]
 pub struct Declaration {
     pub class: String,
+    /// With a path, the class is lifted only for the rules that name exactly that path.
+    pub path: Option<String>,
     pub why: String,
 }
 

@@ -73,7 +73,7 @@ pub fn join(mut manifest: Manifest, root: &Node) -> Result<Manifest> {
     keep_first(&mut manifest.programs, ProgramSpec::clone);
     keep_first(&mut manifest.variables, String::clone);
     keep_first(&mut manifest.secrets, SecretSpec::clone);
-    keep_first(&mut manifest.declared, |declared| declared.class.clone());
+    keep_first(&mut manifest.declared, |it| (it.class.clone(), it.path.clone()));
     keep_first(&mut manifest.limits, |(limit, _)| *limit);
     keep_first(&mut manifest.tools, String::clone);
     keep_first(&mut manifest.uses, String::clone);
@@ -102,7 +102,7 @@ struct Reader<'a> {
 
 /// The list that a rule goes into.
 #[derive(Clone, Copy)]
-enum Kind {
+pub enum Kind {
     Preset,
     Read,
     Write,
@@ -114,16 +114,21 @@ enum Kind {
     Tool,
     Use,
     Registry,
+    Request,
+    Limit,
 }
 
-/// The forms of the flat list, by how they start.
-const CAPABILITIES: [(&str, Kind); 6] = [
-    ("filesystem:read:", Kind::Read),
-    ("filesystem:write:", Kind::Write),
-    ("network:", Kind::Host),
-    ("exec:", Kind::Program),
-    ("env:read:", Kind::Variable),
-    ("tool:", Kind::Tool),
+/// The forms of the flat list: how each starts, and the list that takes the same text.
+pub const CAPABILITIES: [(&str, Kind, &str); 9] = [
+    ("filesystem:read:", Kind::Read, "fs.read"),
+    ("filesystem:write:", Kind::Write, "fs.write"),
+    ("network:", Kind::Host, "net.allow"),
+    ("private:", Kind::Private, "net.private"),
+    ("exec:", Kind::Program, "exec.allow"),
+    ("env:read:", Kind::Variable, "env.pass"),
+    ("tool:", Kind::Tool, "tools.allow"),
+    ("request:", Kind::Request, ""),
+    ("limit:", Kind::Limit, ""),
 ];
 
 impl Reader<'_> {
@@ -194,6 +199,23 @@ impl Reader<'_> {
             Kind::Program => self.manifest.programs.push(self.rule(rules::program(text)?, node)),
             Kind::Tool => self.manifest.tools.push(self.rule(rules::tool(text)?, node)),
             Kind::Use => self.manifest.uses.push(self.rule(rules::skill_name(text)?, node)),
+            Kind::Request => {
+                let shape = || Error::new(format!("`{text}` is not METHOD:HOST:PORT/PATH"));
+                let (method, place) = text.split_once(':').ok_or_else(shape)?;
+                let (host, path) = place.split_at(place.find('/').ok_or_else(shape)?);
+                let [methods, paths] =
+                    [method, path].map(|it| vec![self.rule(it.to_owned(), node)]);
+                let rule = HostRule { host: host.to_owned(), methods, paths };
+                self.manifest.hosts.push(self.rule(rule, node));
+            }
+            Kind::Limit => {
+                let (name, value) = text.split_once(':').unwrap_or((text, ""));
+                let unknown = || Error::unknown("limit", name, Limit::ALL.map(Limit::name));
+                let limit =
+                    Limit::ALL.into_iter().find(|it| it.name() == name).ok_or_else(unknown)?;
+                // The first value of a limit holds, and a grant must win over what it corrects.
+                self.manifest.limits.insert(0, self.rule((limit, limit.parse(value)?), node));
+            }
             Kind::Variable => {
                 let name = rules::variable_name(text, node.text()?)?;
                 self.manifest.variables.push(self.rule(name, node));
@@ -279,12 +301,13 @@ impl Reader<'_> {
     fn declaration(&mut self, item: &Node) -> Result<()> {
         let shape = || item.expected("`{ class: NAME, why: REASON }`");
         item.entries().map_err(|_| shape())?;
-        item.only_keys(&["class", "why"])?;
+        item.only_keys(&["class", "path", "why"])?;
         let class = item.get("class").ok_or_else(shape)?.text()?.to_owned();
         let why = item.get("why").filter(|why| !why.is_null());
         let at = &why.unwrap_or(item).origin;
         let why = rules::reason(&class, why.map_or(Ok(""), Node::text)?).map_err(|e| e.at(at))?;
-        self.manifest.declared.push(self.rule(Declaration { class, why }, item));
+        let path = item.get("path").map(|node| node.parse(rules::one_path)).transpose()?;
+        self.manifest.declared.push(self.rule(Declaration { class, path, why }, item));
         Ok(())
     }
 
@@ -294,8 +317,8 @@ impl Reader<'_> {
             self.llm(true, item);
             return Ok(());
         }
-        let form =
-            CAPABILITIES.iter().find_map(|(start, kind)| Some((*kind, text.strip_prefix(start)?)));
+        let mut forms = CAPABILITIES.iter();
+        let form = forms.find_map(|(start, kind, _)| Some((*kind, text.strip_prefix(start)?)));
         let missing = match form {
             // Other tools write these two to mean every host.
             Some((Kind::Host, "read" | "write")) => "it names no host for the proxy to allow",
@@ -306,7 +329,8 @@ impl Reader<'_> {
         };
         Err(rules::refusal(text, missing).at(&item.origin).help(
             "use one of: filesystem:read:PATH, filesystem:write:PATH, network:HOST, \
-             exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke",
+             exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke, private:RANGE, \
+             request:METHOD:HOST:PORT/PATH, limit:NAME:VALUE",
         ))
     }
 }

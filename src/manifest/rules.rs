@@ -84,6 +84,30 @@ impl PathSpec {
     pub fn is_glob(&self) -> bool {
         self.rest.contains(['*', '?', '[', '{'])
     }
+
+    /// `rest` with its escapes undone, if it has no wildcard. `[*]` stands for a `*`, and so on.
+    pub fn literal(&self) -> Option<String> {
+        let (mut literal, mut rest) = (String::new(), self.rest.as_str());
+        while let Some(at) = rest.find(['*', '?', '[', '{']) {
+            let escaped = rest.get(at..at + 3).map(str::as_bytes);
+            let Some([b'[', sign @ (b'*' | b'?' | b'[' | b']' | b'{' | b'}' | b'$'), b']']) =
+                escaped
+            else {
+                return None;
+            };
+            literal += &rest[..at];
+            literal.push(char::from(*sign));
+            rest = &rest[at + 3..];
+        }
+        Some(literal + rest)
+    }
+}
+
+/// A path with no wildcard, in its usual spelling.
+pub fn one_path(text: &str) -> Result<String> {
+    let path = PathSpec::parse(text)?;
+    let pattern = || Error::new(format!("`{text}` is a pattern, and only one path can stand here"));
+    path.literal().map(|_| path.to_string()).ok_or_else(pattern)
 }
 
 /// `$NAME` or `${NAME}`, the first part of the path `rule`.

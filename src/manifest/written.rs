@@ -1,12 +1,9 @@
-//! A manifest as it was written: its lines for a lock, its text for a copy, and adding to a file.
-
-use std::sync::Arc;
+//! A manifest as it was written: its lines for a lock, its rules, and its text for a copy.
 
 use miniserde::json;
 
-use super::Manifest;
-use crate::error::{Error, Result, Source};
-use crate::yaml::{self, Node, Value};
+use super::{Manifest, read};
+use crate::yaml::{Node, Value};
 
 impl Manifest {
     /// A line such as `fs.read $WORKSPACE` for each rule, sorted. Layout, order and comments change
@@ -21,6 +18,18 @@ impl Manifest {
         lines
     }
 
+    /// Each rule that is written out, as `grant` takes it if it can, with the node that holds it.
+    pub fn rules(&self) -> Vec<(String, &Node)> {
+        let mut found = Vec::new();
+        self.sections().for_each(|(key, node)| leaves(&plain(key), node, &mut found));
+        found.into_iter().map(|(key, node)| (as_rule(&key, node), node)).collect()
+    }
+
+    /// The name of the file that it was read from.
+    pub fn file(&self) -> Option<&str> {
+        self.written.as_ref().map(|root| root.origin.source.name.as_str())
+    }
+
     /// The text of a file that says the same.
     pub fn text(&self) -> String {
         let lines = self.sections().map(|(key, node)| format!("{}: {}\n", plain(key), flow(node)));
@@ -33,20 +42,41 @@ impl Manifest {
     }
 }
 
-fn flatten(key: &str, node: &Node, lines: &mut Vec<String>) {
+/// Each item of a list and each single value, with its dotted key.
+fn leaves<'a>(key: &str, node: &'a Node, found: &mut Vec<(String, &'a Node)>) {
     match &node.value {
         Value::Null => {}
-        Value::Text(text) => lines.push(format!("{key} {text}")),
-        Value::List(items) => lines.extend(items.iter().map(|it| format!("{key} {}", plain(it)))),
+        Value::Text(_) => found.push((key.to_owned(), node)),
+        Value::List(items) => found.extend(items.iter().map(|item| (key.to_owned(), item))),
         Value::Map(entries) => {
             for (inner, node) in entries {
-                flatten(&format!("{key}.{}", plain(inner)), node, lines);
+                leaves(&format!("{key}.{}", plain(inner)), node, found);
             }
         }
     }
 }
 
-fn plain(node: &Node) -> String {
+pub(super) fn flatten(key: &str, node: &Node, lines: &mut Vec<String>) {
+    let mut found = Vec::new();
+    leaves(key, node, &mut found);
+    lines.extend(found.iter().map(|(key, node)| format!("{key} {}", plain(node))));
+}
+
+fn as_rule(key: &str, node: &Node) -> String {
+    let prefix = read::CAPABILITIES.iter().find(|(.., section)| *section == key);
+    match (key, node.text(), prefix) {
+        ("presets" | "capabilities", Ok(text), _) => text.to_owned(),
+        ("uses", Ok(name), _) => format!("uses:{name}"),
+        ("declare", ..) => {
+            let parts = ["class", "path"].into_iter().filter_map(|key| node.get(key));
+            parts.fold("class".to_owned(), |rule, part| format!("{rule}:{}", plain(part)))
+        }
+        (_, Ok(text), Some((prefix, ..))) => format!("{prefix}{text}"),
+        _ => format!("{key} {}", plain(node)),
+    }
+}
+
+pub(super) fn plain(node: &Node) -> String {
     node.text().map_or_else(|_| flow(node), str::to_owned)
 }
 
@@ -65,50 +95,8 @@ fn flow(node: &Node) -> String {
     }
 }
 
-/// Adds `item`, which is YAML on one line, to the list under a top-level key of a manifest file.
-/// The user's comments and layout stay.
-pub fn add_item(file: &Arc<Source>, key: &str, item: &str) -> Result<Arc<Source>> {
-    let root = yaml::parse_source(file)?;
-    let mut text: Vec<String> = file.text.lines().map(str::to_owned).collect();
-    match root.entries()?.iter().find(|(name, _)| plain(name) == key) {
-        None => text.push(format!("{key}:\n  - {item}")),
-        Some((name, list)) => {
-            let comma = if list.list()?.is_empty() { "" } else { ", " };
-            for line in text.iter_mut().skip(name.origin.line.saturating_sub(1)) {
-                let opening = line.split('#').next().and_then(|code| code.find(['[', '-']));
-                match opening {
-                    _ if list.is_null() => *line += &format!("\n  - {item}"),
-                    Some(at) if line[at..].starts_with('[') => {
-                        line.insert_str(at + 1, &format!("{item}{comma}"));
-                    }
-                    Some(at) => line.insert_str(0, &format!("{}- {item}\n", " ".repeat(at))),
-                    None => continue,
-                }
-                break;
-            }
-        }
-    }
-    let text = text.join("\n") + "\n";
-    let changed = Arc::new(Source { name: file.name.clone(), text });
-    let lines = |root: &Node| {
-        let mut lines = Vec::new();
-        flatten("", root, &mut lines);
-        lines.sort();
-        lines
-    };
-    let mut expected =
-        [lines(&root), lines(&yaml::parse("", &format!("{key}: [{item}]"))?)].concat();
-    expected.sort();
-    match yaml::parse_source(&changed) {
-        Ok(new) if lines(&new) == expected && root.get("permissions").is_none() => Ok(changed),
-        _ => Err(Error::new(format!("cannot add a rule to {} as it is laid out", file.name))
-            .help(format!("add {item} under `{key}` yourself"))),
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::manifest::parse;
 
     #[test]
@@ -124,26 +112,5 @@ mod tests {
         ];
         assert_eq!(original.lines(), lines);
         assert_eq!(parse("copy", &original.text()).unwrap().lines(), lines);
-    }
-
-    #[test]
-    fn adding_a_rule_keeps_the_rest_of_the_file() {
-        let add = |text: &str| {
-            let file = Arc::new(Source { name: "file".to_owned(), text: text.to_owned() });
-            add_item(&file, "presets", "edit").map(|file| file.text.clone())
-        };
-        for (before, after) in [
-            ("# mine", "# mine\npresets:\n  - edit\n"),
-            ("presets: # [none]\nuses: [a]\n", "presets: # [none]\n  - edit\nuses: [a]\n"),
-            ("presets: []\n", "presets: [edit]\n"),
-            ("# é\npresets: [node] # why\n", "# é\npresets: [edit, node] # why\n"),
-            ("presets: # a-b\n# [c]\n- node\n", "presets: # a-b\n# [c]\n- edit\n- node\n"),
-            ("presets:\n    - node\n", "presets:\n    - edit\n    - node\n"),
-        ] {
-            assert_eq!(add(before).unwrap(), after);
-        }
-        for odd in ["{ uses: [a], presets: [node] }", "permissions:\n  uses: [a]\n"] {
-            assert!(add(odd).unwrap_err().message.contains("as it is laid out"), "{odd}");
-        }
     }
 }

@@ -220,19 +220,6 @@ impl Denial {
             Self::NoSecret { .. } => "secret-unavailable",
         }
     }
-
-    /// The line of a manifest that lifts this denial, where the denial alone says which.
-    pub fn remedy(&self) -> Option<String> {
-        match self {
-            Self::UnlistedTool(name) => Some(format!("tools: {{ allow: [{name:?}] }}")),
-            Self::Guarded(Cause::Class(class)) => {
-                Some(format!("declare: [{{ class: {class}, why: \"...\" }}]"))
-            }
-            Self::Net(refusal) => refusal.remedy(),
-            Self::ModelHost => Some("llm: true".to_owned()),
-            _ => None,
-        }
-    }
 }
 
 impl Display for Denial {

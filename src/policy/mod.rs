@@ -11,6 +11,7 @@ pub mod llm;
 pub mod net;
 pub mod programs;
 mod registries;
+pub mod remedy;
 mod risk;
 pub mod secrets;
 pub mod tool_calls;
@@ -20,6 +21,7 @@ pub mod url;
 pub use context::Context;
 pub use decide::{Action, Denial};
 pub use limits::Limits;
+pub use remedy::Remedy;
 pub use risk::Risk;
 
 use crate::error::Result;
@@ -41,6 +43,8 @@ pub struct Policy {
     pub models: llm::Models,
     pub limits: Limits,
     pub jail: jail::JailState,
+    /// The names of the presets that it holds.
+    pub presets: Vec<String>,
 }
 
 impl Policy {
@@ -82,8 +86,16 @@ impl Policy {
             models,
             limits: Limits::resolve(manifest),
             jail: Default::default(),
+            presets: manifest.presets.iter().map(|rule| rule.value.clone()).collect(),
         };
         files::carve(&mut policy, manifest, context, state)?;
         Ok(policy)
+    }
+
+    /// The ports of the user's model backend, and of the user's own proxies.
+    pub fn reserved_ports(&self, context: &Context) -> Vec<u16> {
+        let proxies = context.env.iter().filter(|(name, _)| files::name_matches("*_proxy", name));
+        let proxies = proxies.filter_map(|(_, value)| url::Url::of_proxy(value.to_str()?)?.port);
+        proxies.chain(self.models.route.iter().map(|route| route.backend.port)).collect()
     }
 }

@@ -80,8 +80,9 @@ impl Risk {
 
     /// One sentence for each risk, the gravest first.
     pub fn lines(&self) -> Vec<String> {
-        let classes = self.classes.iter().map(|Declaration { class, why }| {
-            format!("declares {class} ({}): \"{why}\"", super::files::classes::about(class))
+        let classes = self.classes.iter().map(|Declaration { class, path, why }| {
+            let only = path.as_ref().map(|path| format!(" for {path}")).unwrap_or_default();
+            format!("declares {class} ({}){only}: \"{why}\"", super::files::classes::about(class))
         });
         let exposed =
             self.exposed.iter().map(|name| format!("can send the variable {name} to its hosts"));

@@ -70,8 +70,10 @@ fn blocked(decision: &Decision) -> Reply {
     let asked = escape(format!("{} {}{port}", decision.method, decision.host));
     let mut body =
         format!("SkillJail blocked {}: {}.\n", asked.trim_end(), escape(denial.to_string()));
-    if let Some(line) = denial.remedy() {
-        body += &format!("To allow it, add this to the skill's manifest:\n  {line}\n");
+    if let Denial::Net(refusal) = denial
+        && let rules @ [_, ..] = &refusal.rules()[..]
+    {
+        body += &format!("The user can allow it by granting {}\n", rules.join(" "));
     }
     let malformed = matches!(denial, Denial::Net(Refusal::Malformed(_)));
     let mut reply =

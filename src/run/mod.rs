@@ -11,14 +11,13 @@ use rustix::process::Signal;
 pub use relay::Relay;
 use watch::End;
 
-use crate::audit::{self, Log, Record, Report};
-use crate::audit::{Access, Attempt};
+use crate::audit::{self, Access, Attempt, Denials, Log, Record, Report};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::cleanup::Cleanup;
 use crate::jail::os::Kernel;
 use crate::jail::{Backend, Chooser};
 use crate::manifest::Limit;
-use crate::policy::Action;
+use crate::policy::{Action, Remedy};
 use crate::proxy::{self, Listener};
 use crate::state::ResolvedSkill;
 use crate::sys::signals::Signals;
@@ -42,8 +41,19 @@ const CAUGHT: [Signal; 9] = [
     Signal::CHILD,
 ];
 
-/// Runs a command in the skill's jail, and returns the status to exit with.
-pub fn run(resolved: &ResolvedSkill, command: &[OsString], backend: Option<Backend>) -> Result<u8> {
+pub struct Ended {
+    /// The status to exit with.
+    pub status: u8,
+    /// They have been printed. How the user can allow them is for the caller to say.
+    pub denials: Denials,
+}
+
+/// Runs a command in the skill's jail.
+pub fn run(
+    resolved: &ResolvedSkill,
+    command: &[OsString],
+    backend: Option<Backend>,
+) -> Result<Ended> {
     let ResolvedSkill { skill, context, state, policy, .. } = resolved;
     policy.registries.write_settings(context, state)?;
     let identity = Record {
@@ -67,7 +77,9 @@ pub fn run(resolved: &ResolvedSkill, command: &[OsString], backend: Option<Backe
         }
         Some(_) => supervise(resolved, command, backend, &report),
     };
-    let (status, complaint) = match report.check().and(ended) {
+    let ended = report.check().and(ended);
+    let exceeded = if let Ok(End::Exceeded(limit)) = ended { Some(limit) } else { None };
+    let (status, complaint) = match ended {
         Ok(end) => outcome(end, program, resolved),
         Err(error) => (REFUSED, Some(error)),
     };
@@ -82,10 +94,18 @@ pub fn run(resolved: &ResolvedSkill, command: &[OsString], backend: Option<Backe
     let style = Style::of(&std::io::stderr());
     let complaints = complaint.iter().map(|error| error.render(style));
     let warnings = logged.err().map(|error| error.render_warning(style));
-    crate::text::warn(
-        &complaints.chain(warnings).chain([report.render(style)]).collect::<String>(),
-    );
-    Ok(status)
+    let mut denials = report.finish(status != 0, style);
+    if let Some(limit) = exceeded {
+        denials.remedies.insert(0, Remedy::limit(limit, policy.limits.get(limit) * 2));
+        denials.is_likely = true;
+    }
+    crate::text::warn(&(complaints.chain(warnings).collect::<String>() + &denials.text));
+    Ok(Ended { status, denials })
+}
+
+/// Lets Ctrl-C and the like end this process again, once the run is over.
+pub fn stop_catching_signals() {
+    crate::sys::signals::stop_catching(&CAUGHT);
 }
 
 fn supervise(
@@ -146,8 +166,7 @@ fn outcome(end: End, program: &OsString, resolved: &ResolvedSkill) -> (u8, Optio
         End::Exceeded(limit) => {
             let (name, value) = (limit.name(), limit.format(resolved.policy.limits.get(limit)));
             let error =
-                Error::new(format!("the run was ended: it went past its {name} limit of {value}"))
-                    .help(format!("raise it with `limits: {{ {name}: ... }}`"));
+                Error::new(format!("the run was ended: it went past its {name} limit of {value}"));
             (if limit == Limit::Time { TIMED_OUT } else { REFUSED }, Some(error))
         }
     }

@@ -16,21 +16,31 @@ const DECLARED_BASELINE: &str = "declared/baseline.yaml";
 
 /// Where a project's baseline is, inside the state folder.
 pub fn project_baseline(workspace: &Path) -> String {
+    format!("manifests/projects/{}", project_file(workspace))
+}
+
+/// Where the grants to one skill in one project are, inside the state folder.
+pub fn granted_here(skill: &Skill, workspace: &Path) -> String {
+    format!("manifests/here/{}/{}", skill.id(), project_file(workspace))
+}
+
+fn project_file(workspace: &Path) -> String {
     let name = workspace.file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().filter(char::is_ascii_alphanumeric).take(64).collect();
-    format!("manifests/projects/{name}_{:.16}.yaml", sha256([workspace.as_os_str()]))
+    format!("{name}_{:.16}.yaml", sha256([workspace.as_os_str()]))
 }
 
 /// The baselines that hold in a workspace.
 pub fn baselines(state: &State, workspace: &Path) -> Result<Vec<Manifest>> {
-    let load_one = |relative: String| {
-        let file =
-            state.read(&relative).and_then(|file| file.as_ref().map(baseline::parse).transpose());
-        file.map_err(|error| with_repair_hint(error, &state.root().join(relative))).transpose()
-    };
     let all =
         [DECLARED_BASELINE.to_owned(), GLOBAL_BASELINE.to_owned(), project_baseline(workspace)];
-    all.into_iter().filter_map(load_one).collect()
+    all.iter().filter_map(|relative| grants(state, relative).transpose()).collect()
+}
+
+/// A baseline or the grants in one project, if that file is there.
+pub fn grants(state: &State, relative: &str) -> Result<Option<Manifest>> {
+    let file = state.read(relative).and_then(|file| file.as_ref().map(baseline::parse).transpose());
+    file.map_err(|error| with_repair_hint(error, &state.root().join(relative)))
 }
 
 /// Where the user's own copy is, inside the state folder.

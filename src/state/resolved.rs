@@ -10,15 +10,18 @@ use crate::policy::config::Config;
 use crate::policy::{Action, Context, Policy, Risk};
 use crate::skill::{Bundle, Skill, hash};
 
+#[derive(Clone)]
 pub struct ResolvedSkill {
     pub skill: Skill,
     pub bundle: Bundle,
     /// The skill's own manifest, which is what a lock records.
     pub loaded: Loaded,
     pub baseline: Vec<Manifest>,
+    /// What the user has granted to this skill in this project.
+    pub here: Option<Manifest>,
     /// The skills that it `uses`, each with the name that the manifest has for it.
     pub used: Vec<(String, Skill)>,
-    /// Its own manifest and the baseline, joined, with reads of the skills that it uses.
+    /// All of those manifests, joined, with reads of the skills that it uses.
     pub manifest: Manifest,
     pub state: State,
     pub config: Config,
@@ -44,7 +47,9 @@ impl ResolvedSkill {
         context.spellings.extend(project.given.clone());
         let config = state.config()?;
         let baseline = manifests::baselines(&state, &project.workspace)?;
-        let mut manifest = baseline.iter().try_fold(loaded.manifest.clone(), Manifest::join)?;
+        let here = manifests::grants(&state, &manifests::granted_here(&skill, &project.workspace))?;
+        let granted = || baseline.iter().chain(&here);
+        let mut manifest = granted().try_fold(loaded.manifest.clone(), Manifest::join)?;
         let mut bundle = skill.bundle()?;
         let mut used = Vec::new();
         for rule in &loaded.manifest.uses {
@@ -58,7 +63,7 @@ impl ResolvedSkill {
         }
         let policy = Policy::resolve(&manifest, &bundle, &context, &config, &state);
         let policy = policy.map_err(|error| match error.origin.clone() {
-            Some(at) if baseline.iter().any(|it| it.is_cause_of(&error)) => {
+            Some(at) if granted().any(|it| it.is_cause_of(&error)) => {
                 manifests::with_repair_hint(error, Path::new(&at.source.name))
             }
             _ => error,
@@ -69,6 +74,7 @@ impl ResolvedSkill {
             bundle,
             loaded,
             baseline,
+            here,
             used,
             manifest,
             state,
@@ -77,6 +83,15 @@ impl ResolvedSkill {
             policy,
             before_learning,
         })
+    }
+
+    /// With further rules, which are stored nowhere and are no part of [`Self::manifest_sha256`].
+    pub fn with(mut self, more: &Manifest) -> Result<Self> {
+        if !more.rules().is_empty() {
+            self.manifest = self.manifest.join(more)?;
+            self.policy = self.policy_of(&self.manifest)?;
+        }
+        Ok(self)
     }
 
     /// Adds the shell that a harness starts each command with, if any program may run.
@@ -104,10 +119,11 @@ impl ResolvedSkill {
             .map(Arc::new)
     }
 
-    /// The hash of all that decides the rights: the manifest, the baseline and where the used
-    /// skills are. [`Self::with_shell`] leaves it as it is.
+    /// The hash of all that decides the rights: the stored manifests, and where the used skills
+    /// are. [`Self::with_shell`] leaves it as it is.
     pub fn manifest_sha256(&self) -> String {
-        let manifests = std::iter::once(&self.loaded.manifest).chain(&self.baseline);
+        let manifests =
+            std::iter::once(&self.loaded.manifest).chain(&self.baseline).chain(&self.here);
         let used = hash::sha256(self.used.iter().map(|(_, skill)| &skill.root));
         let lines = |it: &Manifest| [it.lines(), self.policy.registries.lines(it)].concat();
         hash::sha256(manifests.map(|manifest| hash::sha256(lines(manifest))).chain([used]))

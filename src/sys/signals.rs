@@ -67,6 +67,18 @@ extern "C" fn note(signal: libc::c_int, info: *mut libc::siginfo_t, _: *mut libc
     let _ = rustix::io::write(writer, &bytes);
 }
 
+/// Undoes [`Signals::catch`].
+pub fn stop_catching(signals: &[Signal]) {
+    for signal in signals.iter().map(|signal| signal.as_raw()) {
+        // SAFETY: neither the default action nor ignoring runs any code of ours.
+        unsafe {
+            if libc::signal(signal, libc::SIG_DFL) == libc::SIG_IGN {
+                libc::signal(signal, libc::SIG_IGN);
+            }
+        }
+    }
+}
+
 /// Where our parent had us ignore SIGCHLD, a child's status would be lost.
 pub fn keep_dead_children() {
     // SAFETY: the default action runs no code of ours.

@@ -18,7 +18,7 @@ const MOST: usize = 20;
 pub struct Denied {
     /// As [`super::grant`] takes it. Not escaped.
     pub rule: String,
-    /// It is in a class, which the rule alone does not open.
+    /// It is in a class.
     pub sensitive: bool,
     /// A preset that would allow it too.
     pub preset: Option<String>,
@@ -36,7 +36,9 @@ pub fn presets_for(denied: &[Denied]) -> Vec<(&str, Vec<usize>)> {
 pub fn recently_denied(target: &Target, project: &Project) -> Result<Vec<Denied>> {
     let nowhere = Path::new("/nonexistent");
     let (name, skill) = match target {
-        Target::Skill(skill) => (Some(escape(&skill.name)), skill.root.as_path()),
+        Target::Skill(skill) | Target::Here(skill) => {
+            (Some(escape(&skill.name)), skill.root.as_path())
+        }
         Target::Project | Target::Everywhere => (None, nowhere),
     };
     let context = Context {

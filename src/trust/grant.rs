@@ -1,15 +1,15 @@
-//! Adds rights to the user's own copy of a skill's manifest, or to a baseline.
+//! Adds rights to the user's own copy of a skill's manifest, to a skill in one project, or to a
+//! baseline.
 
 use std::path::Path;
 use std::sync::Arc;
 
-use miniserde::json;
-
 use super::Status;
 use crate::error::{Error, Result, Source};
-use crate::manifest::{self, Loaded, Manifest, ManifestSource, baseline};
+use crate::manifest::{self, Loaded, Manifest, ManifestSource, PathSpec, baseline};
+use crate::paths;
 use crate::policy::files::{Cause, classes};
-use crate::policy::{Context, Denial, Policy};
+use crate::policy::{Context, Policy};
 use crate::skill::{Bundle, Skill};
 use crate::state::{Project, ResolvedSkill, manifests};
 use crate::store::Transaction;
@@ -17,12 +17,75 @@ use crate::text::{escape, list, quote};
 
 pub enum Target {
     Skill(Skill),
+    /// The skill, in this project alone.
+    Here(Skill),
     Project,
     Everywhere,
 }
 
-/// A rule is a preset's name, an item of `capabilities`, `uses:NAME` or `class:NAME`. Nothing is
-/// written unless all are valid. Returns what to tell the user.
+impl Target {
+    /// The target that the flags of `grant` and `revoke` name, and the words that are left. None if
+    /// they name none, or several.
+    pub fn parse(
+        [here, project, everywhere]: [bool; 3],
+        words: &[String],
+        open: impl FnOnce(&str) -> Result<Skill>,
+    ) -> Result<Option<(Self, &[String])>> {
+        Ok(Some(match (here, project, everywhere, words) {
+            (false, true, false, rules) => (Self::Project, rules),
+            (false, false, true, rules) => (Self::Everywhere, rules),
+            (false, false, false, [skill, rules @ ..]) => (Self::Skill(open(skill)?), rules),
+            (true, false, false, [skill, rules @ ..]) => (Self::Here(open(skill)?), rules),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Its file in the state folder.
+    pub(super) fn file(&self, workspace: &Path) -> String {
+        match self {
+            Self::Skill(skill) => manifests::own_copy(skill),
+            Self::Here(skill) => manifests::granted_here(skill, workspace),
+            Self::Project => manifests::project_baseline(workspace),
+            Self::Everywhere => manifests::GLOBAL_BASELINE.to_owned(),
+        }
+    }
+
+    /// Escaped.
+    pub(super) fn describe(&self, workspace: &Path) -> String {
+        escape(match self {
+            Self::Skill(skill) => skill.name.clone(),
+            Self::Here(skill) => format!("{} in {}", skill.name, workspace.display()),
+            Self::Project => format!("every skill in {}", workspace.display()),
+            Self::Everywhere => "every skill, everywhere".to_owned(),
+        })
+    }
+
+    /// The text of its file, or else the text that a new one starts with.
+    pub(super) fn source(&self, project: &Project) -> Result<Arc<Source>> {
+        let (state, file) = (&project.state, self.file(&project.workspace));
+        let whom = self.describe(&project.workspace);
+        let text = match self {
+            Self::Skill(skill) => {
+                let loaded = manifests::load(skill, None, state)?;
+                if let ManifestSource::Declared(file) = &loaded.source {
+                    let message =
+                        format!("this skill's manifest is declared in {}", file.display());
+                    return Err(Error::new(message)
+                        .help("change it there, or with Home Manager in `programs.skilljail.manifests`")
+                        .help("or grant a rule in this project alone, with `--here` or `--project`"));
+                }
+                loaded.manifest.text()
+            }
+            Self::Here(_) => format!("# The grants to {whom}.\nversion: 1\n"),
+            Self::Project | Self::Everywhere => format!("# The baseline of {whom}.\nversion: 1\n"),
+        };
+        let name = state.root().join(&file).display().to_string();
+        Ok(state.read(&file)?.unwrap_or_else(|| Arc::new(Source { name, text })))
+    }
+}
+
+/// The rules are as [`manifest::with_rules`] takes them. Nothing is written unless all are valid.
+/// Returns what to tell the user.
 pub fn grant(target: Target, rules: &[String], project: &Project) -> Result<String> {
     if rules.is_empty() {
         return Err(Error::new("there is no rule to grant")
@@ -30,123 +93,117 @@ pub fn grant(target: Target, rules: &[String], project: &Project) -> Result<Stri
     }
     // Begun before anything is read, so that two grants at once both last.
     let mut transaction = project.state.begin()?;
-    let to_whom = match target {
-        Target::Skill(skill) => to_skill(skill, rules, project, &mut transaction),
-        Target::Project => to_baseline(Some(&project.workspace), rules, project, &mut transaction),
-        Target::Everywhere => to_baseline(None, rules, project, &mut transaction),
+    let old = target.source(project)?;
+    let openings = match &target {
+        Target::Skill(skill) | Target::Here(skill) => ResolvedSkill::load(skill.clone(), project)
+            .map(|now| openings(rules, &now.policy, &now.context)),
+        _ => baseline_policy(&target, &Manifest::default(), project)
+            .map(|(policy, context)| openings(rules, &policy, &context)),
     };
-    let to_whom = to_whom.map_err(advise_class_grant)?;
+    // A faulty manifest is mended by a grant of what it lacks.
+    let openings = openings.unwrap_or_default();
+    let file = manifest::with_rules(old, &[rules, &openings].concat())?;
+    let is_accepted =
+        store(&target, &file, project, &mut transaction).map_err(advise_class_grant)?;
     transaction.commit()?;
-    Ok(format!("Granted {} to {to_whom}", list(rules, usize::MAX)))
+    let (rules, whom) = (list(rules, usize::MAX), target.describe(&project.workspace));
+    let mut done = format!("Granted {rules} to {whom}, in {}.", escape(&file.name));
+    for (class, path) in openings.iter().filter_map(|it| it["class:".len()..].split_once(':')) {
+        let (path, about) = (escape(path), classes::about(class));
+        done += &format!("\nThat opens {path}, and nothing else of the class `{class}` ({about}).");
+    }
+    if let (Target::Skill(skill) | Target::Here(skill), false) = (&target, is_accepted) {
+        let place = escape(quote(&skill.place));
+        done += &format!("\nIt is not approved as it is now: run `skilljail approve {place}`.");
+    }
+    Ok(done)
 }
 
-fn to_skill(
-    skill: Skill,
-    rules: &[String],
+/// Checks and writes a target's new file. Returns whether its skill is approved or trusted then.
+pub(super) fn store(
+    target: &Target,
+    file: &Arc<Source>,
     project: &Project,
     transaction: &mut Transaction,
-) -> Result<String> {
-    let (state, relative) = (&project.state, manifests::own_copy(&skill));
-    let old = manifests::load(&skill, None, state)?;
-    if let ManifestSource::Declared(file) = &old.source {
-        return Err(Error::new(format!("this skill's manifest is declared in {}", file.display()))
-            .help("add the rule there, or with Home Manager to `programs.skilljail.manifests`")
-            .help("or grant it to every skill here, with `--project`"));
-    }
-    let file = extended(project, &relative, &old.manifest.text(), rules)?;
-    // Rules that the user never accepted are copied too, so only an approved skill stays approved.
-    let status = match ResolvedSkill::new(skill.clone(), old, project) {
-        Ok(resolved) => super::status(&resolved)?,
-        Err(_) => Status::Unapproved,
+) -> Result<bool> {
+    transaction.write(target.file(&project.workspace), file.text.clone());
+    let status = match target {
+        Target::Skill(skill) => {
+            // Rules that the user never accepted are copied too, so only an approved skill stays so.
+            let status = match ResolvedSkill::load(skill.clone(), project) {
+                Ok(old) => super::status(&old)?,
+                Err(_) => Status::Unapproved,
+            };
+            let resolved = ResolvedSkill::new(skill.clone(), Loaded::own_copy(file)?, project)?;
+            super::check_approvable(&resolved)?;
+            if let Status::Approved(lock) = status.clone() {
+                lock.with_new_uses_of(&resolved)?
+                    .with_rights_of(&resolved)
+                    .record(transaction, skill);
+            }
+            status
+        }
+        Target::Here(skill) => {
+            let resolved = ResolvedSkill::load(skill.clone(), project)?;
+            let status = super::status(&resolved)?;
+            super::check_approvable(&resolved.with(&baseline::parse(file)?)?)?;
+            status
+        }
+        _ => return baseline_policy(target, &baseline::parse(file)?, project).map(|_| true),
     };
-    let resolved = ResolvedSkill::new(skill, Loaded::own_copy(&file)?, project)?;
-    super::check_approvable(&resolved)?;
-    transaction.write(relative, file.text.clone());
-    let done = format!("{}, in {}.", escape(&resolved.skill.name), escape(&file.name));
-    match status {
-        Status::Approved(lock) => {
-            let lock = lock.with_new_uses_of(&resolved)?.with_rights_of(&resolved);
-            lock.record(transaction, &resolved.skill);
-            Ok(done)
-        }
-        Status::Trusted => Ok(done),
-        Status::Unapproved | Status::Changed(_) => {
-            let place = escape(quote(&resolved.skill.place));
-            Ok(format!("{done}\nIt is not approved as it is now: run `skilljail approve {place}`."))
-        }
-    }
+    Ok(matches!(status, Status::Approved(_) | Status::Trusted))
 }
 
-fn to_baseline(
-    only_in: Option<&Path>,
-    rules: &[String],
+/// The policy that the stored baselines and `more` give to a skill with no rule of its own.
+fn baseline_policy(
+    target: &Target,
+    more: &Manifest,
     project: &Project,
-    transaction: &mut Transaction,
-) -> Result<String> {
-    let whom = only_in.map_or("every skill, everywhere".to_owned(), |workspace| {
-        format!("every skill in {}", escape(workspace))
-    });
-    let relative =
-        only_in.map_or(manifests::GLOBAL_BASELINE.to_owned(), manifests::project_baseline);
+) -> Result<(Policy, Context)> {
     // A folder that is not there stands for any skill, and for any project.
-    let any = Path::new("/nonexistent");
+    let (any, state) = (Path::new("/nonexistent"), &project.state);
+    let is_project = matches!(target, Target::Project);
     let context = Context {
         skill: any.join("skill"),
-        workspace: only_in.map_or(any.join("project"), Path::to_owned),
+        workspace: if is_project { project.workspace.clone() } else { any.join("project") },
         tmp: any.join("runs/tmp"),
         private: any.join("private"),
-        ..Context::of_host(&project.home, &project.state)
+        ..Context::of_host(&project.home, state)
     };
-    let state = &project.state;
-    let old = manifests::baselines(state, &context.workspace)?;
-    let file =
-        extended(project, &relative, &format!("# The baseline of {whom}.\nversion: 1\n"), rules)?;
-    let joined = old.iter().try_fold(baseline::parse(&file)?, Manifest::join)?;
-    Policy::resolve(&joined, &Bundle::default(), &context, &state.config()?, state)?;
-    transaction.write(relative, file.text.clone());
-    Ok(format!("{whom}, in {}.", escape(&file.name)))
+    let stored = manifests::baselines(state, &context.workspace)?;
+    let joined = stored.iter().try_fold(more.clone(), Manifest::join)?;
+    Ok((Policy::resolve(&joined, &Bundle::default(), &context, &state.config()?, state)?, context))
 }
 
-/// A file of the state folder, or else `fresh`, with the rules that it lacks added.
-fn extended(
-    project: &Project,
-    relative: &str,
-    fresh: &str,
-    rules: &[String],
-) -> Result<Arc<Source>> {
-    let name = project.state.root().join(relative).display().to_string();
-    let fresh = || Arc::new(Source { name, text: fresh.to_owned() });
-    with_rules(project.state.read(relative)?.unwrap_or_else(fresh), rules)
-}
-
-/// A manifest's file with the rules that it lacks added.
-pub fn with_rules(mut file: Arc<Source>, rules: &[String]) -> Result<Arc<Source>> {
+/// A `class:NAME:PATH` for each class that one of these rules points into, unless it is granted whole.
+fn openings(rules: &[String], policy: &Policy, context: &Context) -> Vec<String> {
+    let mut found = Vec::new();
     for rule in rules {
-        let (key, item) = match rule.split_once(':') {
-            None => ("presets", json::to_string(rule)),
-            Some(("class", class)) => {
-                let class = json::to_string(class);
-                ("declare", format!("{{ class: {class}, why: \"granted by the user\" }}"))
-            }
-            Some(("uses", name)) => ("uses", json::to_string(name)),
-            Some(_) => ("capabilities", json::to_string(rule)),
+        let named = rule.strip_prefix("filesystem:").and_then(|rest| rest.split_once(':'));
+        let Some((verb, Ok(spec))) = named.map(|(verb, path)| (verb, PathSpec::parse(path))) else {
+            continue;
         };
-        let alone = manifest::parse("", &format!("{key}: [{item}]"));
-        let alone = alone.map_err(|error| Error { origin: None, ..error })?.lines();
-        let present = manifest::parse(&file.name, &file.text)?.lines();
-        if !alone.iter().all(|line| present.contains(line)) {
-            file = manifest::add_item(&file, key, &item)?;
+        let Some(path) = spec.literal().map(|rest| context.base(spec.base).join(rest)) else {
+            continue;
+        };
+        let real = paths::resolve(&path).map_or(path.clone(), |found| found.path);
+        for cause in
+            [&path, &real].into_iter().flat_map(|it| policy.files.causes(it, verb == "write"))
+        {
+            let Cause::Class(class) = cause else { continue };
+            let opening = format!("class:{class}:{spec}");
+            if !rules.contains(&format!("class:{class}")) && !found.contains(&opening) {
+                found.push(opening);
+            }
         }
     }
-    Ok(file)
+    found
 }
 
 /// Turns advice about a manifest's `declare` into advice about this command.
 fn advise_class_grant(error: Error) -> Error {
-    let is_advised = |class: &&str| {
-        let line = Denial::Guarded(Cause::Class((*class).to_owned())).remedy().unwrap_or_default();
-        error.help.iter().any(|help| help.contains(&line))
-    };
+    let is_advised =
+        |class: &&str| error.help.iter().any(|help| help.contains(&classes::declaration(class)));
     match classes::declarable().find(is_advised) {
         Some(class) => Error::new(error.message)
             .help(format!("if you mean it, grant `class:{class}` together with the rule")),

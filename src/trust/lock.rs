@@ -196,14 +196,13 @@ impl Lock {
 
     /// A lock from another place for this name and content, with at least these rights.
     fn elsewhere(&self, state: &State, skill: &Skill) -> Option<Self> {
-        // An id is the skill's name, a dash, and a hash of its place.
-        let name = skill.id().trim_end_matches(|c| c != '-').to_owned();
-        let alike = state.lock_files().range(name.clone()..).take_while(|it| it.starts_with(&name));
-        alike.filter_map(|file| Self::read(state, file.strip_suffix(".json")?).ok()?).find(|lock| {
-            lock.name == self.name
-                && lock.has_content_of(self)
-                && self.rights.iter().all(|right| lock.rights.contains(right))
-        })
+        alike(state, skill)
+            .filter_map(|file| Self::read(state, file.strip_suffix(".json")?).ok()?)
+            .find(|lock| {
+                lock.name == self.name
+                    && lock.has_content_of(self)
+                    && self.rights.iter().all(|right| lock.rights.contains(right))
+            })
     }
 }
 
@@ -237,6 +236,27 @@ pub fn mark_trusted(state: &State, skill: &Skill) -> Result<()> {
     transaction.write(format!("locks/{}.trusted", skill.id()), json::to_string(&mark) + "\n");
     transaction.remove(format!("locks/{}.json", skill.id()));
     transaction.commit()
+}
+
+/// Removes the skill's lock or its mark, and each lock from another place that would stand in for
+/// that. Returns how many there were.
+pub(super) fn withdraw(transaction: &mut Transaction, state: &State, skill: &Skill) -> usize {
+    let (id, content) = (skill.id(), tree_sha256(skill).ok());
+    let is_same = |lock: Lock| lock.name == skill.name && Some(lock.tree_sha256) == content;
+    let vouches = |file: &&String| match file.rsplit_once('.') {
+        Some((own, _)) if own == id => true,
+        Some((other, "json")) => Lock::read(state, other).ok().flatten().is_some_and(is_same),
+        _ => false,
+    };
+    let files = alike(state, skill).filter(vouches);
+    files.map(|file| transaction.remove(format!("locks/{file}"))).count()
+}
+
+/// The files in `locks/` of the skills with this one's name.
+fn alike<'a>(state: &'a State, skill: &Skill) -> impl Iterator<Item = &'a String> + use<'a> {
+    // An id is the skill's name, a dash, and a hash of its place.
+    let name = skill.id().trim_end_matches(|c| c != '-').to_owned();
+    state.lock_files().range(name.clone()..).take_while(move |it| it.starts_with(&name))
 }
 
 /// A file in `locks/`, or what is wrong with it.

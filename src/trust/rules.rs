@@ -39,9 +39,9 @@ pub struct Privileges {
     pub name: String,
     manifest_sha256: String,
     /// The sensitive classes that it can read.
-    classes: Vec<String>,
+    pub classes: Vec<String>,
     /// The ways in which it can send data out.
-    egress: Vec<String>,
+    pub egress: Vec<String>,
     /// All of its rights beyond the safe tier, the gravest first.
     rights: Vec<String>,
 }
@@ -57,13 +57,17 @@ struct Answer {
 impl Privileges {
     pub fn of(resolved: &ResolvedSkill) -> Self {
         let ResolvedSkill { skill, manifest, policy, context, .. } = resolved;
-        let declared = manifest.declared.iter().map(|rule| rule.value.class.clone());
+        let whole = manifest.declared.iter().filter(|rule| rule.value.path.is_none());
+        let declared = whole.map(|rule| rule.value.class.clone());
+        let opened = policy.files.openings.iter().filter(|it| policy.files.shows_secret(it));
         let mut egress: Vec<String> = policy.net.rules().map(|it| format!("host {it}")).collect();
         egress.extend(policy.net.private().map(|range| format!("range {range}")));
         egress.extend(policy.net.listen().iter().map(|port| format!("port {port}")));
         egress.extend(policy.tools.outward().map(|tool| format!("tool {tool}")));
         egress.extend(manifest.llm.iter().map(|_| "model calls".to_owned()));
         let mut rights: Vec<String> = declared.clone().map(|it| format!("class {it}")).collect();
+        let openings = policy.files.openings.iter();
+        rights.extend(openings.map(|it| format!("class {} for {}", it.class, it.root.display())));
         let secrets = resolved.risk().secrets.into_iter();
         rights.extend(secrets.map(|pair| format!("secret {} for {}", pair.env, pair.host)));
         rights.extend(egress.iter().cloned());
@@ -83,10 +87,28 @@ impl Privileges {
             id: skill.id(),
             name: skill.name.clone(),
             manifest_sha256: resolved.manifest_sha256(),
-            classes: declared.filter(|class| classes::is_secret(class)).collect(),
+            classes: declared
+                .filter(|class| classes::is_secret(class))
+                .chain(opened.map(|it| it.class.clone()))
+                .collect(),
             egress,
             rights,
         }
+    }
+
+    /// Whether both are one skill with the same stored rights. A session's yeses may differ.
+    pub(super) fn is_version_of(&self, other: &Self) -> bool {
+        self.id == other.id && self.manifest_sha256 == other.manifest_sha256
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        let new: Vec<_> = other.rights.iter().filter(|it| !self.has(it)).cloned().collect();
+        self.rights.extend(new);
+    }
+
+    /// Whether a rule of the skill's writes a folder above this path, or the path itself.
+    pub fn writes(&self, path: &Path) -> bool {
+        self.has(&format!("write {}", path.display()))
     }
 
     fn has(&self, right: &str) -> bool {

@@ -148,7 +148,7 @@ pub fn mentions(file: &Path, cwd: &Path, home: &Path) -> Result<Vec<PathBuf>> {
 
 /// A mention starts a word, in code and comments too. It is quoted, or ends with the word's last
 /// letter or digit. A `#` starts a range of lines. None past the limits.
-fn mentioned_words(text: &str) -> Option<Vec<&str>> {
+pub fn mentioned_words(text: &str) -> Option<Vec<&str>> {
     let mut words = Vec::new();
     for (at, _) in text.match_indices('@') {
         if text[..at].ends_with(|c: char| c.is_ascii_graphic()) {

@@ -1,6 +1,8 @@
 //! Claude Code: skill names, payloads in, decisions out, the shell prefix and the installer.
 
+mod advice;
 pub mod catalog;
+pub mod command;
 pub mod doctor;
 pub mod hook;
 pub mod inspect;

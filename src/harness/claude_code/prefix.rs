@@ -14,12 +14,14 @@ use std::process::Command;
 
 use rustix::fs::{Mode, OFlags};
 
+use super::advice::ASK;
+use super::command;
 use super::install::CHAINED_PREFIX;
 use super::script::{Script, quote};
 use crate::error::{Error, OrCannot, Result};
 use crate::paths;
-use crate::policy::Action;
-use crate::run::{self, Relay};
+use crate::policy::{Action, Remedy};
+use crate::run::Relay;
 use crate::state::{self, ResolvedSkill, State};
 use crate::text::{self, escape};
 use crate::trust::ledger::{self, Activation, Session};
@@ -47,8 +49,14 @@ pub fn main(arguments: &[OsString]) -> Result<u8> {
         return Err(pass_through(&users_shell(), text));
     };
     let id = id.to_string_lossy();
-    match Session::load_or_empty(&state, &id)?.jail()? {
-        Some(activation) => run_jailed(&id, activation, &script),
+    let session = Session::load_or_empty(&state, &id)?;
+    match session.jail()? {
+        // The hook has asked by now. This grants nothing, and needs no program in the jail.
+        Some(_) if script.is(ASK) && session.open_questions().next().is_some() => {
+            io::stdout().write_all(b"Now run the refused command again.\n").or_cannot("answer")?;
+            Ok(0)
+        }
+        Some(activation) => run_jailed(&session, activation, &script),
         None => Err(pass_through(&users_shell(), text)),
     }
 }
@@ -96,8 +104,8 @@ fn refuse_if_any_jail_is_on(state: &State) -> Result<()> {
     Ok(())
 }
 
-fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> {
-    let name = &activation.name;
+fn run_jailed(session: &Session, activation: &Activation, script: &Script) -> Result<u8> {
+    let (id, name) = (&session.id, &activation.name);
     if variable("SANDBOX_RUNTIME").is_some() {
         return Err(Error::new(format!(
             "the jail of `{name}` cannot start inside Claude Code's own sandbox"
@@ -106,12 +114,13 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
         .help("or put `leave_claude_sandbox: true` in SkillJail's config.yaml, to use the jail in its place while a skill is active"));
     }
     let _relay = Relay::start().or_cannot("relay the command's output")?;
-    let mut resolved = activation.resolve(Some(id), super::find_skill)?;
-    let shell = allowed_shell(&resolved).ok_or_else(|| {
-        Error::new(format!("the skill `{name}` may run no program, so this command did not run"))
-            .help(format!("the user can type `/skilljail grant {name} basics`"))
-            .help("or `/skilljail release`, to end its jail")
-    })?;
+    let mut resolved = activation.resolve(session, super::find_skill)?;
+    let Some(shell) = allowed_shell(&resolved) else {
+        let denied = Vec::from_iter(Remedy::preset("basics", &resolved.policy));
+        let advice = command::note(id, activation, &resolved, ledger::now(), &denied)?;
+        let message = format!("the skill `{name}` may run no program, so this command did not run");
+        return Err(Error::new(message).helps(advice));
+    };
     let here = paths::current_dir().map_err(|cause| cause.to_string()).and_then(|here| {
         let outside = || format!("{} is outside the jail of `{name}`", here.display());
         resolved.reachable(&here).ok_or_else(outside)
@@ -137,8 +146,8 @@ fn run_jailed(id: &str, activation: &Activation, script: &Script) -> Result<u8> 
     }
     // Both shells would otherwise try the user's start-up files: bash does if stdin is a socket.
     let bare = if is_named(&shell, "zsh") { "--no-rcs" } else { "--norc" };
-    let command = [shell, bare.into(), "-c".into(), OsString::from_vec(line)];
-    let status = run::run(&resolved, &command, None)?;
+    let words = [shell, bare.into(), "-c".into(), OsString::from_vec(line)];
+    let status = command::run(id, activation, &resolved, &words)?;
     if let (Some(file), Some(told)) = (&script.cwd_file, take_note(&note)) {
         match resolved.reachable(&told) {
             Some(folder) => tell_folder(file, &folder)?,

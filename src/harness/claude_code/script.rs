@@ -38,6 +38,13 @@ impl<'a> Script<'a> {
         let starts = SET_UP_ENDS.map(|it| Some(memmem::find(text, it)? + it.len() - "eval ".len()));
         Self { command: &text[starts.into_iter().flatten().min().unwrap_or(0)..], cwd_file }
     }
+
+    /// Whether its command is exactly this one.
+    pub fn is(&self, command: &str) -> bool {
+        let words = shlex::bytes::split(self.command).unwrap_or_default();
+        let words: Vec<&[u8]> = words.iter().map(|word| word.trim_ascii()).collect();
+        words == [b"eval", command.as_bytes(), b"<", b"/dev/null"]
+    }
 }
 
 /// The value of one shell word in which nothing expands.

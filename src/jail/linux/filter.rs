@@ -84,6 +84,8 @@ fn numbers(names: &[String]) -> Vec<u32> {
 }
 
 fn number(name: &str) -> Option<u32> {
+    // Only x86-64 has an older call of that name.
+    let name = if cfg!(target_arch = "x86_64") { name } else { name.trim_start_matches("new") };
     name.parse::<Sysno>().ok().map(|call| call.id() as u32)
 }
 

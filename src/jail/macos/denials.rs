@@ -45,7 +45,7 @@ pub fn parse(line: &str, tag: &str) -> Option<Attempt> {
         // Of what is allowed, `--learn` needs only the programs.
         _ if verdict.starts_with("allow") => return None,
         "file-map-executable" => Access::Map,
-        // As on Linux, looking a path up is not reported.
+        "file-read-metadata" | "file-test-existence" => Access::LookUp,
         "file-read-data" => Access::Read,
         "file-link" | "file-clone" => Access::Write,
         other if other.starts_with("file-write") => Access::Write,

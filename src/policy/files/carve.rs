@@ -50,7 +50,7 @@ impl<'a> Carver<'a> {
     /// The undeclared classes' own places.
     pub fn classes(&mut self, declared: &[&str]) -> Result<()> {
         let (context, profile) = (self.context, classes::profile());
-        let harness = context.home.join(&profile.harness.folder);
+        let harness = context.home.join(".claude");
         let moved = profile.moved_places(context);
         for class in profile.classes.iter().filter(|class| !declared.contains(&&*class.name)) {
             for (path, guard) in class.places(&context.home) {
@@ -58,7 +58,7 @@ impl<'a> Carver<'a> {
                     let rest = paths::below(&path, usual).into_iter().flatten();
                     self.guard(&moved.iter().chain(rest).collect::<PathBuf>(), &guard)?;
                 }
-                // The harness's folder is guarded by name, which leaves its worktrees writable.
+                // Claude Code's folder is guarded by name, which leaves its worktrees writable.
                 if path.as_os_str() != harness.as_os_str() || path.is_symlink() {
                     self.guard(&path, &guard)?;
                 }
@@ -86,7 +86,12 @@ impl<'a> Carver<'a> {
         for path in profile.harness_paths.iter().filter_map(|entry| classes::place(entry, home)) {
             self.guard(&path, &never(HARNESS_SETTINGS, false))?;
         }
-        self.harness(&home.join(&profile.harness.folder))?;
+        for folder in profile.harness.folders.iter().map(|name| home.join(name)) {
+            // What is not there is refused by its name.
+            if folder.symlink_metadata().is_ok() {
+                self.harness(&folder)?;
+            }
+        }
         if let Some(moved) = self.context.var("CLAUDE_CONFIG_DIR") {
             let moved = workspace.join(moved);
             self.guard(&moved.join(".claude.json"), &never(HARNESS_SETTINGS, false))?;
@@ -159,6 +164,8 @@ impl<'a> Carver<'a> {
         roots.retain(|root| !self.files.programs.contains(root));
         roots.sort();
         roots.dedup_by(|inner, outer| within(inner, outer));
+        // The search passes over a hidden folder, and an opened one may hold other classes.
+        roots.extend(self.files.openings.iter().map(|opening| opening.root.clone()));
         let names = &self.files.names;
         roots.retain(|root| !names.in_packages(root) && !root.file_name().is_some_and(is_dot_git));
         roots
@@ -177,7 +184,7 @@ impl<'a> Carver<'a> {
         let system = files.of_kind(Kind::System).map(|grant| &grant.root);
         let system = system.filter(|root| !files.grants.under(root).any(|it| is_users(&it)));
         let closed: HashSet<&OsStr> =
-            files.guards.hidden().chain(system).map(|path| path.as_os_str()).collect();
+            files.hidden().chain(system).map(|path| path.as_os_str()).collect();
         let skip = |folder: &Path| {
             closed.contains(folder.as_os_str())
                 || !files.grants.overlapping(folder).filter(is_users).any(|it| it.reaches(folder))

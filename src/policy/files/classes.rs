@@ -33,7 +33,7 @@ pub struct Profile {
 
 #[derive(Deserialize)]
 pub struct Harness {
-    pub folder: String,
+    pub folders: Vec<String>,
     pub ordinary: String,
     pub never: Vec<String>,
 }
@@ -55,13 +55,20 @@ pub fn declarable() -> impl Iterator<Item = &'static str> {
     profile().classes.iter().map(|class| class.name.as_str()).chain([RUN_WRITTEN_CODE])
 }
 
+/// The classes that are lifted whole.
 pub fn declared(manifest: &Manifest) -> Result<Vec<&'static str>> {
     let known = |rule: &crate::manifest::Rule<crate::manifest::Declaration>| {
         declarable().find(|name| *name == rule.value.class).ok_or_else(|| {
             Error::unknown("class", &rule.value.class, declarable()).at(&rule.origin)
         })
     };
-    manifest.declared.iter().map(known).collect()
+    manifest.declared.iter().try_for_each(|rule| known(rule).map(drop))?;
+    manifest.declared.iter().filter(|rule| rule.value.path.is_none()).map(known).collect()
+}
+
+/// The line of a manifest that lifts a class.
+pub fn declaration(class: &str) -> String {
+    format!("declare: [{{ class: {class}, why: \"...\" }}]")
 }
 
 /// What a class holds, in plain words.

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use super::carve::Carver;
 use super::classes::{self, RUN_WRITTEN_CODE};
 use super::names::{Names, is_venv};
-use super::{Cause, Files, Glob, Grant, Grants, Kind, git, system};
+use super::{Cause, Files, Glob, Grant, Grants, Kind, Opening, git, system};
 use crate::error::{Error, OrCannot, Origin, Result};
-use crate::manifest::{Base, Manifest, PathSpec, Rule};
+use crate::manifest::{Base, Declaration, Manifest, PathSpec, Rule};
 use crate::paths::{self, Link, Resolved, within, within_any};
 use crate::policy::programs::{Derived, Programs};
-use crate::policy::{Context, Denial, Policy};
+use crate::policy::{Context, Policy};
 use crate::store::Store;
 
 /// What resolving the rules found on this host. It is needed to build a jail, but not to decide.
@@ -64,6 +64,7 @@ pub fn carve(
     let Policy { files, resolution, programs, .. } = policy;
     let declared = classes::declared(manifest)?;
     files.names = Names::without(&declared);
+    files.openings = openings(manifest, resolution);
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
     files.names.venvs = known.cloned().collect();
@@ -81,6 +82,21 @@ pub fn carve(
     check(files, resolution, context)
 }
 
+/// Each declaration with a path opens what the rules for that very path grant.
+fn openings(manifest: &Manifest, resolution: &Resolution) -> Vec<Opening> {
+    let mut found = Vec::new();
+    for Declaration { class, path, .. } in manifest.declared.iter().map(|rule| &rule.value) {
+        let Some(path) = path else { continue };
+        let named = resolution.rules.iter().filter(|(rule, _)| rule.value.to_string() == *path);
+        found.extend(named.map(|(_, Grant { root, kind, .. })| Opening {
+            root: root.clone(),
+            class: class.clone(),
+            write: *kind == Kind::Write,
+        }));
+    }
+    found
+}
+
 /// What the write rules lead to. A faulty one is left for [`grant`] to refuse.
 pub fn writable(manifest: &Manifest, context: &Context) -> Grants {
     let rules = manifest.write.iter().map(|rule| &rule.value).filter(|spec| !is_jails_own(spec));
@@ -96,7 +112,8 @@ fn split(spec: &PathSpec) -> (&str, &str) {
 }
 
 fn locate(spec: &PathSpec, context: &Context) -> Result<(Resolved, Option<Glob>)> {
-    let (fixed, pattern) = split(spec);
+    let literal = spec.literal();
+    let (fixed, pattern) = literal.as_deref().map_or(split(spec), |path| (path, ""));
     let glob = (!matches!(pattern, "" | "**")).then(|| Glob::new(pattern)).transpose()?;
     let found = paths::resolve_from(context.base(spec.base), Path::new(fixed));
     Ok((found.or_cannot(format_args!("resolve `{spec}`"))?, glob))
@@ -270,8 +287,11 @@ fn check(files: &Files, resolution: &Resolution, context: &Context) -> Result<()
         // The name as written counts too, and so does a glob that spells a sensitive name.
         let as_written = context.expand(&rule.value);
         let bare = PathBuf::from(as_written.to_string_lossy().replace('*', ""));
-        let by_name =
-            |path: &Path| files.names.carved(path, write).filter(|_| rule.value.base != Base::Tmp);
+        let by_name = |path: &Path| {
+            let mut causes = files.names.causes(path, write).into_iter();
+            let is_closed = |cause: &Cause| !files.is_opened(&grant.root, write, cause);
+            causes.find(is_closed).filter(|_| rule.value.base != Base::Tmp)
+        };
         let cause = carved(&grant.root, write).or_else(|| {
             let is_system = files.covered(Kind::System, &grant.root);
             by_name(&as_written).or_else(|| by_name(&bare)).filter(|_| !is_system)
@@ -307,7 +327,7 @@ fn refusal(subject: String, cause: &Cause, origin: &Origin) -> Error {
         Cause::Never(what) => Error::new(format!("{subject} {what}, which can never be granted"))
             .help("remove the rule, or use a workspace that is outside it"),
         Cause::Class(class) => {
-            let line = Denial::Guarded(cause.clone()).remedy().unwrap_or_default();
+            let line = classes::declaration(class);
             Error::new(format!(
                 "{subject} {}: the class `{class}`, which is not declared",
                 classes::about(class)

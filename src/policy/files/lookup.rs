@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use musli::{Decode, Encode};
 
-use super::{Cause, Grant, Guard, fold};
+use super::{Grant, Guard, fold};
 use crate::paths::{steps, within};
 
 /// Values by canonical path.
@@ -94,23 +94,15 @@ pub struct Guards {
 }
 
 impl Guards {
-    /// Where two guards meet, the one that refuses more holds.
     pub fn insert(&mut self, path: &Path, guard: &Guard) {
-        let rank = |guard: &Guard| (guard.hides, matches!(guard.cause, Cause::Never(_)));
-        let spellings = self.by_folded_path.entry(fold::path(path).into()).or_default();
-        match spellings.iter_mut().find(|(at, _)| at == path) {
-            Some((_, held)) if rank(guard) > rank(held) => *held = guard.clone(),
-            Some(_) => {}
-            None => spellings.push((path.to_owned(), guard.clone())),
+        let held = self.by_folded_path.entry(fold::path(path).into()).or_default();
+        if !held.iter().any(|(at, other)| at == path && other == guard) {
+            held.push((path.to_owned(), guard.clone()));
         }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(PathBuf, Guard)> {
         self.by_folded_path.values().flatten()
-    }
-
-    pub fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
-        self.iter().filter(|(_, guard)| guard.hides).map(|(path, _)| path)
     }
 
     /// The guards at a path and above it, outermost first.

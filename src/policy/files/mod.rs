@@ -34,6 +34,7 @@ pub struct Files {
     /// What is carved out of the grants by its place. `names` carves by name, at any depth.
     pub guards: Guards,
     pub names: names::Names,
+    pub openings: Vec<Opening>,
     /// What may not be moved or replaced: links that lead to a grant or a repository, and git
     /// folders. They are listed by their folded paths.
     pub pinned: lookup::PathMap<PathBuf>,
@@ -69,6 +70,15 @@ pub struct Guard {
     /// Unreadable as well as unwritable.
     pub hides: bool,
     pub cause: Cause,
+}
+
+/// One path, with all below it, from which a class is lifted.
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Opening {
+    pub root: PathBuf,
+    pub class: String,
+    /// For writing as well as for reading.
+    pub write: bool,
 }
 
 /// Why a path is carved out.
@@ -120,10 +130,19 @@ impl Files {
         self.grants.over(path).any(|grant| grant.kind == kind && grant.covers(path))
     }
 
+    /// Every place that is hidden whole.
+    pub fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
+        self.guards.iter().filter(|it| self.hides(it)).map(|(path, _)| path)
+    }
+
+    fn hides(&self, (path, guard): &(PathBuf, Guard)) -> bool {
+        guard.hides && !self.is_opened(path, false, &guard.cause)
+    }
+
     /// The hidden places in a folder, spelt from that folder as it is given.
     pub fn hidden_in(&self, folder: &Path) -> impl Iterator<Item = PathBuf> {
         let depth = folder.iter().count();
-        let hidden = self.guards.under(folder).into_iter().filter(|(_, guard)| guard.hides);
+        let hidden = self.guards.under(folder).into_iter().filter(|it| self.hides(it));
         hidden.map(move |(path, _)| folder.iter().chain(path.iter().skip(depth)).collect())
     }
 
@@ -143,10 +162,10 @@ impl Files {
     /// For anything but a folder. Git would take a file named `head` for `HEAD` where case is ignored.
     pub(super) fn write(&self, path: &Path) -> Verdict {
         self.write_folder(path)?;
-        if self.names.is_stray_head(path) && !self.covered(Kind::Scratch, path) {
-            return Err(Denial::Guarded(Cause::Class(classes::GIT_HOOKS.to_owned())));
-        }
-        Ok(())
+        let is_head = self.names.is_stray_head(path) && !self.covered(Kind::Scratch, path);
+        let cause = is_head.then(|| Cause::Class(classes::GIT_HOOKS.to_owned()));
+        let cause = cause.filter(|cause| !self.is_opened(path, true, cause));
+        cause.map_or(Ok(()), |cause| Err(Denial::Guarded(cause)))
     }
 
     pub(super) fn write_folder(&self, path: &Path) -> Verdict {
@@ -224,11 +243,29 @@ impl Files {
 
     /// What keeps a path out of every grant. A cause that no declaration lifts comes first.
     fn carved(&self, path: &Path, write: bool) -> Option<Cause> {
-        let guards = self.guards.over(path).filter(|guard| write || guard.hides);
-        let named =
-            (write || !self.covered(Kind::System, path)).then(|| self.names.carved(path, write));
-        let causes = guards.map(|guard| guard.cause.clone()).chain(named.flatten());
+        let causes = self.causes(path, write).filter(|cause| !self.is_opened(path, write, cause));
         causes.min_by_key(|cause| !matches!(cause, Cause::Never(_)))
+    }
+
+    /// All that guards a path, opened or not.
+    pub fn causes(&self, path: &Path, write: bool) -> impl Iterator<Item = Cause> {
+        let guards = self.guards.over(path).filter(move |guard| write || guard.hides);
+        let named =
+            (write || !self.covered(Kind::System, path)).then(|| self.names.causes(path, write));
+        guards.map(|guard| guard.cause.clone()).chain(named.into_iter().flatten())
+    }
+
+    fn is_opened(&self, path: &Path, write: bool, cause: &Cause) -> bool {
+        let Cause::Class(class) = cause else { return false };
+        let opens =
+            |it: &Opening| it.class == *class && it.write >= write && within(path, &it.root);
+        self.openings.iter().any(opens)
+    }
+
+    /// Whether an opening shows anything that would otherwise be hidden.
+    pub fn shows_secret(&self, Opening { root, .. }: &Opening) -> bool {
+        self.causes(root, false).next().is_some()
+            || self.guards.under(root).iter().any(|(_, guard)| guard.hides)
     }
 
     /// Refuses a name that has a guarded or pinned one below it.

@@ -12,7 +12,7 @@ use super::pattern::{any_name_matches, bytes_match, name_matches};
 use super::{Cause, Guard, fold};
 use crate::paths::steps;
 
-pub const HARNESS_SETTINGS: &str = "the harness's settings and installed skills";
+pub const HARNESS_SETTINGS: &str = "an agent's settings and installed skills";
 const VENV: &str = ".env";
 
 #[derive(Clone, Debug, Default, Encode, Decode)]
@@ -38,26 +38,33 @@ impl Names {
     }
 
     pub fn carved(&self, path: &Path, write: bool) -> Option<Cause> {
+        self.causes(path, write).into_iter().next()
+    }
+
+    /// The cause that each name of a path gives, outermost first, or the one that nothing lifts.
+    pub fn causes(&self, path: &Path, write: bool) -> Vec<Cause> {
         let mut parts = steps(path).peekable();
-        let mut found = None;
+        let mut found = Vec::new();
         while let Some((part, name)) = parts.next() {
             if self.holds_packages(part, name) {
                 let is_refused = write && !self.packages_writable;
-                return found.or(is_refused.then(|| Cause::Class(RUN_WRITTEN_CODE.to_owned())));
+                found.extend(is_refused.then(|| Cause::Class(RUN_WRITTEN_CODE.to_owned())));
+                return found;
             }
             if let Some(&(_, next)) = parts.peek().filter(|_| self.is_harness(name)) {
                 if next == OsStr::new(&profile().harness.ordinary) {
                     continue;
                 }
                 if write && any_name_matches(&profile().harness.never, next) {
-                    return Some(Cause::Never(HARNESS_SETTINGS.to_owned()));
+                    return vec![Cause::Never(HARNESS_SETTINGS.to_owned())];
                 }
             }
             let guard = self.guard_of(name).filter(|guard| write || guard.hides);
-            found = found.or(guard.map(|guard| guard.cause.clone()));
+            found.extend(guard.map(|guard| guard.cause.clone()));
         }
-        let in_git = || write && self.git.as_ref().is_some_and(|git| git.protects(path));
-        found.or_else(|| in_git().then(|| Cause::Class(GIT_HOOKS.to_owned())))
+        let is_gits = write && self.git.as_ref().is_some_and(|git| git.protects(path));
+        found.extend(is_gits.then(|| Cause::Class(GIT_HOOKS.to_owned())));
+        found
     }
 
     /// Whether this is `HEAD` in any spelling, outside git folders and installed packages.
@@ -102,7 +109,7 @@ impl Names {
     }
 
     pub fn is_harness(&self, name: &OsStr) -> bool {
-        name_matches(&profile().harness.folder, name)
+        any_name_matches(&profile().harness.folders, name)
     }
 }
 

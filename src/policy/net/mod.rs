@@ -28,6 +28,9 @@ const WEB_PORTS: [u16; 2] = [80, 443];
 /// No process of a jail has the capability to bind a lower port.
 const LOWEST_PORT: u16 = 1024;
 
+/// What a rule for one port of `localhost` reaches.
+pub const LOCAL_SERVICE: &str = "a service on this machine";
+
 /// The default allows nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Net {
@@ -87,7 +90,7 @@ impl Net {
             let reach = match &rule.hosts {
                 Hosts::Any => "any host",
                 Hosts::Below(suffix) if !suffix[1..].contains('.') => "a whole top-level domain",
-                Hosts::Localhost => "a service on this machine",
+                Hosts::Localhost => LOCAL_SERVICE,
                 Hosts::Below(_) | Hosts::One(_) => return None,
             };
             Some(format!("net.allow `{rule}` reaches {reach}"))

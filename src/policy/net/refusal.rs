@@ -3,14 +3,14 @@
 use std::fmt::{self, Display};
 use std::net::IpAddr;
 
-use ipnet::IpNet;
-
 use super::path::Pattern;
-use super::{Host, WEB_PORTS, rule};
+use super::{Host, WEB_PORTS, address, rule};
 use crate::text::clip;
 
 /// A longer path is not suggested as a rule.
-const MAX_SUGGESTED: usize = 512;
+const MAX_SUGGESTED: usize = 200;
+/// A kind of address in `profiles/addresses.yaml`.
+const METADATA: &str = "cloud metadata";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -64,30 +64,35 @@ impl Refusal {
         }
     }
 
-    /// The line of a manifest that would allow it, if any would.
-    pub fn remedy(&self) -> Option<String> {
+    /// The narrowest rules that would allow it, as `grant` takes them. None is given for an address
+    /// that hands out a cloud's credentials.
+    pub fn rules(&self) -> Vec<String> {
         match self {
-            Self::Host { host, port } if WEB_PORTS.contains(port) && !host.is_localhost() => {
-                Some(format!("net: {{ allow: [\"{host}\"] }}"))
-            }
             Self::Host { host, port } | Self::Port { host, port } => {
-                Some(format!("net: {{ allow: [\"{host}:{port}\"] }}"))
+                let is_web = matches!(self, Self::Host { .. }) && WEB_PORTS.contains(port);
+                let rule = match is_web && !host.is_localhost() {
+                    true => format!("network:{host}"),
+                    false => format!("network:{host}:{port}"),
+                };
+                let address = host.address().filter(|_| !host.is_localhost());
+                match address.and_then(|address| address::guarded(address, &[], &[])) {
+                    None => vec![rule],
+                    Some((_, METADATA)) => Vec::new(),
+                    Some((address, _)) => vec![rule, format!("private:{address}")],
+                }
             }
             // The skill chooses what it asks for, and `/**` must not come back as advice.
             Self::Request { host, port, method, path } => {
-                let is_exact = rule::method(method)
-                    .is_ok_and(|name| *name == **method && name != "NULL")
+                let is_exact = rule::method(method).is_ok_and(|name| *name == **method)
                     && path.len() <= MAX_SUGGESTED
-                    && path.bytes().all(|byte| byte.is_ascii_graphic() && !b"*\"".contains(&byte))
+                    && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'*')
                     && Pattern::parse(path).is_ok();
-                let rule =
-                    format!("host: \"{host}:{port}\", methods: [{method}], paths: [\"{path}\"]");
-                is_exact.then(|| format!("net: {{ allow: [{{ {rule} }}] }}"))
+                Vec::from_iter(is_exact.then(|| format!("request:{method}:{host}:{port}{path}")))
             }
-            Self::Address { address, .. } => {
-                Some(format!("net: {{ private: [\"{}\"] }}", IpNet::from(*address)))
+            Self::Address { address, kind } if *kind != METADATA => {
+                vec![format!("private:{address}")]
             }
-            _ => None,
+            _ => Vec::new(),
         }
     }
 }

@@ -126,8 +126,8 @@ fn the_suggested_line_allows_the_refused_request_and_holds_no_wildcard() {
     for _ in 0..rounds(5000) {
         let path = mutate(&mut rng, "/a/b", PATH_PIECES);
         let method = rng.choice(["POST", "M-SEARCH", "post", "*", "NULL", "TRUE"]).unwrap();
-        if let Some(line) = judge(&narrow, method, &path).unwrap_err().remedy() {
-            let wider = Net::resolve(&crate::manifest::parse("test", &line).unwrap()).unwrap();
+        if let rules @ [line] = &judge(&narrow, method, &path).unwrap_err().rules()[..] {
+            let wider = Net::resolve(&crate::manifest::of_rules("test", rules).unwrap()).unwrap();
             assert!(judge(&wider, method, &path).is_ok() && !line.contains('*'), "{line}");
             suggested += 1;
         }

@@ -206,7 +206,7 @@ fn a_localhost_rule_opens_loopback_to_no_other_name() {
     let net = resolve(&["localhost:80", "a.test"], &[]).unwrap();
     assert!(net.dial(&host("localhost"), 80, LOOPBACK[0], &[]).is_ok());
     let refusal = net.dial(&host("a.test"), 80, LOOPBACK[0], &[]).unwrap_err();
-    assert_eq!(refusal.remedy().unwrap(), r#"net: { private: ["127.0.0.1/32"] }"#);
+    assert_eq!(refusal.rules(), ["private:127.0.0.1"]);
 }
 
 #[test]

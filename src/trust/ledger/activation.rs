@@ -9,12 +9,15 @@ use miniserde::{Deserialize, Serialize};
 
 use super::{Session, now};
 use crate::error::{Error, OrCannot, Result, Source};
-use crate::manifest::Loaded;
+use crate::manifest::{self, Loaded};
 use crate::skill::hash::sha256;
 use crate::skill::{Skill, Stored};
 use crate::state::{FindSkill, Project, ResolvedSkill, manifests};
 use crate::text::quote;
 use crate::trust::{self, Privileges, Status};
+
+/// What errors call the manifest that is made of them.
+const YESES: &str = "this session's yeses";
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Activation {
@@ -63,14 +66,14 @@ impl Activation {
 
     /// The skill's policy in this session. `$TMP` is made if it is not there.
     ///
-    /// The rights are those that it was activated with, or those that the user has approved since.
-    /// `session` is given for a command, whose `/tmp` then lasts.
-    pub fn resolve(&self, session: Option<&str>, find_skill: FindSkill) -> Result<ResolvedSkill> {
+    /// The rights are those that it was activated with, or those that the user has approved since,
+    /// and the yeses of `session`.
+    pub fn resolve(&self, session: &Session, find_skill: FindSkill) -> Result<ResolvedSkill> {
         let with_release_hint = |error: Error| error.help("`/skilljail release` ends the jail");
         let resolve = || {
             let mut project = Project::open(Some(self.workspace.as_ref()), find_skill)?;
             project.tmp = Some(PathBuf::from(&self.tmp));
-            project.session = session.map(str::to_owned);
+            project.session = Some(session.id.clone());
             let skill = self.skill.open()?;
             let loaded = match self.inferred_manifest.clone() {
                 Some(text) if !trust::is_locked(&project.state, &skill) => {
@@ -90,9 +93,26 @@ impl Activation {
                 return Err(Error::new(format!("R5: `{}` has changed while active", self.name))
                     .help(format!("the user can type `/skilljail approve {place}`")));
             }
-            resolved.with_shell()
+            self.with_yeses(resolved, session)?.with_shell()
         };
         resolve().map_err(with_release_hint)
+    }
+
+    fn with_yeses(&self, resolved: ResolvedSkill, session: &Session) -> Result<ResolvedSkill> {
+        let yeses: Vec<_> = session.allowed(&self.privileges.id, self.workspace.as_ref()).collect();
+        let rules: Vec<_> = yeses.iter().flat_map(|yes| yes.rules.iter().cloned()).collect();
+        let name = quote(&self.name);
+        let resolved = resolved.with(&manifest::of_rules(YESES, &rules)?).map_err(|error| {
+            error.help(format!("the user can type `/skilljail revoke {name} RULE`"))
+        })?;
+        // A link that came after `allowed` had looked would have taken its rule elsewhere.
+        let is_named = |root: &Path| yeses.iter().any(|yes| yes.path() == Some(root));
+        let mut own =
+            resolved.policy.resolution.rules.iter().filter(|it| it.0.origin.source.name == YESES);
+        match own.find(|(_, grant)| !is_named(&grant.root)) {
+            Some((rule, _)) => Err(Error::new(format!("`{}` has become a link", rule.value))),
+            None => Ok(resolved),
+        }
     }
 }
 

@@ -1,11 +1,16 @@
-//! The session ledger: which skills a session has activated, and whose jail is on.
+//! The session ledger: which skills a session has activated, whose jail is on, and what the user
+//! has been asked.
 
 mod activation;
+mod questions;
+mod running;
 mod store;
 
 pub use activation::Activation;
 use miniserde::{Deserialize, Serialize};
-pub use store::{REPAIR_HINT, folder, ids, now, release, remove, remove_old, repair};
+pub use questions::Asked;
+pub use running::Running;
+pub use store::{REPAIR_HINT, folder, ids, now, release, remove, remove_old, repair, with_yeses};
 
 use super::Privileges;
 use crate::error::{Error, Result};
@@ -37,6 +42,7 @@ pub struct Session {
     pub history: Vec<Privileges>,
     /// The plan file that this session made.
     pub plan: Option<String>,
+    questions: Option<questions::Questions>,
     /// The folder that holds each skill's `$TMP`.
     temporary: Option<String>,
 }
@@ -103,7 +109,7 @@ impl Session {
         let same = self.active.as_ref().filter(|it| it.privileges.id == activation.privileges.id);
         activation.since = same.map_or(activation.since, |it| it.since);
         let is_new = same.is_none_or(|it| it.manifest_sha256 != activation.manifest_sha256);
-        if !self.history.contains(&activation.privileges) {
+        if !self.history.iter().any(|it| it.is_version_of(&activation.privileges)) {
             self.history.push(activation.privileges.clone());
         }
         self.announced &= !is_new;

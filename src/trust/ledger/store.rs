@@ -14,6 +14,7 @@ use miniserde::{Deserialize, json};
 use super::Session;
 use crate::audit::{Event, Log, Record};
 use crate::error::{Error, OrCannot, Result};
+use crate::skill::Skill;
 use crate::state::State;
 use crate::store::LockedFolder;
 use crate::textfile;
@@ -112,6 +113,12 @@ pub fn ids(state: &State) -> Result<Vec<String>> {
     Ok(names.flat_map(|name| name.into_string()).filter(|id| folder(state, id).is_ok()).collect())
 }
 
+/// The sessions in which the user has said yes to this skill. A damaged one runs no command.
+pub fn with_yeses(state: &State, skill: &Skill) -> Vec<Session> {
+    let all = ids(state).into_iter().flatten().filter_map(|id| Session::load(state, &id).ok()?);
+    all.filter(|session| session.yeses(&skill.id()).next().is_some()).collect()
+}
+
 /// Ends a session's jail, and returns the name of its skill. A ledger that cannot be read or
 /// written is removed instead, so that this works in a damaged folder and on a full disk.
 pub fn release(state: &State, id: &str, reason: &str) -> Result<Option<String>> {
@@ -120,6 +127,7 @@ pub fn release(state: &State, id: &str, reason: &str) -> Result<Option<String>> 
         let before = session.clone();
         (session.active, session.halted, session.unresolved) = (None, None, false);
         session.pending.clear();
+        session.drop_questions(|_| true);
         Ok(before)
     });
     let Ok(before) = ended else {

@@ -12,21 +12,18 @@ use crate::approval::Approval;
 use crate::audit::{Event, Record};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect::{self, Hazard};
-use crate::harness::claude_code::{self, find_skill};
+use crate::harness::claude_code::{self, advice, find_skill};
 use crate::policy::Action;
 use crate::policy::tool_calls::ToolCall;
 use crate::skill::hash::sha256;
 use crate::skill::{MAX_INSTRUCTION_BYTES, Skill};
 use crate::state::ResolvedSkill;
-use crate::text::{clip, escape, quote};
+use crate::text::{clip, escape, list};
 use crate::textfile;
 use crate::trust::ledger::{self, Activation, Pending, Session};
+use crate::trust::question::{MAX_LINES, MAX_WIDTH};
 use crate::trust::{self, Status};
 
-/// Claude Code cuts a longer question, and leaves Yes selected.
-const MAX_ASK_LINES: usize = 8;
-/// A longer line takes up more than two rows of a narrow terminal.
-const MAX_ASK_WIDTH: usize = 160;
 /// For about half this long after an edit, Claude Code still serves a skill's old text.
 const CACHED_MILLISECONDS: u64 = 10_000;
 
@@ -98,7 +95,7 @@ pub fn settle(call: &Call, session: &mut Session, answer: &mut Answer) -> Result
 /// Applies what the user has granted to the active skill since it was activated.
 pub fn refresh(session: &mut Session) {
     if let Some(active) = &session.active
-        && let Ok(resolved) = active.resolve(None, find_skill)
+        && let Ok(resolved) = active.resolve(session, find_skill)
         && active.manifest_sha256 != resolved.manifest_sha256()
     {
         let activation = Activation::new(resolved, session);
@@ -131,6 +128,13 @@ fn one(
     let is_approved = matches!(status, Status::Approved(_));
     let questions = trust::questions(resolved, &session.privileges_in_context())?;
     let mut lines: Vec<String> = questions.iter().map(ToString::to_string).collect();
+    let (borrowers, yeses) = session.could_borrow(&resolved.skill.id());
+    if !borrowers.is_empty() {
+        let (names, yeses) = (list(&borrowers, 4), list(&yeses, 4));
+        lines.push(format!(
+            "R7: {names}, still in context, could borrow your yes to {name}: {yeses}"
+        ));
+    }
     let hazards = if is_approved { Vec::new() } else { inspect::hazards(&resolved.skill) };
     if !is_approved {
         lines.splice(0..0, hazards.iter().map(|hazard| escape(hazard.to_string())));
@@ -141,13 +145,13 @@ fn one(
         // Hooks run outside every jail, which is too much for a Yes that is already selected.
         let has_hooks = hazards.iter().any(|it| matches!(it, Hazard::FrontmatterHooks(_)))
             || !is_approved && candidate.file.as_deref().is_some_and(inspect::has_hooks);
-        let rows: usize = lines.iter().map(|it| it.chars().count().div_ceil(MAX_ASK_WIDTH)).sum();
-        if !how.can_ask || has_hooks || rows >= MAX_ASK_LINES {
+        let rows: usize = lines.iter().map(|it| it.chars().count().div_ceil(MAX_WIDTH)).sum();
+        if !how.can_ask || has_hooks || rows >= MAX_LINES {
             let why = if is_approved { "needs the user's yes here" } else { "is not approved" };
             let error = Error::new(format!("the skill `{name}` {why}"));
             return Err(error.helps(lines).help(approve_hint(call, resolved)));
         }
-        let more = approval.more().filter(|_| !is_approved && rows + 1 < MAX_ASK_LINES);
+        let more = approval.more().filter(|_| !is_approved && rows + 1 < MAX_LINES);
         lines.extend(more);
         let question = match is_approved {
             true => format!("SkillJail: switch to the jail of the skill `{name}`?"),
@@ -156,6 +160,7 @@ fn one(
             }
         };
         let lines = lines.iter().map(|line| format!("\n  {line}"));
+        log_question(call, &resolved.skill.name, None)?;
         answer.decision = Some(Decision::Ask([question].into_iter().chain(lines).collect()));
     }
     let question_sha256 = is_asked.then(|| digest(&approval));
@@ -184,8 +189,11 @@ pub fn confirm(call: &Call, id: &str, answer: &mut Answer) -> Result<Session> {
         if let Some(at) = session.pending.iter().position(|pending| pending.call == id) {
             let Pending { question_sha256, mut activation, .. } = session.pending.remove(at);
             activation.inferred_manifest = None;
-            let accepted =
-                question_sha256.map_or(Ok(()), |asked| accept(session, &activation, &asked));
+            let accepted = question_sha256.map_or(Ok(()), |asked| {
+                log_question(call, &activation.name, Some("yes"))?;
+                session.lend(&activation.privileges.id);
+                accept(session, &activation, &asked)
+            });
             // The skill's text is in context by now, whatever has gone wrong.
             if let Err(error) = accepted.and_then(|()| switch(call, session, activation, answer)) {
                 answer.to_user.push(super::words(&error));
@@ -193,6 +201,25 @@ pub fn confirm(call: &Call, id: &str, answer: &mut Answer) -> Result<Session> {
             }
         }
         Ok(session.clone())
+    })
+}
+
+/// The calls of these pending activations did not run.
+pub fn refused(call: &Call, which: impl Fn(&Pending) -> bool) -> Result<()> {
+    let gone =
+        call.update(|session| Ok(Vec::from_iter(session.pending.extract_if(.., |it| which(it)))))?;
+    let mut asked = gone.iter().filter(|it| it.question_sha256.is_some());
+    asked.try_for_each(|it| log_question(call, &it.activation.name, Some("no")))
+}
+
+/// Logs the question about an activation, or its answer.
+fn log_question(call: &Call, skill: &str, answer: Option<&str>) -> Result<()> {
+    call.log(Record {
+        event: if answer.is_some() { Event::Answer } else { Event::Question },
+        skill: skill.to_owned(),
+        method: Some("activate".to_owned()),
+        reason: answer.map(str::to_owned),
+        ..Record::default()
     })
 }
 
@@ -226,12 +253,8 @@ fn switch(call: &Call, session: &mut Session, jail: Activation, answer: &mut Ans
     Ok(())
 }
 
-/// The command that approves the skill: by its name if that finds it, or else by its path.
 fn approve_hint(call: &Call, resolved: &ResolvedSkill) -> String {
-    let skill = &resolved.skill;
-    let found = call.catalog().and_then(|catalog| catalog.open(skill.name.as_ref()));
-    let name =
-        if found.is_ok_and(|it| it == *skill) { quote(&skill.name) } else { quote(&skill.place) };
+    let name = advice::argument(call.catalog().ok(), &resolved.skill);
     format!("to accept that, the user can type: /skilljail approve {name}")
 }
 

@@ -114,14 +114,18 @@ impl Call {
 
     /// Logs a denial and returns its error. The denial holds even if the log cannot be written.
     pub fn denied(&self, skill: &str, reason: &str, record: Record, error: Error) -> Error {
-        let _ = self.log(Record {
+        let _ = self.log(Record { skill: skill.to_owned(), ..self.denial(reason, record) });
+        error
+    }
+
+    /// The record of this call's denial, but for the skill's name.
+    pub fn denial(&self, reason: &str, record: Record) -> Record {
+        Record {
             event: Event::Denial,
-            skill: skill.to_owned(),
             program: self.optional("tool_name").map(str::to_owned),
             reason: Some(reason.to_owned()),
             ..record
-        });
-        error
+        }
     }
 }
 

@@ -1,22 +1,24 @@
 //! WebFetch, judged as a GET. Claude Code looks the name up, so only a literal address is guarded.
 
 use super::call::required;
-use super::tools::Jailed;
+use super::tools::{Jailed, Judged, Refusal};
 use crate::audit::Record;
-use crate::error::{OrCannot, Result};
-use crate::policy::Action;
+use crate::error::OrCannot;
 use crate::policy::url::Url;
+use crate::policy::{Action, Remedy};
+use crate::state::ResolvedSkill;
 use crate::sys::resolver;
 
-pub fn judge(jailed: &Jailed) -> Result<()> {
+pub fn judge(jailed: &Jailed) -> Judged {
     let not_plain = || jailed.refuse("invalid-host", "that is not a plain http or https URL");
     let url = Url::parse(required(jailed.call.input(), "url")?).ok();
     // A login is refused, since `https://allowed.test@other.test` misleads whoever reads it.
     let Some(url @ Url { login: None, .. }) = url else {
-        return Err(not_plain());
+        return Err(not_plain().into());
     };
     let port = url.http_port().ok_or_else(not_plain)?;
-    let (policy, host, path) = (jailed.resolve()?.policy, &url.host, url.path.as_str());
+    let (ResolvedSkill { policy, context, .. }, host) = (jailed.resolve()?, &url.host);
+    let path = url.path.as_str();
     let mut actions =
         vec![Action::Connect { host, port }, Action::Request { host, port, method: "GET", path }];
     let own = host.address().map(|_| resolver::own_addresses()).transpose();
@@ -25,6 +27,7 @@ pub fn judge(jailed: &Jailed) -> Result<()> {
     actions.into_iter().try_for_each(|action| policy.decide(action)).map_err(|denial| {
         let (method, name) = (Some("GET".to_owned()), Some(host.to_string()));
         let record = Record { method, host: name, port: Some(port), ..Record::default() };
-        jailed.explain(&format!("{} of {host}:{port}", jailed.name), &denial, record)
+        let refusal = jailed.explain(&format!("{} of {host}:{port}", jailed.name), &denial, record);
+        Refusal { remedy: Remedy::of(&denial, policy, context), ..refusal }.into()
     })
 }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, canonical, required};
 use super::harness_files;
-use super::tools::Jailed;
-use crate::audit::{self, Access, Record};
-use crate::error::{Error, OrCannot, Result};
+use super::tools::{Jailed, Judged, Refusal};
+use crate::audit::Record;
+use crate::error::{OrCannot, Result};
 use crate::harness::claude_code::catalog::{expand, normalize};
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::tool_calls::{HostPath, ToolCall};
-use crate::policy::{Action, Denial};
+use crate::policy::{Action, Denial, Remedy};
 use crate::state::ResolvedSkill;
 use crate::trust::ledger::Session;
 use crate::{paths, textfile};
@@ -49,14 +49,16 @@ pub fn examine(path: &Path) -> Result<HostPath> {
 }
 
 /// The path in a tool's input, unless Claude Code could take it for another one.
-pub fn decode(jailed: &Jailed, text: &str) -> Result<HostPath> {
+pub fn decode(jailed: &Jailed, text: &str) -> Judged<HostPath> {
     let found = examine(&absolute(jailed.call, text))?;
     let as_given = canonical(&expand(text, &jailed.call.cwd, &jailed.call.home))?;
     // These three tools get their path as Claude Code will use it. The others get the model's text.
     let is_final = matches!(jailed.name, "Read" | "Write" | "Edit") && !text.contains('\u{feff}');
     let chosen = text.strip_prefix(&jailed.jail.workspace).unwrap_or(text);
     if as_given != found.resolved.path || !(is_final || chosen.chars().all(is_stable)) {
-        return Err(jailed.refuse("ambiguous-path", "the path has two readings; write it plainly"));
+        return Err(jailed
+            .refuse("ambiguous-path", "the path has two readings; write it plainly")
+            .into());
     }
     Ok(found)
 }
@@ -75,26 +77,27 @@ fn is_stable(c: char) -> bool {
     )
 }
 
-pub fn judge(jailed: &Jailed, tool: Tool) -> Result<()> {
+pub fn judge(jailed: &Jailed, tool: Tool) -> Judged {
     let call = jailed.call;
     let text = required(call.input(), path_key(call))?;
     let keys = ["notebook_path", "scriptPath", "file_path"];
     if keys.iter().filter_map(|key| call.input().at(key).text()).count() > 1 {
-        return Err(jailed.refuse("ambiguous-path", "it names more than one file"));
+        return Err(jailed.refuse("ambiguous-path", "it names more than one file").into());
     }
     judge_file(jailed, tool, &decode(jailed, text)?)
 }
 
-pub fn judge_file(jailed: &Jailed, tool: Tool, file: &HostPath) -> Result<()> {
+pub fn judge_file(jailed: &Jailed, tool: Tool, file: &HostPath) -> Judged {
     let own = &harness_files::locate(jailed.call, jailed.session, Some(jailed.jail))?;
-    let (call, access) = match tool {
-        Tool::Write => (ToolCall::Write(file, own), Access::Write),
-        _ => (ToolCall::Read(file, own), Access::Read),
-    };
+    let write = tool == Tool::Write;
+    let call = if write { ToolCall::Write(file, own) } else { ToolCall::Read(file, own) };
     let resolved = jailed.resolve()?;
     let decided = resolved.policy.decide(Action::ToolCall(call));
-    decided.map_err(|denial| explain(jailed, &resolved, access, file, &denial))?;
-    if tool == Tool::Write { harness_files::note_write(jailed.call, own, file) } else { Ok(()) }
+    decided.map_err(|denial| explain(jailed, resolved, write, file, &denial))?;
+    if write {
+        harness_files::note_write(jailed.call, own, file)?;
+    }
+    Ok(())
 }
 
 /// A plan that is made with no jail on stays the session's under a later one.
@@ -103,24 +106,28 @@ pub fn note_unjailed_write(call: &Call, session: &Session) -> Result<()> {
     harness_files::note_write(call, &own, &examine(&named(call)?)?)
 }
 
-/// Logs the denial of a path, and says what would allow it.
 pub fn explain(
     jailed: &Jailed,
     ResolvedSkill { policy, context, .. }: &ResolvedSkill,
-    access: Access,
+    write: bool,
     file: &HostPath,
     denial: &Denial,
-) -> Error {
+) -> Refusal {
     let path = &file.resolved.path;
-    let finding = audit::file_finding(access, path, path, denial, policy, context);
-    let verb = if access == Access::Write { "write" } else { "read" };
+    let verb = if write { "write" } else { "read" };
+    let (method, shown) = (Some(verb.to_owned()), Some(path.display().to_string()));
     let what = format!("{} of {}", jailed.name, context.abbreviate(path));
-    let mut error = jailed.error(&what, &finding.why, finding.allow);
-    if *denial == Denial::NotGranted && is_temporary(path, &context.home) {
-        error = error.help(format!("the jail has a /tmp of its own; use {}", jailed.jail.tmp));
+    let refusal = jailed.explain(&what, denial, Record { method, path: shown, ..<_>::default() });
+    let remedy = Remedy::file(path, write, "", denial, policy, context);
+    let refusal = Refusal { remedy, file: Some(file.resolved.clone()), ..refusal };
+    let is_temporary =
+        is_temporary(path, &context.home) && !paths::within(path, &context.workspace);
+    match denial {
+        Denial::NotGranted if file.is_new && is_temporary => Refusal { may_ask: false, ..refusal }
+            .help(format!("the jail has a /tmp of its own; use {}", jailed.jail.tmp)),
+        Denial::NotGranted if file.is_new && !write => refusal.help("there is no such file"),
+        _ => refusal,
     }
-    let (method, path) = (Some(verb.to_owned()), Some(path.display().to_string()));
-    jailed.deny(denial.reason(), Record { method, path, ..Record::default() }, error)
 }
 
 fn is_temporary(path: &Path, home: &Path) -> bool {

@@ -1,15 +1,15 @@
-//! When a pending activation is confirmed or dropped, and when a jail ends.
+//! When a pending activation or a question is settled, and when a jail ends.
 
 use super::answer::{Answer, words};
 use super::call::Call;
-use super::{activate, fork, notice};
+use super::{activate, fork, notice, questions};
 use crate::audit::{Event, Record};
 use crate::error::Result;
 use crate::harness::claude_code::doctor;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::config::Lifetime;
 use crate::text::escape;
-use crate::trust::ledger::{self, Session};
+use crate::trust::ledger::{self, Asked, Session};
 
 /// If a tool call ran, the user agreed to its activation, even if the call then failed.
 pub fn call_ran(call: &Call) -> Result<Answer> {
@@ -19,6 +19,7 @@ pub fn call_ran(call: &Call) -> Result<Answer> {
     if session.pending_for(id).is_some() {
         session = activate::confirm(call, id, &mut answer)?;
     }
+    questions::accepted(call, &session, id, &mut answer)?;
     notice::announce(call, &session, &mut answer)?;
     Ok(answer)
 }
@@ -30,6 +31,7 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
     let session = call.ledger()?;
     for done in call.payload.at("tool_calls").items() {
         let id = done.at("tool_use_id").text().unwrap_or_default();
+        questions::refused(call, &session, |asked| asked.call == id)?;
         if session.pending_for(id).is_none() {
             continue;
         }
@@ -37,7 +39,7 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
         if done.at("tool_name").text() == Some("Skill") && result.starts_with("Launching skill") {
             activate::confirm(call, id, &mut answer)?;
         } else {
-            call.edit(|session| session.pending.retain(|pending| pending.call != id))?;
+            activate::refused(call, |pending| pending.call == id)?;
         }
     }
     Ok(answer)
@@ -45,9 +47,14 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
 
 /// Only a refused prompt drops an activation, since a call that was stopped had already begun.
 pub fn interrupted(call: &Call) -> Result<Answer> {
-    if !call.ledger()?.pending.is_empty() && call.optional("reason") == Some("permission_denied") {
-        let agent = call.optional("agent_id");
-        call.edit(|session| session.pending.retain(|it| it.agent.as_deref() != agent))?;
+    let (session, agent) = (call.ledger()?, call.optional("agent_id"));
+    let is_own = |asked: &Asked| asked.agent.as_deref() == agent;
+    if call.optional("reason") != Some("permission_denied") {
+        return questions::drop_open(call, &session, is_own).map(|()| Answer::default());
+    }
+    questions::refused(call, &session, is_own)?;
+    if !session.pending.is_empty() {
+        activate::refused(call, |pending| pending.agent.as_deref() == agent)?;
     }
     Ok(Answer::default())
 }
@@ -62,6 +69,7 @@ pub fn session_started(call: &Call) -> Result<Answer> {
         session.transcript = call.optional("transcript_path").map(str::to_owned);
         if source != "compact" {
             session.started = Some(ledger::now());
+            session.forget_answers();
         }
         // Compaction drops the notice, and the marker in it.
         session.announced = false;
@@ -89,8 +97,11 @@ pub fn session_ended(call: &Call) -> Result<Answer> {
         })?;
         if session.history.is_empty() && !session.is_jailed() {
             ledger::remove(&call.state, &call.session)?;
-        } else if call.optional("reason") == Some("clear") {
-            session.remove_temporary();
+        } else {
+            call.edit(Session::forget_answers)?;
+            if call.optional("reason") == Some("clear") {
+                session.remove_temporary();
+            }
         }
     }
     ledger::remove_old(&call.state).map(|()| Answer::default())
@@ -98,9 +109,11 @@ pub fn session_ended(call: &Call) -> Result<Answer> {
 
 pub fn turn_ended(call: &Call) -> Result<Answer> {
     let mut answer = Answer::default();
-    let is_on = fork::settled(call)?.active.is_some();
+    let session = fork::settled(call)?;
+    let is_on = session.active.is_some();
     // Work in the background still follows the skill.
     let is_quiet = call.payload.at("background_tasks").items().is_empty();
+    questions::drop_open(call, &session, |asked| is_quiet || asked.agent.is_none())?;
     if is_on && is_quiet && call.state.config()?.lifetime == Lifetime::Turn {
         let released = ledger::release(&call.state, &call.session, "turn")?;
         let ended =

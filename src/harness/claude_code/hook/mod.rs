@@ -3,13 +3,16 @@
 mod activate;
 mod answer;
 mod call;
+mod change;
 mod fetch;
 mod files;
 mod fork;
 mod harness_files;
 mod lifetime;
 mod notice;
+mod questions;
 mod search;
+mod slash_approve;
 mod slash_command;
 mod tools;
 mod triggers;
@@ -62,6 +65,9 @@ fn before_tool(call: &Call) -> Result<Answer> {
     let name = call.text("tool_name")?;
     let tool = Tool::named(name);
     let mut session = fork::settled(call)?;
+    let id = call.optional("tool_use_id").unwrap_or_default();
+    // This call must not pass for the yes to an earlier one that had its id.
+    questions::drop_open(call, &session, |asked| asked.call == id)?;
     if session.jail()?.is_none() {
         unjailed::judge(call, tool)?;
     }
@@ -71,7 +77,7 @@ fn before_tool(call: &Call) -> Result<Answer> {
     }
     let session = &session;
     // A call that is asked about runs only after the user's yes.
-    let asked = session.pending_for(call.optional("tool_use_id").unwrap_or_default());
+    let asked = session.pending_for(id);
     let Some(jail) = asked.map(|it| &it.activation).or(session.jail()?) else {
         if tool == Tool::Write {
             // Only a later jail needs this, and a fault here must not stop work that has none.
@@ -79,7 +85,7 @@ fn before_tool(call: &Call) -> Result<Answer> {
         }
         return Ok(answer);
     };
-    Jailed { call, session, jail, name }.judge(tool, &mut answer)?;
+    questions::judge(&Jailed::new(call, session, jail, name), tool, &mut answer)?;
     if session.pending.is_empty() {
         notice::announce(call, session, &mut answer)?;
     }

@@ -22,8 +22,9 @@ pub fn to_model(session: &Session, jail: &Activation) -> String {
          {rights}\
          $SKILL is {place} and $WORKSPACE is {workspace}. Put temporary files in {tmp} ($TMPDIR): \
          the jail's /tmp is not the one that file tools see.\n\
-         If something that the task needs is denied, do not work around it. Tell the user, who can \
-         type `/skilljail grant {name} RULE` or `/skilljail release`. ({MARKER}{marker})",
+         If the task needs more, try it all the same: the user is asked, or the refusal says what \
+         to do. Do not work around a refusal. The user can type `/skilljail release` to end the \
+         jail. ({MARKER}{marker})",
         rights = rights(jail),
         marker = session.marker,
     )

@@ -8,9 +8,8 @@ use miniserde::json::Value;
 use super::answer::Answer;
 use super::call::{Call, canonical};
 use super::files;
-use super::tools::Jailed;
-use crate::audit::{Access, Record};
-use crate::error::Result;
+use super::tools::{Jailed, Judged, Stop};
+use crate::audit::Record;
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::tool_calls::{Exclusions, ToolCall};
@@ -32,11 +31,13 @@ pub fn root(call: &Call, tool: Tool) -> PathBuf {
     files::absolute(call, &split(call, tool).0)
 }
 
-pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
+pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Judged {
     let call = jailed.call;
     let (text, pattern) = split(call, tool);
     if pattern.contains("..") || pattern.starts_with('~') {
-        return Err(jailed.refuse("ambiguous-path", "the pattern may leave its folder; use `path`"));
+        return Err(jailed
+            .refuse("ambiguous-path", "the pattern may leave its folder; use `path`")
+            .into());
     }
     let root = &files::decode(jailed, &text)?;
     let path = &root.resolved.path;
@@ -48,9 +49,9 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
         resolved.policy.decide(Action::ToolCall(call)).map_err(|denial| match denial {
             Denial::HiddenFolder(_) | Denial::TooMuchHidden => {
                 let error = jailed.explain(jailed.name, &denial, Record::default());
-                error.help("narrow `path`, or search with a shell command")
+                error.help("narrow `path`, or search with a shell command").into()
             }
-            _ => files::explain(jailed, &resolved, Access::Read, root, &denial),
+            _ => Stop::from(files::explain(jailed, resolved, false, root, &denial)),
         })
     };
     if tool == Tool::List {
@@ -70,12 +71,14 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
 }
 
 /// The deepest folder that holds every match of Glob's pattern.
-fn reach(jailed: &Jailed, root: &Path, pattern: &str) -> Result<PathBuf> {
+fn reach(jailed: &Jailed, root: &Path, pattern: &str) -> Judged<PathBuf> {
     let wild = pattern.find(['*', '?', '[', '{', '!', '\\']).unwrap_or(pattern.len());
     let reach = root.join(pattern[..wild].rsplit_once('/').map_or("", |(fixed, _)| fixed));
     let reach: PathBuf = reach.components().collect();
     if canonical(&reach)? != reach {
-        return Err(jailed.refuse("ambiguous-path", "the pattern runs through a link; use `path`"));
+        return Err(jailed
+            .refuse("ambiguous-path", "the pattern runs through a link; use `path`")
+            .into());
     }
     Ok(reach)
 }

@@ -2,20 +2,18 @@
 
 use super::answer::{Answer, Decision};
 use super::call::Call;
-use super::{activate, notice};
-use crate::approval::Approval;
+use super::{activate, notice, slash_approve};
 use crate::error::{Error, Result};
-use crate::harness::claude_code::{inspect, install};
-
-use crate::text::{escape, quote};
+use crate::harness::claude_code::{self, find_skill, install};
+use crate::text::{self, escape, quote};
 use crate::trust::ledger::{self, Session};
-use crate::trust::{self, Privileges, Status, Target};
+use crate::trust::{self, Target};
 
 pub const NAME: &str = "skilljail";
-/// How many decisions `approve` lists.
-const MAX_GRANTS: usize = 12;
-const USAGE: &str = "type `/skilljail status`, `release`, `approve [--trust] NAME`, \
-                     or `grant (NAME | --project | --everywhere) [RULE...]`";
+const USAGE: &str = "type `/skilljail status`, `keep`, `release`, `approve [--trust] NAME`, \
+                     `approve --install FOLDER`, or `grant` or `revoke` with \
+                     `(NAME [--here] | --project | --everywhere) [RULE...]`";
+const TARGET_FLAGS: [&str; 3] = ["--here", "--project", "--everywhere"];
 
 pub fn answer(call: &Call) -> Result<Answer> {
     // Only a line in our SKILL.md keeps the model from scheduling this command, so it must be ours.
@@ -26,36 +24,42 @@ pub fn answer(call: &Call) -> Result<Answer> {
         )
         .help("run `skilljail install` in a terminal"));
     }
-    let unknown = || Error::new("that is not one of its commands").help(USAGE);
     let words =
         shlex::split(call.optional("command_args").unwrap_or_default()).ok_or_else(unknown)?;
-    let words: Vec<&str> = words.iter().map(String::as_str).collect();
-    let text = match words[..] {
+    let text = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [] | ["status"] => status(&call.ledger()?)?,
         ["release"] => release(call)?,
-        ["approve", name] => approve(call, name)?,
-        ["approve", "--trust", name] | ["approve", name, "--trust"] => {
-            let skill = call.catalog()?.open(name.as_ref())?;
-            trust::mark_trusted(&call.state, &skill)?;
-            format!("`{}` is trusted as your own: it starts no jail.", escape(&skill.name))
-        }
-        ["grant", target, ref rules @ ..] => grant(call, target, rules)?,
+        ["keep"] => keep(call)?,
+        ["approve", ref arguments @ ..] => slash_approve::answer(call, arguments)?,
+        [verb @ ("grant" | "revoke"), ..] => change(call, verb, &words[1..])?,
         _ => return Err(unknown()),
     };
     Ok(Decision::Reply(format!("SkillJail: {}", text.trim_end())).into())
 }
 
+pub fn unknown() -> Error {
+    Error::new("that is not one of its commands").help(USAGE)
+}
+
 fn status(session: &Session) -> Result<String> {
-    let mut text = match session.jail()? {
-        Some(jail) => {
-            let (name, workspace) = (escape(&jail.name), escape(&jail.workspace));
-            format!(
-                "the jail of `{name}` is on, in {workspace}. The skill:\n{}",
-                notice::rights(jail)
-            )
+    let mut text = "no jail is on.\n".to_owned();
+    if let Some(jail) = session.jail()? {
+        let (name, workspace) = (escape(&jail.name), escape(&jail.workspace));
+        let rights = notice::rights(jail);
+        text = format!("the jail of `{name}` is on, in {workspace}. The skill:\n{rights}");
+        match jail.resolve(session, find_skill) {
+            Ok(resolved) => {
+                text += "Its rights come from:\n";
+                let sources = trust::sources(&resolved, std::slice::from_ref(session));
+                text.extend(sources.iter().map(|source| format!("  {}\n", source.line())));
+            }
+            Err(error) => text += &format!("{}\n", super::words(&error)),
         }
-        None => "no jail is on.\n".to_owned(),
-    };
+    }
+    let noes: Vec<String> = session.noes().map(|no| no.rules.join(" ")).collect();
+    if !noes.is_empty() {
+        text += &format!("You said no to: {}\n", text::list(&noes, 20));
+    }
     let names = session.names();
     if !names.is_empty() {
         text += &format!("Skills in this session: {}", escape(names.join(", ")));
@@ -72,54 +76,48 @@ fn release(call: &Call) -> Result<String> {
     Ok(format!("the jail of {which} is off. Commands and tools run unjailed again."))
 }
 
-/// Accepts the skill as it is, and what it would be asked about in this session.
-fn approve(call: &Call, name: &str) -> Result<String> {
-    let project = call.project()?;
-    let mut approval = Approval::of(call.catalog()?.open(name.as_ref())?, &project)?;
-    let earlier = call.ledger()?.history;
-    let resolved = &approval.resolved;
-    let mut lines: Vec<_> =
-        trust::questions(resolved, &earlier)?.iter().map(ToString::to_string).collect();
-    lines.extend(inspect::hazards(&resolved.skill).iter().map(|it| escape(it.to_string())));
-    lines.extend(trust::summary(resolved));
-    if let Ok(Status::Changed(changes)) = &approval.status {
-        lines.extend(changes.lines(8));
+/// Turns each yes of the session into a grant to its skill, in the project that it was given in.
+fn keep(call: &Call) -> Result<String> {
+    let (session, mut done) = (call.ledger()?, Vec::new());
+    for id in text::distinct(session.history.iter().map(|skill| &skill.id)) {
+        for (asked, remedy) in session.yeses(id).filter(|(_, remedy)| remedy.is_intact()) {
+            let project = claude_code::project(Some(asked.workspace.as_ref()))?;
+            trust::grant(Target::Here(asked.skill.open()?), &remedy.rules, &project)?;
+            call.edit(|session| session.forget_yeses(id, |it| it == remedy))?;
+            done.push(format!("  `{}` may {}", escape(&asked.skill.name), remedy.words));
+        }
     }
-    approval.accept()?;
-    let privileges = Privileges::of(&approval.resolved);
-    trust::remember(&call.state, &project.workspace, &privileges, &earlier)?;
     call.edit(activate::refresh)?;
-    let mut text =
-        format!("approved `{}`.\n  {}", escape(&approval.resolved.skill.name), lines.join("\n  "));
-    let grants = approval.grants(MAX_GRANTS);
-    if !grants.is_empty() {
-        text += "\nIt may need more. To allow any of it, type:";
-        let name = escape(quote(name));
-        text.extend(grants.iter().map(|rules| format!("\n  /skilljail grant {name} {rules}")));
-    }
-    Ok(text)
+    Ok(match done.is_empty() {
+        true => "this session has no yes to keep.".to_owned(),
+        false => format!("kept in this project, until you revoke it:\n{}", done.join("\n")),
+    })
 }
 
-fn grant(call: &Call, target: &str, rules: &[&str]) -> Result<String> {
+/// `grant` or `revoke`.
+fn change(call: &Call, verb: &str, arguments: &[String]) -> Result<String> {
     let project = call.project()?;
-    let whom = match target {
-        "--project" => Target::Project,
-        "--everywhere" => Target::Everywhere,
-        name => Target::Skill(call.catalog()?.open(name.as_ref())?),
+    let (flags, words): (Vec<_>, Vec<_>) =
+        arguments.iter().cloned().partition(|it| TARGET_FLAGS.contains(&it.as_str()));
+    let flags = TARGET_FLAGS.map(|flag| flags.iter().any(|it| it == flag));
+    let parsed = Target::parse(flags, &words, |name| call.catalog()?.open(name.as_ref()))?;
+    let done = match (verb, parsed.ok_or_else(unknown)?) {
+        ("revoke", (target, rules)) => trust::revoke(target, rules, &project)?,
+        (_, (target, rules @ [_, ..])) => trust::grant(target, rules, &project)?,
+        (_, (target, _)) => {
+            let denied = trust::recently_denied(&target, &project)?;
+            let whom = escape(Vec::from_iter(arguments.iter().map(quote)).join(" "));
+            let line = |rule: &str| format!("\n  /skilljail grant {whom} {}", escape(quote(rule)));
+            let presets = trust::presets_for(&denied).into_iter().map(|(preset, _)| preset);
+            let lines: String =
+                presets.chain(denied.iter().map(|it| &*it.rule)).map(line).collect();
+            return Ok(match lines.is_empty() {
+                true => "nothing that a rule would allow was denied lately.".to_owned(),
+                false => {
+                    format!("nothing was granted. To allow what was denied lately, type:{lines}")
+                }
+            });
+        }
     };
-    if rules.is_empty() {
-        let denied = trust::recently_denied(&whom, &project)?;
-        let line = |rule: &str| {
-            format!("\n  /skilljail grant {} {}", escape(quote(target)), escape(quote(rule)))
-        };
-        let presets = trust::presets_for(&denied).into_iter().map(|(preset, _)| preset);
-        let lines: String = presets.chain(denied.iter().map(|it| &*it.rule)).map(line).collect();
-        return Ok(match lines.is_empty() {
-            true => "nothing that a rule would allow was denied lately.".to_owned(),
-            false => format!("nothing was granted. To allow what was denied lately, type:{lines}"),
-        });
-    }
-    let rules: Vec<String> = rules.iter().map(|&rule| rule.to_owned()).collect();
-    let done = trust::grant(whom, &rules, &project)?;
     call.edit(activate::refresh).map(|()| done)
 }

@@ -1,5 +1,6 @@
 //! Decodes a tool call into an action, asks the policy, and puts a denial into words.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use miniserde::json::Value;
@@ -13,8 +14,9 @@ use crate::harness::claude_code::install::{PREFIX, is_this_binary};
 use crate::harness::claude_code::profile::{PROFILE, Tool};
 use crate::harness::claude_code::settings::JsonExt;
 use crate::harness::claude_code::{find_skill, prefix};
+use crate::paths::Resolved;
 use crate::policy::tool_calls::ToolCall;
-use crate::policy::{Action, Denial};
+use crate::policy::{Action, Denial, Remedy};
 use crate::state::ResolvedSkill;
 use crate::trust::ledger::{Activation, Session};
 
@@ -27,10 +29,57 @@ pub struct Jailed<'a> {
     pub jail: &'a Activation,
     /// The tool's name.
     pub name: &'a str,
+    resolved: OnceCell<ResolvedSkill>,
 }
 
-impl Jailed<'_> {
-    pub fn judge(&self, tool: Tool, answer: &mut Answer) -> Result<()> {
+/// Why a call does not pass.
+pub enum Stop {
+    Denied(Box<Refusal>),
+    Failed(Error),
+}
+
+/// A denial that has been neither logged nor answered.
+pub struct Refusal {
+    pub error: Error,
+    pub record: Record,
+    pub remedy: Option<Remedy>,
+    /// The way to the file that the call names.
+    pub file: Option<Resolved>,
+    /// False where a yes would not help.
+    pub may_ask: bool,
+}
+
+pub type Judged<T = ()> = Result<T, Stop>;
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl From<Refusal> for Stop {
+    fn from(refusal: Refusal) -> Self {
+        Self::Denied(Box::new(refusal))
+    }
+}
+
+impl Refusal {
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { error: self.error.help(help), ..self }
+    }
+}
+
+impl<'a> Jailed<'a> {
+    pub fn new(call: &'a Call, session: &'a Session, jail: &'a Activation, name: &'a str) -> Self {
+        Self { call, session, jail, name, resolved: OnceCell::new() }
+    }
+
+    /// The same call under other rights.
+    pub fn with(&self, resolved: ResolvedSkill) -> Self {
+        Self { resolved: resolved.into(), ..*self }
+    }
+
+    pub fn judge(&self, tool: Tool, answer: &mut Answer) -> Judged {
         let input = self.call.input();
         let has = |key| !matches!(input.at(key), Value::Null);
         let is_elsewhere = has("isolation") && input.at("isolation").text() != Some("worktree");
@@ -60,20 +109,22 @@ impl Jailed<'_> {
     }
 
     /// A field that a later Claude Code adds may name a second file or host. A number cannot.
-    fn known_fields(&self) -> Result<()> {
+    fn known_fields(&self) -> Judged {
         let mut fields = self.call.input().entries();
         let is_new = |(key, value): &(&String, &Value)| {
             !matches!(value, Value::Number(_) | Value::Null) && !PROFILE.fields.contains(key)
         };
         fields.find(is_new).map_or(Ok(()), |(key, _)| {
             let why = format!("its field `{key}` is unknown, so it cannot be judged");
-            Err(self.refuse("unknown-field", &why).help("try again without that field"))
+            Err(self.refuse("unknown-field", &why).help("try again without that field").into())
         })
     }
 
     /// The prefix jails a command whatever its input says, `dangerouslyDisableSandbox` too.
-    fn command(&self, answer: &mut Answer) -> Result<()> {
-        prefix_in_force().map_err(|error| self.deny("no-prefix", Record::default(), error))?;
+    fn command(&self, answer: &mut Answer) -> Judged {
+        let skill = &self.jail.skill.name;
+        prefix_in_force()
+            .map_err(|it| self.call.denied(skill, "no-prefix", Record::default(), it))?;
         if self.name == "Bash" && self.call.state.config()?.leave_claude_sandbox {
             answer.input =
                 Some(self.call.input_with("dangerouslyDisableSandbox", Value::Bool(true)));
@@ -81,34 +132,36 @@ impl Jailed<'_> {
         Ok(())
     }
 
-    pub fn resolve(&self) -> Result<ResolvedSkill> {
-        self.jail.resolve(None, find_skill)
+    pub fn resolve(&self) -> Result<&ResolvedSkill> {
+        if let Some(resolved) = self.resolved.get() {
+            return Ok(resolved);
+        }
+        let resolved = self.jail.resolve(self.session, find_skill)?;
+        Ok(self.resolved.get_or_init(|| resolved))
     }
 
-    fn decide(&self, action: Action) -> Result<()> {
-        let decided = self.resolve()?.policy.decide(action);
-        decided.map_err(|denial| self.explain(self.name, &denial, Record::default()))
+    fn decide(&self, action: Action) -> Judged {
+        let ResolvedSkill { policy, context, .. } = self.resolve()?;
+        policy.decide(action).map_err(|denial| {
+            let remedy = Remedy::of(&denial, policy, context);
+            Refusal { remedy, ..self.explain(self.name, &denial, Record::default()) }.into()
+        })
     }
 
-    pub fn explain(&self, what: &str, denial: &Denial, record: Record) -> Error {
-        let error = self.error(what, &denial.to_string(), denial.remedy());
-        self.deny(denial.reason(), record, error)
+    pub fn explain(&self, what: &str, denial: &Denial, record: Record) -> Refusal {
+        self.refusal(what, denial.reason(), &denial.to_string(), record)
     }
 
     /// For input that cannot be decoded, which the policy never sees.
-    pub fn refuse(&self, reason: &str, why: &str) -> Error {
-        self.deny(reason, Record::default(), self.error(self.name, why, None))
+    pub fn refuse(&self, reason: &str, why: &str) -> Refusal {
+        self.refusal(self.name, reason, why, Record::default())
     }
 
-    /// `allow` holds the lines of a manifest that would allow it.
-    pub fn error(&self, what: &str, why: &str, allow: impl IntoIterator<Item = String>) -> Error {
+    fn refusal(&self, what: &str, reason: &str, why: &str, record: Record) -> Refusal {
         let skill = &self.jail.skill.name;
         let error = Error::new(format!("the policy of `{skill}` denies {what}: {why}"));
-        error.helps(allow.into_iter().map(|line| format!("allow with {line}")))
-    }
-
-    pub fn deny(&self, reason: &str, record: Record, error: Error) -> Error {
-        self.call.denied(&self.jail.skill.name, reason, record, error)
+        let record = self.call.denial(reason, record);
+        Refusal { error, record, remedy: None, file: None, may_ask: true }
     }
 }
 

@@ -222,6 +222,16 @@ impl<'a> Caller<'a> {
     pub fn name(&self) -> String {
         let process = self.status().and_then(|it| it.process()).unwrap_or(self.thread);
         let name = std::fs::read(format!("/proc/{process}/comm")).unwrap_or_default();
-        String::from_utf8_lossy(&name).trim_end().to_owned()
+        let mut name = name.trim_ascii_end();
+        // `python -m pip` is pip.
+        let line =
+            name.starts_with(b"python").then(|| std::fs::read(format!("/proc/{process}/cmdline")));
+        let line = line.and_then(Result::ok).unwrap_or_default();
+        let words = line.split(|byte| *byte == 0).skip(1);
+        let mut options = words.skip_while(|word| word.starts_with(b"-") && *word != b"-m");
+        if let (Some(b"-m"), Some(module)) = (options.next(), options.next()) {
+            name = &module[..module.len().min(64)];
+        }
+        String::from_utf8_lossy(name).into_owned()
     }
 }

@@ -50,6 +50,14 @@ impl Broker {
             }
             Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
             Request::Change { file, change } => self.decide_change(caller, file, change),
+            Request::LookUp(at) => {
+                if let Ok(Entry { path, kind: None, .. })
+                | Err(Unlocated { path: Some(path), .. }) = at
+                {
+                    self.report_missing(caller, Access::LookUp, &path);
+                }
+                Ok(Continue)
+            }
             Request::Exec { program_and_interpreter: programs } => {
                 // Landlock decides which programs start. They are judged here only for the report.
                 programs.iter().all(|program| self.report_exec(caller, program));
@@ -354,11 +362,11 @@ impl Broker {
     fn report_missing(&self, caller: &Caller, access: Access, path: &Path) {
         let action = match access {
             Access::Exec => Action::Exec(path),
-            Access::Read => Action::Read(path),
+            Access::Read | Access::LookUp => Action::Read(path),
             _ => Action::WriteFolder(path),
         };
-        let hides_hosts =
-            matches!(access, Access::Read | Access::Exec) && self.policy.jail.owns(path);
+        let hides_hosts = matches!(access, Access::Read | Access::LookUp | Access::Exec)
+            && self.policy.jail.owns(path);
         let is_kernels = path.starts_with("/proc") || path.starts_with("/dev");
         if !is_kernels && (hides_hosts || self.policy.decide(action).is_err()) {
             self.reporter.send(caller, access, path);

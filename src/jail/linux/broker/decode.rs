@@ -54,6 +54,10 @@ impl Broker {
                 path: caller.descriptor_path(e as i32).map_err(|_| Errno::BADF)?,
                 by_loader: caller.is_loader()?,
             }),
+            "stat" | "lstat" | "access" | "chdir" => Ok(look_up(caller, path(a))),
+            "newfstatat" | "fstatat" | "statx" | "faccessat" | "faccessat2" => {
+                Ok(look_up(caller, at(a, b)))
+            }
             "execve" => Ok(exec(caller, path(a))),
             "execveat" => Ok(exec(caller, at(a, b))),
             "mkdirat" => make(at(a, b), New::Folder(mode(c))),
@@ -222,6 +226,11 @@ fn rename(caller: &Caller, from: Decoded<PathArg>, to: Decoded<PathArg>, bits: u
         return Err(Errno::INVAL);
     }
     Ok(Request::Rename { from: name(caller, from), to: name(caller, to), flags })
+}
+
+fn look_up(caller: &Caller, path: Decoded<PathArg>) -> Request {
+    let path = path.map_err(Unlocated::kernels);
+    Request::LookUp(path.and_then(|path| caller.look_up(&path, true, ResolveFlags::empty())))
 }
 
 fn exec(caller: &Caller, path: Decoded<PathArg>) -> Request {

@@ -16,6 +16,7 @@ pub enum Request {
     Remove { at: Lookup, flags: AtFlags },
     Rename { from: Lookup, to: Lookup, flags: RenameFlags },
     Change { file: FileRef, change: Change },
+    LookUp(Lookup),
     Exec { program_and_interpreter: Vec<Program> },
     MapCode { path: PathBuf, by_loader: bool },
     MapMemory { is_past_limit: bool },

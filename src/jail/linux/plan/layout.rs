@@ -109,7 +109,7 @@ fn mount_for(grant: &Grant, plan: &Plan) -> Result<Option<(PathBuf, Mount)>> {
         }
         // To create or replace a file, the broker needs the folder that holds it.
         Kind::Write => match root.ancestors().skip(1).find(|folder| folder.is_dir()) {
-            Some(folder) if plan.kernel.listener && is_mountable(folder) => {
+            Some(folder) if plan.kernel.listener && is_mountable(folder, plan) => {
                 Some((folder.to_owned(), Mount::Host(true)))
             }
             _ if root.exists() => Some((root, Mount::Host(true))),
@@ -126,8 +126,9 @@ fn mount_for(grant: &Grant, plan: &Plan) -> Result<Option<(PathBuf, Mount)>> {
 }
 
 /// Whether a whole folder may be mounted so that one file in it can be written.
-fn is_mountable(folder: &Path) -> bool {
+fn is_mountable(folder: &Path, plan: &Plan) -> bool {
     !["/", "/tmp", "/etc", "/run", "/var", "/home"].iter().any(|shared| folder == Path::new(shared))
+        && !plan.files.hidden().any(|hidden| within(folder, hidden))
 }
 
 /// `/etc/passwd` and `/etc/group`, without the host's other users.
@@ -200,7 +201,7 @@ fn mask_secrets(
     direct: &BTreeMap<PathBuf, Rights>,
     context: &Context,
 ) {
-    for (number, path) in plan.files.guards.hidden().enumerate() {
+    for (number, path) in plan.files.hidden().enumerate() {
         if !matches!(holder(wanted, path), Some(Mount::Host(_))) {
             continue;
         }

@@ -20,8 +20,7 @@ use crate::error::Result;
 use crate::jail::Backend;
 use crate::paths::within;
 use crate::policy::environment::Environment;
-use crate::policy::files::{Files, Grant, name_matches};
-use crate::policy::url::Url;
+use crate::policy::files::{Files, Grant};
 use crate::policy::{Context, Limits, Policy};
 
 pub const HOSTNAME: &str = "skilljail";
@@ -134,7 +133,7 @@ impl Plan {
             ports: policy.net.localhost_ports(),
             addresses: policy.net.addresses(),
             listen: policy.net.listen().to_vec(),
-            reserved: reserved_ports(policy, context),
+            reserved: policy.reserved_ports(context),
             resolver: BTreeMap::new(),
             env: policy.env.vars.clone(),
             start: context.start().to_owned(),
@@ -221,11 +220,4 @@ pub fn holder<'a>(mounts: &'a Mounts, path: &Path) -> Option<&'a Mount> {
 /// Whether a mount point is in a folder of the host, where it must not be created.
 pub fn is_in_host_folder(mounts: &Mounts, path: &Path) -> bool {
     matches!(path.parent().and_then(|parent| holder(mounts, parent)), Some(Mount::Host(_)))
-}
-
-/// The ports of the user's model backend, and of the user's own proxies.
-fn reserved_ports(policy: &Policy, context: &Context) -> Vec<u16> {
-    let proxies = context.env.iter().filter(|(name, _)| name_matches("*_proxy", name));
-    let proxies = proxies.filter_map(|(_, value)| Url::of_proxy(value.to_str()?)?.port);
-    proxies.chain(policy.models.route.iter().map(|route| route.backend.port)).collect()
 }

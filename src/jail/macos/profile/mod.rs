@@ -46,6 +46,7 @@ pub fn compile(policy: &Policy, context: &Context, options: &Options) -> Result<
     out.text = format!("{BASE}\n;; This policy's paths and names.\n");
     places::grants(&mut out, files, context)?;
     places::guards(&mut out, files);
+    places::openings(&mut out, files)?;
     places::pins(&mut out, files);
     places::ways(&mut out, policy, context);
     names::define(&mut out, files);

@@ -12,11 +12,12 @@ pub fn define(out: &mut Writer, files: &Files) {
     let (names, classes) = (&files.names, classes::profile());
     let harness = &classes.harness;
     let sensitive = names.sensitive.iter().map(|(name, _)| name);
-    let (guarded, others): (Vec<_>, Vec<_>) = sensitive.partition(|name| **name == harness.folder);
+    let (guarded, others): (Vec<_>, Vec<_>) =
+        sensitive.partition(|name| harness.folders.contains(name));
     out.names("hidden-name", names.hidden().map(folded));
     out.names("protected-name", others.iter().map(|name| folded(name)));
     out.names("ordinary-name", classes.ordinary.iter().map(|name| folded(name)));
-    out.names("harness-name", [folded(&harness.folder)]);
+    out.names("harness-name", harness.folders.iter().map(|name| folded(name)));
     out.names("guarded-harness-name", guarded.iter().map(|name| folded(name)));
     out.names("settings-name", harness.never.iter().map(|name| folded(name)));
     out.names("worktrees-name", [exact(&harness.ordinary)]);

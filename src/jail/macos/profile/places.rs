@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::regex::{self, may_overlap};
 use super::writer::{Filter, Writer};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::paths::below;
-use crate::policy::files::{Files, Grant, Kind};
+use crate::policy::files::{Files, Grant, Kind, Opening};
 use crate::policy::{Context, Policy};
 
 /// Expressions for what may be made in each folder.
@@ -80,6 +80,20 @@ pub fn guards(out: &mut Writer, files: &Files) {
         filters.extend(any_spelling(out, spellings, "(/|$)"));
         out.set(name, filters);
     }
+}
+
+/// Seatbelt's rules do not tell one class from another, so only a file can be opened.
+pub fn openings(out: &mut Writer, files: &Files) -> Result<()> {
+    if let Some(Opening { root, class, .. }) = files.openings.iter().find(|it| it.root.is_dir()) {
+        let message = format!("Seatbelt cannot open the folder {} in a class", root.display());
+        return Err(Error::new(message).help(format!("name its files, or grant `class:{class}`")));
+    }
+    for (name, write) in [("opened", false), ("opened-to-write", true)] {
+        let opened = files.openings.iter().filter(|it| it.write >= write);
+        let filters = literals(out, opened.map(|it| it.root.as_path()));
+        out.set(name, filters);
+    }
+    Ok(())
 }
 
 pub fn pins(out: &mut Writer, files: &Files) {

@@ -74,6 +74,10 @@ impl Broker {
             self.policy.decide(Action::ConnectUnix(&name)).or(Err(Errno::CONNREFUSED))?;
         }
         if let Place::Internet(at) = to.place {
+            let is_proxy = is_localhost(at.ip()) && at.port() == self.sockets.ports.http;
+            if is_proxy || is_stand_in(at.ip().to_canonical()) {
+                self.reporter.send(caller, Access::Proxy, caller.name().as_ref());
+            }
             if let Some(destination) = self.destination_for_proxy(at) {
                 match socket.as_ref().map_err(|errno| *errno).and_then(sockopt::socket_type) {
                     Ok(SocketType::STREAM) => {
@@ -84,7 +88,7 @@ impl Broker {
                     kind => return kind.and(Err(Errno::NETUNREACH)),
                 }
             }
-            if is_localhost(at.ip()) && at.port() == self.sockets.ports.http {
+            if is_proxy {
                 // The proxy is on 127.0.0.1, and another program may have that port on ::1.
                 to.set_loopback(Ipv4Addr::LOCALHOST.into());
             } else if !is_stand_in(at.ip().to_canonical()) {

@@ -1,0 +1,57 @@
+//! What the model is told to do about a refusal.
+
+use super::Catalog;
+use crate::policy::Remedy;
+use crate::skill::Skill;
+use crate::state::ResolvedSkill;
+use crate::text::quote;
+use crate::trust::ledger::{Activation, Session};
+use crate::trust::question::{self, Question};
+
+/// The command that the hook turns into a question.
+pub const ASK: &str = "skilljail ask";
+
+/// The question about these denials that the session may put now.
+pub fn question(
+    session: &Session,
+    jail: &Activation,
+    resolved: &ResolvedSkill,
+    denied: &[Remedy],
+) -> Option<Question> {
+    let may_ask = |it: &Remedy| !session.is_cut_off(jail) && !session.has_refused(it);
+    Question::new(resolved, denied, &session.privileges_in_context(), may_ask)
+}
+
+/// Escaped lines that end a refusal.
+pub fn lines(
+    session: &Session,
+    jail: &Activation,
+    resolved: &ResolvedSkill,
+    denied: &[Remedy],
+    can_ask: bool,
+) -> Vec<String> {
+    let mut lines = Vec::from_iter(question::workaround(denied));
+    if can_ask {
+        lines.push(format!("Run `{ASK}`, as a command of its own, and then this one again."));
+    } else if denied.iter().any(|it| session.has_refused(it)) {
+        lines.push("The user has said no to this. Do not work around it.".to_owned());
+    } else if session.is_cut_off(jail) {
+        lines.push("This skill has asked too often, and can ask no more.".to_owned());
+    }
+    let catalog = Catalog::new(&resolved.context.home, &resolved.context.workspace).ok();
+    let whom = argument(catalog.as_ref(), &resolved.skill);
+    let typed = question::lines_to_type(denied, "/skilljail", &whom);
+    lines.push(match typed.is_empty() {
+        true => "The user can end the jail by typing `/skilljail release`.".to_owned(),
+        false => "The user can end the jail by typing `/skilljail release`, or type:".to_owned(),
+    });
+    lines.extend(typed.iter().map(|line| format!("  {line}")));
+    lines
+}
+
+/// The quoted argument that names a skill: its name if that finds it, or else its path.
+pub fn argument(catalog: Option<&Catalog>, skill: &Skill) -> String {
+    let found = catalog.and_then(|catalog| catalog.open(skill.name.as_ref()).ok());
+    let is_named = found.is_some_and(|it| it == *skill) && !skill.name.starts_with('-');
+    if is_named { quote(&skill.name) } else { quote(&skill.place) }
+}

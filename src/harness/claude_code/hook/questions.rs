@@ -1,0 +1,150 @@
+//! Turns a refusal into Claude Code's own question, and records the answer.
+//!
+//! No event carries the answer. A call that was asked about runs only after a yes, so it counts as
+//! one when its result is seen, and as a no when its batch ends without.
+
+use std::path::Path;
+
+use miniserde::json::Value;
+
+use super::answer::{Answer, Decision};
+use super::call::Call;
+use super::change;
+use super::tools::{Jailed, Refusal, Stop};
+use crate::audit::Record;
+use crate::error::{Error, Result};
+use crate::harness::claude_code::advice::{self, ASK};
+use crate::harness::claude_code::profile::Tool;
+use crate::harness::claude_code::settings::JsonExt;
+use crate::paths::Resolved;
+use crate::policy::remedy::Kind;
+use crate::policy::{Action, Denial, Remedy};
+use crate::state::ResolvedSkill;
+use crate::trust::ledger::{Asked, Running, Session};
+use crate::trust::question::Question;
+
+/// Judges a tool call under a jail. It passes, is asked about, or gives the error that denies it.
+pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
+    let command = jailed.call.input().at("command").text().unwrap_or_default();
+    match jailed.judge(tool, answer) {
+        Ok(()) if jailed.name == "Bash" && command.trim() == ASK => about_denials(jailed, answer),
+        Ok(()) => {
+            let hint = format!("SkillJail: `{ASK}` asks only as a Bash command of its own.");
+            answer.to_model.extend(command.contains(ASK).then_some(hint));
+            Ok(())
+        }
+        Err(Stop::Denied(refusal)) => about_call(jailed, tool, *refusal, answer),
+        Err(Stop::Failed(error)) => Err(error),
+    }
+}
+
+fn about_denials(jailed: &Jailed, answer: &mut Answer) -> Result<()> {
+    let Jailed { call, session, jail, .. } = *jailed;
+    let (resolved, denied) = (jailed.resolve()?, session.latest_denials(jail));
+    let Some(question) = advice::question(session, jail, resolved, &denied) else {
+        let error = Error::new("nothing that was denied lately can be asked about");
+        return Err(error.helps(advice::lines(session, jail, resolved, &denied, false)));
+    };
+    // Claude Code shows the description beside the question, and the model wrote it.
+    let description = Value::String("Ask for what the jail has refused".to_owned());
+    let input =
+        answer.input.get_or_insert_with(|| call.input_with("command", Value::String(ASK.into())));
+    input.insert("description".to_owned(), description);
+    put(jailed, &question, false, answer)
+}
+
+fn about_call(jailed: &Jailed, tool: Tool, refusal: Refusal, answer: &mut Answer) -> Result<()> {
+    let Jailed { call, session, jail, .. } = *jailed;
+    let resolved = jailed.resolve()?;
+    let Refusal { mut error, record, remedy, file, may_ask } = refusal;
+    let shown = remedy.as_ref().and_then(|remedy| change::shown(call, resolved, remedy));
+    let denied = Vec::from_iter(shown.or(remedy));
+    let question = advice::question(session, jail, resolved, &denied);
+    if let Some(question) = question.filter(|_| may_ask) {
+        // Judged as a yes would leave it, so that a search is told what to leave out there.
+        let after = jailed.with(question.allowed.clone());
+        if denied[0].kind == Kind::Change || after.judge(tool, answer).is_ok() {
+            let is_movable = file.is_some_and(|file| is_movable(&file, session, resolved));
+            match put(jailed, &question, is_movable, answer) {
+                Ok(()) => return Ok(()),
+                Err(why) => error = error.help(why.message),
+            }
+        }
+    }
+    let _ = call.log(Record { skill: jail.skill.name.clone(), ..record });
+    Err(error.helps(advice::lines(session, jail, resolved, &denied, false)))
+}
+
+/// Whether a jail of this session could put a link on the way to a file. Claude Code would follow
+/// that after the yes, and the user takes seconds to answer.
+fn is_movable(file: &Resolved, session: &Session, resolved: &ResolvedSkill) -> bool {
+    let ResolvedSkill { policy, context, skill, .. } = resolved;
+    let others = || session.history.iter().filter(|it| it.id != skill.id());
+    let is_writable = |part: &Path| match policy.decide(Action::MakeLink(part)) {
+        Err(Denial::NotGranted) => part != context.workspace && others().any(|it| it.writes(part)),
+        verdict => verdict.is_ok(),
+    };
+    let ways = file.links.iter().map(|link| &link.at).chain([&file.path]);
+    ways.flat_map(|way| way.ancestors()).any(is_writable)
+}
+
+fn put(jailed: &Jailed, question: &Question, is_movable: bool, answer: &mut Answer) -> Result<()> {
+    let (call, jail) = (jailed.call, jailed.jail);
+    let id = call.text("tool_use_id")?;
+    call.update(|session| {
+        if session.pending.iter().any(|it| it.question_sha256.is_some()) {
+            return Err(Error::new("the user is being asked about a skill; try again after that"));
+        }
+        // Calls that come side by side have all read the ledger before any has changed it.
+        if session.is_cut_off(jail) {
+            return Err(Error::new("this skill has asked too often, and can ask no more"));
+        }
+        if is_movable && Running::any(&call.state, &call.session)? {
+            return Err(Error::new(
+                "a running command could move that path while the user is asked; try again after it",
+            ));
+        }
+        session.ask(&call.state, (id, call.optional("agent_id")), question, is_movable)
+    })?;
+    let is_once = question.remedies[0].kind == Kind::Change;
+    let how_long = if is_once { "once, as shown" } else { "until the session ends" };
+    answer.decision = Some(Decision::Ask(question.text(how_long)));
+    Ok(())
+}
+
+/// The call has run, so the user has said yes if they were asked.
+pub fn accepted(call: &Call, session: &Session, id: &str, answer: &mut Answer) -> Result<()> {
+    let mut allowed = settle(call, session, true, |asked| asked.call == id)?;
+    allowed.retain(|remedy| remedy.kind != Kind::Change);
+    if !allowed.is_empty() {
+        let words: Vec<_> = allowed.into_iter().map(|remedy| remedy.words).collect();
+        answer.to_model.push(format!("SkillJail: the skill may now {}.", words.join("; ")));
+        answer
+            .to_user
+            .push("SkillJail: allowed for this session. `/skilljail keep` makes it last.".into());
+    }
+    Ok(())
+}
+
+pub fn refused(call: &Call, session: &Session, which: impl Fn(&Asked) -> bool) -> Result<()> {
+    settle(call, session, false, which).map(drop)
+}
+
+fn settle(
+    call: &Call,
+    session: &Session,
+    is_yes: bool,
+    which: impl Fn(&Asked) -> bool,
+) -> Result<Vec<Remedy>> {
+    match session.open_questions().any(&which) {
+        true => call.update(|session| session.answer(&call.state, is_yes, which)),
+        false => Ok(Vec::new()),
+    }
+}
+
+pub fn drop_open(call: &Call, session: &Session, which: impl Fn(&Asked) -> bool) -> Result<()> {
+    match session.open_questions().any(&which) {
+        true => call.edit(|session| session.drop_questions(which)),
+        false => Ok(()),
+    }
+}
