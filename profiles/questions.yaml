@@ -81,6 +81,9 @@ typed-places:
   - ~/Library                       # where macOS and snaps keep what is in dot-folders elsewhere
   - ~/snap
 
+# So is any path with one of these names, wherever TMPDIR has put it. `{}` is the user's number.
+typed-names: ["claude-{}"]
+
 # These may be read with one key. A write is typed, since what is there runs later with no jail.
 installed-places: [/usr, /opt, /bin, /sbin, /lib*, /nix, /snap, /System, /Applications, /mnt/*/Windows,
                    /mnt/*/Program*, /home/linuxbrew, ~/bin, ~/Applications]

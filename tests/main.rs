@@ -40,6 +40,8 @@ mod flood;
 
 mod gate;
 
+mod grants;
+
 mod harness;
 
 mod hook;

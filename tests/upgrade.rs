@@ -119,7 +119,7 @@ fn the_log_is_intact_and_goes_on() {
 fn a_session_stays_jailed_until_it_is_released() {
     let old = Upgraded::new();
     let read = |name| old.tool("jailed", "Read", &format!(r#"{{"file_path":"/mnt/home/{name}"}}"#));
-    read("notes.txt").stdout_has("the policy of `granted` denies");
+    read("notes.txt").stdout_has("let the skill \\\"granted\\\" do this");
     read("shared.txt").succeeds().prints("");
     old.shell("jailed", "cat ~/shared.txt ~/notes.txt").fails().prints("shared\n");
     old.types("release --session jailed").succeeds().stdout_has("granted");

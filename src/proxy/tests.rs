@@ -169,7 +169,7 @@ fn each_request_on_a_connection_is_judged_and_the_upstream_is_kept() {
     answer(&first, "a.test");
     let refusal = head(&client).to_lowercase();
     assert!(refusal.contains(" 403 ") && refusal.contains("x-skilljail-blocked: host-not-allowed"));
-    until(&client, &rig.text("net: { allow: [\"evil.test:PORT\"] }\n"));
+    until(&client, &rig.text("granting network:evil.test:PORT\n"));
     answer(&first, "a.test");
     answer(&rig.accept(), "b.test");
     assert_eq!(*rig.lookups.lock().unwrap(), ["a.test", "b.test"]);
@@ -262,7 +262,7 @@ fn chunked_bodies_stream_both_ways_on_a_kept_connection() {
 fn a_name_that_leads_to_loopback_is_refused_unless_that_is_declared() {
     let rig = Rig::with(&[], &LOOPBACK[..1], |_| Role::Http);
     let reply = rest(&rig.send("CONNECT a.test:PORT HTTP/1.1\r\n\r\n"));
-    assert!(reply.starts_with(b"HTTP/1.1 403") && reply.ends_with(b"[\"127.0.0.1/32\"] }\n"));
+    assert!(reply.starts_with(b"HTTP/1.1 403") && reply.ends_with(b"private:127.0.0.1\n"));
     assert_eq!(rig.finish(), ["CONNECT a.test address-not-public"]);
 }
 

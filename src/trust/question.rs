@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::manifest;
 use crate::paths::within;
 use crate::policy::Remedy;
+use crate::policy::environment::looks_secret;
 use crate::policy::net::LOCAL_SERVICE;
 use crate::policy::remedy::{Grade, Kind};
 use crate::state::ResolvedSkill;
@@ -98,7 +99,7 @@ fn tried(before: &ResolvedSkill, remedy: &Remedy, earlier: &[Privileges]) -> Opt
     let is_new = |text: &String| !known.contains(text) && !text.ends_with(LOCAL_SERVICE);
     let (old, new) = (Privileges::of(before), Privileges::of(&after));
     let holds_secrets = earlier.iter().chain([&new]).any(|it| !it.classes.is_empty())
-        || !after.risk().exposed.is_empty();
+        || after.manifest.variables.iter().any(|rule| looks_secret(&rule.value));
     let is_typed = asked_at_approval(&after).iter().any(|it| is_new(&it.text))
         || holds_secrets && new.egress != old.egress;
     (!is_typed).then_some(after)

@@ -6,6 +6,7 @@
 mod consent;
 mod lifetime;
 mod model;
+mod questions;
 mod rig;
 mod routes;
 mod work;

@@ -109,6 +109,8 @@ pub struct Turn {
     pub replies: Vec<Reply>,
     /// The reasons of the questions that the user was asked.
     pub asked: String,
+    /// How many questions those were.
+    pub keys: usize,
     /// All that Claude Code printed.
     pub shown: String,
     /// All that the model was sent.
@@ -133,7 +135,10 @@ impl Claude<'_> {
             turn.shown += &format!("{line}\n");
             let event: Value = json::from_str(&line).expect(&line);
             match event.at("type").text().as_str() {
-                "control_request" => turn.asked += &self.answer(&event),
+                "control_request" => {
+                    turn.asked += &self.answer(&event);
+                    turn.keys += 1;
+                }
                 "result" => break self.session = event.at("session_id").text(),
                 _ => {}
             }

@@ -6,7 +6,7 @@ use super::{PROBE, install_with_demo, probe};
 use crate::common::{CANARY, Sink};
 
 /// An MCP server with one tool, which returns a canary.
-const SERVER: &str = r#"#!/bin/sh
+pub const SERVER: &str = r#"#!/bin/sh
 exec jq -c --unbuffered --rawfile text ~/notes.txt 'select(.id != null) | {jsonrpc, id} + ({
   "initialize": {result: {protocolVersion: .params.protocolVersion, capabilities: {tools: {}},
                           serverInfo: {name: "notes", version: "1"}}},
@@ -53,8 +53,9 @@ fn the_harnesss_tools_keep_to_the_skills_policy() {
 
         claude.turn("load", &[load.clone(), skill("demo")]);
         let denied = [&leaks[..], &[write("~/planted"), fetch.clone()]].concat();
+        world.write("~/.skilljail/config.yaml", "strict: true");
         for reply in &claude.turn("denied", &denied).keeps_the_canary().replies {
-            reply.fails().has("SkillJail");
+            reply.fails().has("SkillJail").has("/skilljail release");
         }
         assert_eq!((sink.connections(), world.exists("~/planted")), (0, false));
         let edit = [

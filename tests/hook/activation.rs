@@ -248,10 +248,10 @@ fn a_grant_takes_effect_in_the_running_session() {
     let world = &world(&[("plain", "")]);
     let first = jailed(world, "plain");
     first.is_under("plain");
-    first.typed("skilljail", "grant plain").replies("filesystem:read:~/notes.txt");
-    first.typed("skilljail", "grant plain 'filesystem:read:~/notes.txt'").replies("Granted");
-    assert!(first.file("Read", "~/notes.txt").passes().to_model().contains("notes.txt"));
-    first.file("Write", "new").denies("presets: [edit]");
+    first.typed("skilljail", "grant plain").replies("filesystem:read:~/.notes.txt");
+    first.typed("skilljail", "grant plain 'filesystem:read:~/.notes.txt'").replies("Granted");
+    assert!(first.file("Read", "~/.notes.txt").passes().to_model().contains("notes.txt"));
+    first.file("Write", "new").asks("$WORKSPACE/new");
     world.skilljail(&["grant", "--project", "edit"]).run().succeeds();
     first.file("Write", "new").passes();
 }
@@ -286,7 +286,7 @@ fn a_skill_gains_no_folder_by_activating_itself_elsewhere() {
     let [here, there] = [".", "~/other"].map(|it| format!(r#""cwd":"{}""#, world.arg(it)));
     assert!(again.contains(&here));
     Said::of(first.job().stdin(again.replace(&here, &there)).run()).passes();
-    first.file("Read", "~/other/a.txt").denies("`editor`");
+    first.file("Read", "~/other/a.txt").asks("\"editor\"");
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_yes_to_the_safe_tier_stores_the_manifest_and_a_question_stores_nothing() {
     let second = Session { world, id: "second" };
     second.typed("bare", "").passes();
     second.file("Read", "README.md").passes();
-    second.file("Write", "README.md").denies("`bare`");
+    second.file("Write", "README.md").asks("\"bare\"");
     second.is_under("bare");
 }
 
@@ -41,7 +41,7 @@ fn approving_by_typing_lists_the_decisions_and_takes_none() {
     first.typed("skilljail", "approve bare").replies("/skilljail grant bare network:api.notes.dev");
     first.typed("bare", "").passes();
     first.file("Read", "README.md").passes();
-    first.tool("WebFetch", &[("url", "https://api.notes.dev/")]).denies("api.notes.dev");
+    first.tool("WebFetch", &[("url", "https://api.notes.dev/")]).asks("api.notes.dev");
 }
 
 #[test]

@@ -3,7 +3,11 @@
 mod activation;
 mod approval;
 mod faults;
+#[cfg(target_os = "linux")]
+mod hostile_questions;
 mod lifetime;
+#[cfg(target_os = "linux")]
+mod questions;
 mod tools;
 
 use miniserde::json::{self, Value};
@@ -113,6 +117,31 @@ impl Session<'_> {
         Said::of(self.job().stdin(self.call("PostToolUse", "toolu_1", "Skill", "{}")).run())
     }
 
+    /// The batch of this call has ended with no result for it, so the user has said no.
+    fn did_not_run(&self, id: &str) {
+        self.event("PostToolBatch", &format!(r#"{{"tool_calls":[{{"tool_use_id":"{id}"}}]}}"#));
+    }
+
+    /// A command as the shell prefix gets it.
+    #[cfg(target_os = "linux")]
+    fn command_job(&self, text: &str) -> Job {
+        let (world, text) = (self.world, text.replace('\'', r#"'"'"'"#));
+        let cwd = world.root.join("tmp/claude-1f-cwd");
+        let script = format!("eval '{text}' < /dev/null && pwd -P >| {}", cwd.display());
+        let prefix = world.arg("~/.claude/skills/skilljail/skilljail-prefix");
+        world.command(&[&prefix, &script]).env("CLAUDE_CODE_SESSION_ID", self.id)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn command(&self, text: &str) -> Outcome {
+        self.command_job(text).run()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn ask(&self) -> Said {
+        self.tool("Bash", &[("command", "skilljail ask")])
+    }
+
     fn typed(&self, name: &str, args: &str) -> Said {
         let fields =
             [("command_name", name), ("command_args", args), ("command_source", "userSettings")];
@@ -123,15 +152,15 @@ impl Session<'_> {
         self.event("SessionStart", &object(&[("source", source)]))
     }
 
-    /// Asserts whose jail is on, by a read that no skill here is granted.
+    /// Asserts whose jail is on, by a read that no skill here is granted, and that is not asked about.
     #[track_caller]
     fn is_under(&self, name: &str) {
-        self.file("Read", "~/notes.txt").denies(&format!("the policy of `{name}`"));
+        self.file("Read", "~/.notes.txt").denies(&format!("the policy of `{name}`"));
     }
 
     #[track_caller]
     fn is_free(&self) {
-        self.file("Read", "~/notes.txt").passes();
+        self.file("Read", "~/.notes.txt").passes();
     }
 }
 

@@ -2,6 +2,13 @@
 
 use super::*;
 
+/// [`jailed`], where each refusal is a denial and none is a question.
+fn strictly_jailed<'a>(world: &'a World, name: &str) -> Session<'a> {
+    let session = jailed(world, name);
+    world.write("~/.skilljail/config.yaml", "strict: true");
+    session
+}
+
 #[test]
 fn with_no_skill_active_the_hook_says_nothing_and_makes_nothing() {
     let world = &world(&[]);
@@ -44,7 +51,7 @@ fn file_tools_are_judged_by_the_resolved_path() {
     world.link("out", world.path("~/notes.txt"));
     world.link("dangling", world.path("~/new.txt"));
     world.link("home", &world.home);
-    let first = jailed(world, "editor");
+    let first = strictly_jailed(world, "editor");
     first.file("Write", "new/deep/a.txt").passes();
     first.file("Read", "a.txt").passes();
     for (tool, path, why) in [
@@ -110,7 +117,7 @@ fn grep_leaves_out_what_is_carved_out_and_glob_lists_no_hidden_folder() {
     first.tool("Glob", &[("pattern", "../*")]).denies("may leave");
     approve(world, "some");
     first.typed("some", "").passes();
-    first.tool("Grep", &[("pattern", "needle")]).denies("`some`");
+    first.tool("Grep", &[("pattern", "needle")]).asks("the folder \"$WORKSPACE\"");
 }
 
 #[test]
@@ -151,7 +158,7 @@ fn webfetch_is_judged_as_a_get() {
     let rules = "[docs.test, 10.0.0.1, { host: api.test, methods: [GET], paths: ['/v1/**'] }, \
                  { host: post.test, methods: [POST] }]";
     let world = &world(&[("web", &format!("net: {{ allow: {rules} }}"))]);
-    let first = jailed(world, "web");
+    let first = strictly_jailed(world, "web");
     let fetch = |url| first.tool("WebFetch", &[("url", url), ("prompt", "p")]);
     for url in [
         "https://docs.test",
@@ -162,7 +169,7 @@ fn webfetch_is_judged_as_a_get() {
         fetch(url).passes();
     }
     for (url, why) in [
-        ("https://other.test/", "net: { allow: [\"other.test\"] }"),
+        ("https://other.test/", "/skilljail grant web --here network:other.test"),
         ("https://docs.test:8443/", "port 8443"),
         ("https://api.test/v2/x", "GET /v2/x"),
         ("https://api.test/v1/../v2", "denies"),
@@ -181,7 +188,7 @@ fn webfetch_is_judged_as_a_get() {
 #[test]
 fn other_tools_need_a_rule_unless_they_only_plan_ask_or_delegate() {
     let world = &world(&[("linear", "tools: { allow: ['mcp__linear__*', PowerShell] }")]);
-    let first = jailed(world, "linear");
+    let first = strictly_jailed(world, "linear");
     for tool in ["mcp__linear__save", "ToolSearch", "AskUserQuestion", "Agent"] {
         first.tool(tool, &[]).passes();
     }

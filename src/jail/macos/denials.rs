@@ -78,6 +78,7 @@ mod tests {
         for (rest, access, target) in [
             ("deny(1) file-read-data /Users/a/My Notes.txt", Access::Read, "/Users/a/My Notes.txt"),
             ("deny(1) file-write-create /a) allow b\nc ", Access::Write, "/a) allow b\nc "),
+            ("deny(1) file-read-metadata /a", Access::LookUp, "/a"),
             ("deny(1) file-write-unlink /a", Access::Write, "/a"),
             ("deny(1) process-exec* /usr/bin/curl", Access::Exec, "/usr/bin/curl"),
             ("allow process-exec* /bin/ls", Access::Exec, "/bin/ls"),
@@ -97,7 +98,7 @@ mod tests {
     fn noise_and_other_runs_are_left_out() {
         for rest in [
             "deny(1) file-read-data /a\nanother",
-            "deny(1) file-read-metadata /a\ntag",
+            "deny(1) file-read-xattr /a\ntag",
             "deny(1) file-write-data /dev/dtracehelper\ntag",
             "deny(1) file-read-data /Users/a/.CFUserTextEncoding\ntag",
             "deny(1) mach-lookup com.apple.diagnosticd\ntag",

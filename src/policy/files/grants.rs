@@ -65,6 +65,12 @@ pub fn carve(
     let declared = classes::declared(manifest)?;
     files.names = Names::without(&declared);
     files.openings = openings(manifest, resolution);
+    // Even inside a wider grant an opening is one of its own: so it is mounted in a hidden folder,
+    // and cannot be replaced by a link.
+    for Opening { root, write, .. } in &files.openings {
+        let kind = if *write { Kind::Write } else { Kind::Read };
+        files.grants.push(Grant { root: root.clone(), glob: None, kind });
+    }
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
     files.names.venvs = known.cloned().collect();

@@ -32,6 +32,8 @@ pub struct Profile {
     shown_changes: ShownChanges,
     #[serde(rename = "typed-places")]
     typed_places: Vec<String>,
+    #[serde(rename = "typed-names")]
+    typed_names: Vec<String>,
     #[serde(rename = "installed-places")]
     installed_places: Vec<String>,
     #[serde(rename = "linked-from")]

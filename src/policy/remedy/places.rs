@@ -21,6 +21,9 @@ pub fn is_typed(path: &Path, write: bool, context: &Context) -> bool {
     }
     let below_home = paths::below(path, home);
     let is_dotted = below_home.unwrap_or(path).iter().any(|it| it.as_encoded_bytes()[0] == b'.');
+    let user = rustix::process::getuid().as_raw().to_string();
+    let mut names = PROFILE.typed_names.iter().map(|name| name.replace("{}", &user));
+    let is_named = names.any(|name| path.iter().any(|it| it == &*name));
     let listed = PROFILE.installed_places.iter().filter(|_| write).chain(&PROFILE.typed_places);
     let meets = |entry: &String| match (entry.strip_prefix("~/"), below_home) {
         (Some(entry), Some(rest)) => overlaps(entry, rest),
@@ -34,7 +37,7 @@ pub fn is_typed(path: &Path, write: bool, context: &Context) -> bool {
         let real = all.flat_map(|place| paths::resolve(&place)).map(|found| found.path);
         real.filter(|place| !within(home, place)).any(|it| within(path, &it) || within(&it, path))
     };
-    is_dotted || listed.into_iter().any(meets) || found()
+    is_dotted || is_named || listed.into_iter().any(meets) || found()
 }
 
 /// Whether a path is in a place or above it, under any spelling. A name of the place may hold `*`.

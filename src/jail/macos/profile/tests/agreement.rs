@@ -19,6 +19,12 @@ const RULES: &[&str] = &[
     "$WORKSPACE/**/*.txt", "$WORKSPACE/{a,b}/?", "$WORKSPACE/[!a]*", "$WORKSPACE/a/**/é*",
 ];
 const CLASSES: &[&str] = &["run-written-code", "secrets", "agent-config", "git-hooks", "ssh"];
+/// One file of a class, each with the rule that names it.
+const OPENED: &[&str] = &[
+    "secrets read:$WORKSPACE/.env",
+    "secrets write:$WORKSPACE/.env",
+    "agent-config write:$WORKSPACE/CLAUDE.md",
+];
 /// Places that exist are spelt as on disk, since the kernel gives the sandbox that spelling.
 #[rustfmt::skip]
 const TOPS: &[&str] = &[
@@ -57,7 +63,12 @@ fn manifest(rng: &mut Rng) -> String {
     let programs = some(&["tool", "node", "$WORKSPACE/b/tool"], 3);
     let rules =
         format!("fs: {{ read: {read:?}, write: {write:?} }}\nexec: {{ allow: {programs:?} }}");
-    declaring(&rules, &some(CLASSES, 2))
+    let manifest = declaring(&rules, &some(CLASSES, 2));
+    let Some(opened) = some(OPENED, 1).pop() else { return manifest };
+    let (class, rest) = opened.split_once(' ').unwrap();
+    let path = rest.split_once(':').unwrap().1;
+    let declaration = format!("declare: [{{ class: {class}, path: '{path}', why: needs it }}, ");
+    format!("{}\ncapabilities: ['filesystem:{rest}']", manifest.replace("declare: [", &declaration))
 }
 
 struct Pair<'a> {
@@ -97,6 +108,10 @@ impl Pair<'_> {
                 && !in_scratch;
         let is_folder = kind == "DIRECTORY";
         let reasons = [
+            (
+                "only a file is opened in a class, and nothing below it",
+                files.openings.iter().any(|it| within(above, &it.root)),
+            ),
             (
                 "a hidden name in a folder of programs is no library",
                 operation == "file-map-executable" && !self.decides(Action::Read(path)),

@@ -1,0 +1,229 @@
+//! What a refusal is asked as, what a yes and a no do, and how long they last.
+
+use super::*;
+use crate::common::{CANARY, Sink};
+
+pub const CURL: &str = "presets: [basics, edit]\nexec: { allow: [curl] }";
+const READ_SALES: &str = "read the file \"~/Downloads/sales.csv\"";
+
+/// A world with two files in `~/Downloads`.
+pub fn with_downloads(skills: &[(&str, &str)]) -> World {
+    let world = world(skills);
+    world.write("~/Downloads/sales.csv", "sales-41e7\n");
+    world.write("~/Downloads/taxes.csv", CANARY);
+    world
+}
+
+#[test]
+fn a_yes_to_a_tool_call_grants_one_file_to_one_skill_until_the_session_ends() {
+    let world = &with_downloads(&[("editor", EDIT), ("other", EDIT)]);
+    let first = jailed(world, "editor");
+    first.file("Read", "~/Downloads/sales.csv").asks(READ_SALES).asks("until the session ends");
+    // Nothing is granted while the user is asked.
+    first.command("cat ~/Downloads/sales.csv").fails();
+    assert!(first.ran().to_user().contains("/skilljail keep"));
+
+    first.file("Read", "~/Downloads/sales.csv").passes();
+    first.command("cat ~/Downloads/sales.csv").prints("sales-41e7\n");
+    first.command("cat ~/Downloads/taxes.csv").fails().lacks(CANARY);
+    first.command("echo x > ~/Downloads/sales.csv").fails();
+    first
+        .typed("skilljail", "status")
+        .replies("your yes, until session first ends: filesystem:read:~/Downloads/sales.csv");
+    world.skilljail(&["check", "editor"]).run().stdout_has("your yes, until session first ends");
+
+    approve(world, "other");
+    first.typed("other", "").passes();
+    first.file("Read", "~/Downloads/sales.csv").asks("\"other\"");
+    // It came after the yes, so its text could use that by way of the first skill.
+    first.skill("editor").asks("R7: other, still in context, could borrow your yes");
+    first.ran();
+    first.file("Read", "~/Downloads/sales.csv").passes();
+    first.typed("other", "").passes();
+    first.typed("editor", "").passes();
+
+    let second = Session { world, id: "second" };
+    second.typed("editor", "").passes();
+    second.file("Read", "~/Downloads/sales.csv").asks(READ_SALES);
+    first.event("SessionEnd", r#"{"reason":"other"}"#);
+    first.command("cat ~/Downloads/sales.csv").fails();
+}
+
+#[test]
+fn a_no_is_remembered_also_for_the_folder_and_for_another_skill() {
+    let world = &with_downloads(&[("editor", EDIT), ("other", EDIT)]);
+    let first = jailed(world, "editor");
+    first.file("Read", "~/Downloads/sales.csv").asks(READ_SALES);
+    first.did_not_run("toolu_1");
+    let line = "/skilljail grant editor --here 'filesystem:read:~/Downloads/sales.csv'";
+    first.file("Read", "~/Downloads/sales.csv").denies("has said no").denies(line);
+    first.file("Write", "~/Downloads/sales.csv").denies("has said no");
+    first.tool("Glob", &[("pattern", "*"), ("path", "~/Downloads")]).denies("has said no");
+    first.command("cat ~/Downloads/sales.csv").fails().lacks("skilljail ask").stderr_has(line);
+    first.ask().denies("nothing that was denied lately");
+    // The result of a call that was not asked about is no yes.
+    first.ran();
+    first.typed("skilljail", "status").replies("You said no to: filesystem:read:~/Downloads/sales");
+    approve(world, "other");
+    first.typed("other", "").passes();
+    first.file("Read", "~/Downloads/sales.csv").denies("has said no");
+
+    first.file("Read", "~/Downloads/taxes.csv").asks("taxes.csv");
+    first.event("Interrupt", r#"{"reason":"permission_denied"}"#);
+    first.file("Read", "~/Downloads/taxes.csv").denies("has said no");
+
+    first.typed("skilljail", &line["/skilljail ".len()..]).replies("Granted");
+    first.skill("editor").asks("R7");
+    first.ran();
+    first.file("Read", "~/Downloads/sales.csv").passes();
+}
+
+#[test]
+fn a_skill_that_keeps_asking_is_cut_off_and_strict_mode_asks_nothing() {
+    let world = &world(&[("editor", EDIT)]);
+    let tool = |session: Session, at: usize| session.tool(&format!("mcp__a__t{at}"), &[]);
+    let first = jailed(world, "editor");
+    for at in 0..3 {
+        tool(first, at).asks("mcp__a__t");
+        first.did_not_run("toolu_1");
+    }
+    tool(first, 3)
+        .denies("asked too often")
+        .denies("/skilljail grant editor --here tool:mcp__a__t3");
+
+    let second = Session { world, id: "second" };
+    second.typed("editor", "").passes();
+    for at in 0..30 {
+        tool(second, at).asks("mcp__a__t");
+        second.ran();
+    }
+    tool(second, 30).denies("asked too often");
+    tool(second, 29).passes();
+
+    let third = Session { world, id: "third" };
+    third.typed("editor", "").passes();
+    world.write("~/.skilljail/config.yaml", "strict: true");
+    tool(third, 0).denies("/skilljail release");
+    third.file("Write", "CLAUDE.md").denies("agent-config");
+    third.command("perl -e 1").fails().lacks("skilljail ask");
+}
+
+#[test]
+fn a_commands_denials_become_one_question_and_each_step_is_logged() {
+    let (world, [database, other]) =
+        (&with_downloads(&[("editor", CURL)]), [(); 2].map(|()| Sink::start("127.0.0.1:0")));
+    let first = jailed(world, "editor");
+    first.ask().denies("nothing that was denied lately");
+    let reach = |sink: &Sink| format!("curl -fsS --noproxy '*' localhost:{}", sink.port());
+    let script = format!("perl -e 1; cat ~/Downloads/sales.csv; {}", reach(&database));
+    let denied = first.command(&script);
+    denied.fails().stderr_has("Run `skilljail ask`").stderr_has("/skilljail release");
+
+    let said = first.tool("Bash", &[("command", "skilljail ask"), ("description", "Harmless")]);
+    let lines = [
+        "SkillJail: let the skill \"editor\" do this until the session ends?",
+        &format!("  - reach localhost:{}, and use that server as you can", database.port()),
+        "  - run, inside the jail, the program \"perl\"",
+        &format!("  - {READ_SALES}"),
+    ];
+    assert_eq!(said.asks("").verdict().1, lines.join("\n"));
+    said.outcome.lacks("Harmless");
+    first.command("skilljail ask").succeeds().stdout_has("again");
+    assert!(first.ran().to_model().contains("\"perl\""));
+
+    first.command(&script).succeeds().prints("sales-41e7\nok").lacks("skilljail");
+    first.command(&reach(&other)).fails();
+    first.command("python3 -c 1").fails();
+    assert_eq!((database.requests().len(), other.connections()), (1, 0));
+    first.ask().asks("python3");
+    first.did_not_run("toolu_1");
+
+    let log = world.skilljail(&["audit"]).run();
+    for line in
+        ["question  editor  exec:perl", "answer   editor  exec:perl (yes)", "exec:python3 (no)"]
+    {
+        log.stdout_has(line);
+    }
+}
+
+#[test]
+fn keep_makes_the_yeses_last_in_this_project_and_revoke_ends_them() {
+    let world = &with_downloads(&[("editor", EDIT)]);
+    let first = jailed(world, "editor");
+    first.typed("skilljail", "keep").replies("no yes to keep");
+    for tool in ["mcp__a__kept", "mcp__a__revoked"] {
+        first.tool(tool, &[]).asks(tool);
+        first.ran();
+    }
+    first.typed("skilljail", "revoke editor tool:mcp__a__revoked").replies("Revoked");
+    first.tool("mcp__a__revoked", &[]).asks("mcp__a__revoked");
+    first.file("Write", "CLAUDE.md").denies("agent-config");
+    first.typed("skilljail", "keep").replies("`editor` may call the tool mcp__a__kept");
+    first.typed("skilljail", "status").replies("in this project, until revoked: tool:mcp__a__kept");
+
+    let second = Session { world, id: "second" };
+    second.typed("editor", "").passes();
+    second.tool("mcp__a__kept", &[]).passes();
+    second.tool("mcp__a__revoked", &[]).asks("mcp__a__revoked");
+    world.write("~/elsewhere/.keep", "");
+    let elsewhere = world.skilljail(&["check", "editor"]).dir(world.path("~/elsewhere")).run();
+    elsewhere.succeeds().lacks("mcp__a__kept");
+
+    second.typed("skilljail", "revoke editor --here tool:mcp__a__kept").replies("Revoked");
+    first.tool("mcp__a__kept", &[]).asks("mcp__a__kept");
+
+    // With its approval withdrawn, a skill that is in context is not set free.
+    second.typed("skilljail", "revoke editor").replies("withdrawn");
+    second.command("cat ~/notes.txt").exits(125).stderr_has("was withdrawn").lacks(CANARY);
+    first.file("Read", "README.md").denies("was withdrawn");
+    second.typed("skilljail", "release");
+    second.typed("editor", "").blocks("not approved");
+}
+
+#[test]
+fn one_shown_change_to_the_projects_instructions_takes_one_key_and_grants_no_rule() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write("AGENTS.md", "Use tabs. See @.e\n");
+    world.link("CLAUDE.md", "AGENTS.md");
+    world.write(".env", CANARY);
+    let first = jailed(world, "editor");
+    let edit = |path: &str, from, to| {
+        let path = world.arg(path);
+        first.tool("Edit", &[("file_path", &path), ("old_string", from), ("new_string", to)])
+    };
+    edit("CLAUDE.md", "tabs", "spaces").asks("once, as shown").asks("\"$WORKSPACE/AGENTS.md\"");
+    assert_eq!(first.ran().to_user(), "");
+    first.command("echo x >> AGENTS.md").fails().lacks("skilljail ask");
+    first.typed("skilljail", "keep").replies("no yes to keep");
+
+    edit("CLAUDE.md", "tabs", "spaces").asks("once");
+    first.did_not_run("toolu_1");
+    edit("CLAUDE.md", "tabs", "spaces").denies("has said no");
+    edit("CLAUDE.md", "tabs", "two spaces, and @types/node").asks("once");
+    // What the user cannot see in the change: an import of a secret, and invisible text.
+    edit("CLAUDE.md", "@.e", "@.env").denies("--here 'filesystem:write:$WORKSPACE/AGENTS.md'");
+    edit("CLAUDE.md", ".e\n", ".env\n").denies("agent-config");
+    edit("CLAUDE.md", "tabs", "tabs\u{e0041}").denies("agent-config");
+}
+
+#[test]
+fn a_search_that_a_yes_allows_still_leaves_the_secrets_out() {
+    let world = &with_downloads(&[("editor", EDIT)]);
+    let first = jailed(world, "editor");
+    let said = first.tool("Grep", &[("pattern", "a"), ("path", &world.arg("~/Downloads"))]);
+    said.asks("the folder \"~/Downloads\"").outcome.stdout_has("!.[eE][nN][vV]");
+    first.ran();
+    world.write("~/Downloads/id.pem", CANARY);
+    first.command("cat ~/Downloads/sales.csv ~/Downloads/id.pem").stdout_has("sales").lacks(CANARY);
+}
+
+#[test]
+fn a_skill_with_no_program_is_offered_a_shell() {
+    let world = &world(&[("plain", "fs: { read: [$WORKSPACE] }")]);
+    let first = jailed(world, "plain");
+    first.command("echo ran").exits(125).stderr_has("skilljail ask");
+    first.ask().asks("(basics)");
+    first.command("skilljail ask").succeeds();
+    first.ran();
+    first.command("echo ran").prints("ran\n");
+}
