@@ -59,6 +59,7 @@ presets:
 # A file tool's change to one of these, in the project, is shown and asked about. A command's is typed.
 shown-changes:
   class: agent-config
+  most-rows: 30                     # a longer one pushes its own start, and the question, off the screen
   names: [CLAUDE.md, CLAUDE.local.md, AGENTS.md, AGENTS.override.md, GEMINI.md,
           copilot-instructions.md, .cursorrules, .windsurfrules, .clinerules]
 

@@ -187,6 +187,7 @@ fn one_shown_change_to_the_projects_instructions_takes_one_key_and_grants_no_rul
     world.link("CLAUDE.md", "AGENTS.md");
     world.write(".env", CANARY);
     let first = jailed(world, "editor");
+    let long = "line\n".repeat(30);
     let edit = |path: &str, from, to| {
         let path = world.arg(path);
         first.tool("Edit", &[("file_path", &path), ("old_string", from), ("new_string", to)])
@@ -200,10 +201,11 @@ fn one_shown_change_to_the_projects_instructions_takes_one_key_and_grants_no_rul
     first.did_not_run("toolu_1");
     edit("CLAUDE.md", "tabs", "spaces").denies("has said no");
     edit("CLAUDE.md", "tabs", "two spaces, and @types/node").asks("once");
-    // What the user cannot see in the change: an import of a secret, and invisible text.
+    // What the user cannot see: a long change's start, an import of a secret, and invisible text.
+    edit("CLAUDE.md", "tabs", &long).denies("Edits of 30 lines at most");
     edit("CLAUDE.md", "@.e", "@.env").denies("--here 'filesystem:write:$WORKSPACE/AGENTS.md'");
-    edit("CLAUDE.md", ".e\n", ".env\n").denies("agent-config");
-    edit("CLAUDE.md", "tabs", "tabs\u{e0041}").denies("agent-config");
+    edit("CLAUDE.md", ".e\n", ".env\n").denies("imports");
+    edit("CLAUDE.md", "tabs", "tabs\u{e0041}").denies("invisible");
 }
 
 #[test]

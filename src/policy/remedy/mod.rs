@@ -29,7 +29,7 @@ pub struct Profile {
     pub most_questions: usize,
     presets: Vec<Preset>,
     #[serde(rename = "shown-changes")]
-    shown_changes: ShownChanges,
+    pub shown_changes: ShownChanges,
     #[serde(rename = "typed-places")]
     typed_places: Vec<String>,
     #[serde(rename = "typed-names")]
@@ -62,8 +62,10 @@ struct Preset {
 }
 
 #[derive(Deserialize)]
-struct ShownChanges {
+pub struct ShownChanges {
     class: String,
+    #[serde(rename = "most-rows")]
+    pub most_rows: usize,
     names: Vec<String>,
 }
 

@@ -57,8 +57,12 @@ fn about_call(jailed: &Jailed, tool: Tool, refusal: Refusal, answer: &mut Answer
     let Jailed { call, session, jail, .. } = *jailed;
     let resolved = jailed.resolve()?;
     let Refusal { mut error, record, remedy, file, may_ask } = refusal;
-    let shown = remedy.as_ref().and_then(|remedy| change::shown(call, resolved, remedy));
-    let denied = Vec::from_iter(shown.or(remedy));
+    let mut denied = Vec::from_iter(remedy);
+    match denied.first().and_then(|remedy| change::shown(call, resolved, remedy)) {
+        Some(Ok(change)) => denied = vec![change],
+        Some(Err(why)) => error = error.help(why.message),
+        None => {}
+    }
     let question = advice::question(session, jail, resolved, &denied);
     if let Some(question) = question.filter(|_| may_ask) {
         // Judged as a yes would leave it, so that a search is told what to leave out there.
@@ -119,9 +123,9 @@ pub fn accepted(call: &Call, session: &Session, id: &str, answer: &mut Answer) -
     if !allowed.is_empty() {
         let words: Vec<_> = allowed.into_iter().map(|remedy| remedy.words).collect();
         answer.to_model.push(format!("SkillJail: the skill may now {}.", words.join("; ")));
-        answer
-            .to_user
-            .push("SkillJail: allowed for this session. `/skilljail keep` makes it last.".into());
+        let is_first = session.history.iter().all(|it| session.yeses(&it.id).next().is_none());
+        let hint = "SkillJail: allowed for this session. `/skilljail keep` makes your yeses last.";
+        answer.to_user.extend(is_first.then(|| hint.to_owned()));
     }
     Ok(())
 }
