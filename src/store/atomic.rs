@@ -39,7 +39,7 @@ pub(super) fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// For a file of the store. The new file has mode 0600.
 pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     LockedFolder::wait_for(&path.with_file_name("."))
-        .and_then(|_lock| replace(path, DRAFT, bytes.as_ref()))
+        .and_then(|folder| folder.replace(path.file_name().unwrap_or_default(), bytes.as_ref()))
         .or_cannot(format_args!("write {}", path.display()))
 }
 

@@ -48,7 +48,10 @@ impl Chooser<'_> {
             // If no jail can be built, the fault is the backend's and the next one is tried.
             self.probe(backend, cleanup)?;
             let is_too_large = |plan: Plan| bwrap::has_too_many(&plan.mounts);
-            if backend == Backend::Bwrap && self.plan(backend, policy).is_ok_and(is_too_large) {
+            let covers_secret = policy.files.hidden().any(|it| policy.files.grants.cover(it));
+            if !covers_secret
+                || backend == Backend::Bwrap && self.plan(backend, policy).is_ok_and(is_too_large)
+            {
                 return Ok(first);
             }
             Ok((1..ATTEMPTS).map(|_| attempt()).find(Result::is_ok).unwrap_or(first))
