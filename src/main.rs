@@ -11,6 +11,7 @@ mod audit;
 mod authoring;
 mod channel;
 mod cli;
+mod diff;
 mod error;
 mod harness;
 mod infer;

@@ -3,6 +3,8 @@
 #[cfg(target_os = "linux")]
 mod aliases;
 
+mod approve;
+
 mod audit;
 
 #[cfg(target_os = "linux")]

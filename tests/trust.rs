@@ -264,7 +264,7 @@ fn a_grant_goes_into_the_users_own_copy_and_approves_nothing_else() {
         ("edti", "did you mean `edit`"),
         ("mail:read", "no enforcement point"),
         ("tool:CronCreate", "never be granted"),
-        ("filesystem:read:~/.ssh", "grant `class:ssh`"),
+        ("filesystem:read:~/.skilljail", "never be granted"),
     ] {
         world.types(&format!("grant $SKILL exec:wc {rule}")).exits(1).stderr_has(fault);
     }
@@ -290,7 +290,8 @@ fn the_baseline_joins_every_skill_of_its_project_and_changes_no_lock() {
     world.reads_notes("run $SKILL").prints(CANARY);
     let elsewhere = format!("run --workspace {} $SKILL", world.arg("~/elsewhere"));
     world.reads_notes(&elsewhere).exits(1).lacks(CANARY);
-    world.types("grant --everywhere filesystem:write:~/.bashrc").exits(1).stderr_has("shell-rc");
+    world.types("grant --everywhere filesystem:write:~/.bashrc").succeeds().stdout_has("shell-rc");
+    world.types("grant --everywhere filesystem:write:~/.claude/settings.json").exits(1);
 }
 
 #[test]
@@ -315,7 +316,12 @@ fn grant_offers_what_was_denied_and_picks_no_class_for_the_user() {
     world.types(&format!("run $SKILL -- cat {files}")).exits(1).lacks(CANARY);
     world.types("grant $SKILL").succeeds().stdout_has(NOTES).stdout_has("id_ed25519").lacks("*");
     world.answers("grant $SKILL", "\n").succeeds().stdout_has("Nothing was granted");
-    world.answers("grant $SKILL", "1\n").exits(1).stdout_has("class:ssh");
+    world.undoing(|| {
+        world
+            .answers("grant $SKILL", "1\n")
+            .succeeds()
+            .stdout_has("nothing else of the class `ssh`");
+    });
     world.answers("grant $SKILL", "2 9\n\n").succeeds().stdout_has("`9` is not on the list");
     world.reads_notes("run $SKILL").exits(1);
     world.answers("grant $SKILL", "all\n").succeeds();

@@ -2,19 +2,22 @@
 //! A yes stores the manifest, so that what enforces reads a manifest and never infers one.
 
 mod baseline;
+mod install;
 
 use std::sync::Arc;
 
 pub use baseline::propose_baseline;
+pub use install::Install;
 
+use crate::diff;
 use crate::error::{Error, Result, Source};
 use crate::infer::proposal::Decision;
 use crate::infer::{self, Proposal};
 use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, ProgramSpec};
 use crate::skill::Skill;
 use crate::state::{Project, ResolvedSkill, manifests};
-use crate::text::{clip, escape, quote};
-use crate::trust::{self, Lock, Status};
+use crate::text::{Style, clip, escape, quote};
+use crate::trust::{self, Lock, Status, texts};
 
 /// Starts the line of the user's copy that lists what was inferred so far. None of that is added a
 /// second time, so a rule that the user takes out stays out.
@@ -139,10 +142,16 @@ impl Approval {
         let lock = self.draft.clone().record(&mut transaction, skill);
         transaction.commit()?;
         self.status = Ok(Status::Approved(lock));
-        Ok(())
+        texts::keep(state, skill, &self.draft)
     }
 
-    /// Whether the skill's manifest, the baseline aside, stays within the safe tier.
+    /// How its files have changed since it was approved, in at most `most` escaped lines.
+    pub fn diff(&self, most: usize, style: Style) -> String {
+        let ResolvedSkill { state, skill, .. } = &self.resolved;
+        diff::render(texts::since_approval(state, skill, &self.draft), most, style)
+    }
+
+    /// Whether the skill, the baseline aside, stays within the safe tier.
     pub fn is_safe(&self) -> bool {
         let own = &self.resolved.loaded.manifest;
         let is_near = |base| matches!(base, Base::Skill | Base::Workspace | Base::Tmp);
@@ -162,6 +171,7 @@ impl Approval {
             && own.secrets.is_empty()
             && own.declared.is_empty()
             && own.llm.is_none()
+            && self.resolved.here.as_ref().is_none_or(|here| here.lines().is_empty())
             && self.resolved.policy.limits.raised().next().is_none()
     }
 

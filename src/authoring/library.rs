@@ -23,7 +23,7 @@ pub fn find(arguments: &[PathBuf]) -> Result<Vec<PathBuf>> {
             let parent = argument.parent().filter(|it| !it.as_os_str().is_empty());
             skills.push(parent.unwrap_or(Path::new(".")).to_owned());
         } else {
-            let skill = Catalog::of(&claude_code::project(None)?)?.open(argument)?;
+            let skill = Catalog::of(&claude_code::project(None)?)?.open_local(argument)?;
             match skill.kind {
                 Kind::Plugin { .. } => below(&skill.place, 0, &mut skills)?,
                 _ => skills.push(skill.place),

@@ -1,16 +1,17 @@
 //! `skilljail approve`: shows what a skill asks for, and records a lock.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::choices::{self, Choices};
 use super::list::Listed;
 use super::terminal::{self, Terminal};
 use super::{Skills, finish, onboard, print, section, wrong_call};
-use crate::approval::Approval;
+use crate::approval::{Approval, Install};
 use crate::error::{Error, Result};
-use crate::harness::claude_code::{self, Catalog};
+use crate::harness::claude_code::catalog::Destination;
+use crate::harness::claude_code::{self, Catalog, inspect};
 use crate::skill::Skill;
 use crate::state::Project;
 use crate::text::{Style, escape, quote};
@@ -18,6 +19,8 @@ use crate::trust::{self, Status};
 
 /// How many changes of each kind are named.
 const NAMED: usize = 100;
+/// How many lines of a diff are shown.
+const DIFF_LINES: usize = 1000;
 
 /// Accept a skill as it is now, with the rights that it asks for.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -35,6 +38,10 @@ pub struct Args {
     #[argh(switch)]
     all: bool,
 
+    /// copy the folder to where the agent loads skills, as a new skill or an update
+    #[argh(switch)]
+    install: bool,
+
     /// the project, and the value of $WORKSPACE (default: the current folder)
     #[argh(option)]
     workspace: Option<PathBuf>,
@@ -43,22 +50,25 @@ pub struct Args {
     #[argh(switch)]
     pub json: bool,
 
-    /// a skill's folder, its SKILL.md, or an installed skill's name
+    /// an installed skill's name, or a skill's folder, as in ./NAME
     #[argh(positional)]
     skill: Option<PathBuf>,
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    if args.all == args.skill.is_some() || args.all && args.trust {
+    if args.all == args.skill.is_some()
+        || [args.all, args.trust, args.install].iter().filter(|it| **it).count() > 1
+    {
         return wrong_call(
             "approve",
-            "name one skill, or pass `--all` without `--trust`",
+            "name one skill, with `--trust` or `--install` or neither, or pass `--all` alone",
             args.json,
         );
     }
     terminal::refuse_agent("approve")?;
     let project = claude_code::project(args.workspace.as_deref())?;
     let skills = match &args.skill {
+        Some(folder) if args.install => vec![install(args, folder, &project)?],
         Some(skill) => {
             let skill = Catalog::of(&project)?.open(skill)?;
             let accept = if args.trust { mark } else { lock };
@@ -81,7 +91,7 @@ fn mark(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
         "A trusted skill starts no jail, whatever is later put in {}.\n",
         escape(&skill.place)
     );
-    if !confirm(args, skill, |_| warning, &format!("Trust {name} as your own?"))? {
+    if !confirm(args, skill, |_| Ok(warning), &format!("Trust {name} as your own?"))? {
         return Err(Error::new(format!("`{}` was not trusted", skill.name)));
     }
     trust::mark_trusted(&project.state, skill).map(|()| Status::Trusted)
@@ -95,11 +105,57 @@ fn lock(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
     if !approval.is_approved() {
         trust::check_approvable(&approval.resolved)?;
         let question = format!("Approve {}?", escape(&skill.name));
-        if !confirm(args, skill, |style| describe(&approval, style), &question)? {
+        let text = |style| {
+            Ok(changes(approval.diff(DIFF_LINES, style), style) + &describe(&approval, style))
+        };
+        if !confirm(args, skill, text, &question)? {
             return Ok(approval.status.unwrap_or(Status::Unapproved));
         }
     }
     approval.accept()?;
+    offer_more(args, approval, is_new, project)
+}
+
+fn install(args: &Args, folder: &Path, project: &Project) -> Result<Listed> {
+    let Destination { source, place, old } = Catalog::of(project)?.destination(folder)?;
+    let (is_new, project) = (old.is_none(), &onboard::unless_home(project));
+    let install = Install::stage(&source, place.clone(), old, project)?;
+    let skill = &install.approval.resolved.skill;
+    if let Some(hazard) = inspect::hazards(skill).first().filter(|_| args.yes) {
+        return Err(Error::new(format!("`{}` was not installed: {hazard}", skill.name))
+            .help("leave out `--yes`, and answer on a terminal"));
+    }
+    let text = |style: Style| {
+        let rights = describe(&install.approval, style);
+        let rights = [&skill.root, &skill.place]
+            .iter()
+            .fold(rights, |text, copy| text.replace(&escape(copy), &escape(&place)));
+        let effects = section(&style.bold(&format!("From {}", escape(&source))), install.effects());
+        Ok(changes(install.diff(DIFF_LINES, style)?, style) + &rights + &effects)
+    };
+    if !confirm(args, skill, text, &format!("Install and approve {}?", escape(&skill.name)))? {
+        return Err(Error::new(format!("`{}` was not installed", skill.name)));
+    }
+    let (approval, replaced) = install.finish()?;
+    if let Some(replaced) = replaced.filter(|_| !args.json) {
+        print(&format!("The version that it replaced is in {}\n", escape(replaced)));
+    }
+    let skill = approval.resolved.skill.clone();
+    Ok(Listed::new(&skill, &Ok(offer_more(args, approval, is_new, project)?)))
+}
+
+/// A diff stands before the rights, so that it cannot push them away from the question.
+fn changes(diff: String, style: Style) -> String {
+    if diff.is_empty() { diff } else { format!("{}\n{diff}\n", style.bold("Changed lines")) }
+}
+
+/// After a yes, offers what inference found beyond the safe tier.
+fn offer_more(
+    args: &Args,
+    mut approval: Approval,
+    is_new: bool,
+    project: &Project,
+) -> Result<Status> {
     let mut said = String::new();
     match Terminal::open().filter(|_| !args.yes && approval.proposal.is_some()) {
         Some(terminal) => {
@@ -111,7 +167,8 @@ fn lock(args: &Args, skill: &Skill, project: &Project) -> Result<Status> {
         }
         None if approval.decisions().is_empty() => {}
         None => {
-            let (name, lines) = (escape(quote(&skill.place)), approval.grants(NAMED));
+            let (name, lines) =
+                (escape(quote(&approval.resolved.skill.place)), approval.grants(NAMED));
             said = "It may need more than the safe tier, and only you can pick that:\n".to_owned();
             said.extend(lines.iter().map(|rules| format!("  skilljail grant {name} {rules}\n")));
             said += "\n";
@@ -142,12 +199,12 @@ pub fn describe(approval: &Approval, style: Style) -> String {
 fn confirm(
     args: &Args,
     skill: &Skill,
-    text: impl FnOnce(Style) -> String,
+    text: impl FnOnce(Style) -> Result<String>,
     question: &str,
 ) -> Result<bool> {
     if args.yes {
         if !args.json {
-            print(&(text(Style::of(&io::stdout())) + "\n"));
+            print(&(text(Style::of(&io::stdout()))? + "\n"));
         }
         return Ok(true);
     }
@@ -155,5 +212,5 @@ fn confirm(
         Error::new(format!("there is no terminal to ask on about `{}`", skill.name))
             .help("read it with `skilljail check`, then pass `--yes`")
     })?;
-    terminal.confirm(&format!("{}\n{question}", text(terminal.style())))
+    terminal.confirm(&format!("{}\n{question}", text(terminal.style())?))
 }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use miniserde::Serialize;
 
-use super::rights::Rights;
+use super::rights;
 use super::{Problem, print, print_json, print_warning, section, table};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect;
@@ -15,6 +15,7 @@ use crate::jail::{Backend, Loss, Point};
 use crate::policy::Risk;
 use crate::state::ResolvedSkill;
 use crate::text::{self, Style, escape};
+use crate::trust::Rights;
 use crate::trust::{self, ledger};
 
 /// Validate a skill's manifest, and print its rights, its risks and what enforces them.
@@ -114,7 +115,7 @@ fn warnings(resolved: &ResolvedSkill) -> Vec<Error> {
 fn render(checked: &Checked, resolved: &ResolvedSkill, style: Style) -> String {
     let mut out = format!("{}: {}\n", style.bold(&escape(&checked.skill)), style.green("valid"));
     out += &format!("manifest: {}\n\n", escape(resolved.loaded.source.to_string()));
-    out += &checked.rights.render(resolved, style);
+    out += &rights::render(&checked.rights, resolved, style);
     out += &section(&style.bold("Sources"), checked.sources.iter().map(trust::Source::line));
     out += &format!("\n{}\n", style.bold(&format!("Enforcement points ({})", checked.backend)));
     out += &table(

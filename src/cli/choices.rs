@@ -1,14 +1,16 @@
 //! What a review shows: the safe tier, and a numbered list of all that goes beyond it.
 
+use std::collections::BTreeSet;
+
 use super::terminal::{self, Terminal, fill};
 use super::{print_error, section};
 use crate::approval::Approval;
 use crate::error::Result;
 use crate::harness::claude_code::inspect;
 use crate::infer::proposal::{Decision, Evidence};
-use crate::state::Project;
+use crate::state::{Project, ResolvedSkill};
 use crate::text::{Style, clip, count, escape};
-use crate::trust::{self, Status, Target};
+use crate::trust::{self, Rights, Status, Target, by_folder};
 
 /// How many decisions a review of several skills lists. `approve SKILL` lists all of one skill's.
 const LISTED: usize = 30;
@@ -17,9 +19,10 @@ const MAX_NAME: usize = 64;
 const COLUMN: usize = 28;
 
 /// The skills that one question approves, each with its programs, and what was flagged in them.
-pub fn safe_tier(approvals: &[Approval], style: Style) -> String {
-    let has_baseline = approvals.iter().any(|approval| !approval.resolved.baseline.is_empty());
-    let but = if has_baseline { ", but as your baseline allows" } else { "" };
+pub fn safe_tier(approvals: &[Approval], style: Style) -> Result<String> {
+    let first = approvals.first().map(|it| &it.resolved).filter(|it| !it.baseline.is_empty());
+    let baseline = first.map(ResolvedSkill::baseline_alone).transpose()?;
+    let but = if baseline.is_some() { ", but as your baseline allows" } else { "" };
     let mut out = format!(
         "{}\nEach may read the project, less its secrets, and run the programs below.\n\
          None may change your files or reach the network{but}.\n\n",
@@ -47,10 +50,14 @@ pub fn safe_tier(approvals: &[Approval], style: Style) -> String {
         }
         out += &fill(&format!("{:COLUMN$} runs", left.trim_end()), &runs, &" ".repeat(COLUMN + 6));
     }
+    let reads = approvals.iter().flat_map(|it| Rights::of(&it.resolved).read_for_programs);
+    let reads = Vec::from_iter(reads.collect::<BTreeSet<_>>());
+    out += &section("A skill that runs one of your own programs can read it", by_folder(&reads));
+    out += &section("With your baseline, each also", baseline.iter().flat_map(trust::summary));
     let flagged = approvals.iter().flat_map(|approval| {
         warnings(approval).map(|warning| format!("{}: {warning}", name(approval)))
     });
-    out + &section(&style.yellow("Flagged"), flagged)
+    Ok(out + &section(&style.yellow("Flagged"), flagged))
 }
 
 /// What a skill does outside any jail, and then its [`flags`]. Not escaped.
@@ -166,6 +173,7 @@ impl<'a> Choices<'a> {
             let heading = match &approval.status {
                 Ok(Status::Changed(changes)) => {
                     lines.extend(changes.lines(8));
+                    lines.push("`skilljail approve SKILL` shows the changed lines".to_owned());
                     format!("approve {}, which has changed", name(approval))
                 }
                 _ => format!("approve {}, with what it asks for", name(approval)),

@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     if args.attestation.is_some() != args.attestation_sha256.is_some() {
         return wrong_call("--attestation and --attestation-sha256 go together");
     }
-    let (skill, _) = super::open(&args.skill, None)?;
+    let (skill, _) = super::open_local(&args.skill)?;
     if skill.kind != Kind::Folder {
         return Err(Error::new(format!("`{}` is a plugin or a command", skill.name))
             .help("the gate takes one skill's folder"));

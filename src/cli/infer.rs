@@ -53,7 +53,7 @@ struct Inferred {
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {
-    let (skill, project) = super::open(&args.skill, None)?;
+    let (skill, project) = super::open_local(&args.skill)?;
     let proposal = infer::propose(&skill, args.minimal)?;
     let manifest = proposal.manifest();
     let written = args.write.then(|| save(&skill, &manifest, &project)).transpose()?;

@@ -180,6 +180,12 @@ fn open(skill: &Path, workspace: Option<&Path>) -> Result<(Skill, Project), Erro
     Ok((Catalog::of(&project)?.open(skill)?, project))
 }
 
+/// [`open`] for an author's command, where a folder needs no `./`.
+fn open_local(skill: &Path) -> Result<(Skill, Project), Error> {
+    let project = claude_code::project(None)?;
+    Ok((Catalog::of(&project)?.open_local(skill)?, project))
+}
+
 /// The policy of the skill that an argument names, given `--workspace` and `--manifest`.
 fn resolve(
     skill: &Path,

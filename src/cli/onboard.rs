@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::harness::claude_code::Catalog;
 use crate::harness::claude_code::inspect::{self, Hazard};
 use crate::skill::Skill;
-use crate::state::{Project, manifests};
+use crate::state::{Project, ResolvedSkill, manifests};
 use crate::text::{self, Style, escape, quote};
 use crate::trust::{self, Status, Target};
 
@@ -57,10 +57,10 @@ pub fn review(project: &Project, yes: bool, quiet: bool) -> Result<Vec<Listed>> 
         _ if safe.is_empty() => false,
         Some(terminal) => {
             let which = if safe.len() == 1 { "it" } else { &format!("these {}", safe.len()) };
-            terminal.confirm(&format!("\n{}\nApprove {which}?", shown(terminal.style())))?
+            terminal.confirm(&format!("\n{}\nApprove {which}?", shown(terminal.style())?))?
         }
         None if yes => {
-            say(&format!("\n{}", shown(Style::of(&io::stdout()))));
+            say(&format!("\n{}", shown(Style::of(&io::stdout()))?));
             true
         }
         None => false,
@@ -70,7 +70,8 @@ pub fn review(project: &Project, yes: bool, quiet: bool) -> Result<Vec<Listed>> 
     }
     let mut said = String::new();
     if let Some(terminal) = &terminal {
-        if is_taken {
+        // A plugin that is left out only for its hooks needs the baseline as much.
+        if is_taken || safe.is_empty() && others.iter().any(is_new_and_safe) {
             ask_baseline(terminal, project, &mut safe, &mut others, &mut said)?;
         }
         let accepted = safe.iter_mut().filter(|_| is_taken);
@@ -103,12 +104,14 @@ fn approval_of(skill: &Skill, project: &Project) -> Result<Option<Approval>> {
     Ok(Some(approval))
 }
 
-/// An update, or hooks that a yes would let run unjailed, need a look of their own.
+fn is_new_and_safe(approval: &Approval) -> bool {
+    matches!(approval.status, Ok(Status::Unapproved)) && approval.is_safe()
+}
+
+/// An update needs a look of its own, and so do hooks and servers, which run outside every jail.
 fn is_safe_in_bulk(approval: &Approval) -> bool {
-    let has_hooks = |it: &Hazard| matches!(it, Hazard::FrontmatterHooks(_));
-    matches!(approval.status, Ok(Status::Unapproved))
-        && approval.is_safe()
-        && !inspect::hazards(&approval.resolved.skill).iter().any(has_hooks)
+    is_new_and_safe(approval)
+        && inspect::hazards(&approval.resolved.skill).iter().all(|it| *it == Hazard::LoadsAsPlugin)
 }
 
 /// Asks unless the baseline has `edit`, and updates each skill with the new baseline.
@@ -143,8 +146,11 @@ pub fn ask_baseline(
         Err(error) => print_error(&error),
     }
     let now = manifests::baselines(&project.state, &project.workspace)?;
-    for approval in approvals.iter_mut().chain(others) {
-        approval.resolved.baseline.clone_from(&now);
+    approvals.iter_mut().for_each(|approval| approval.resolved.baseline.clone_from(&now));
+    // These have their rights shown next, so each needs its whole policy anew.
+    for Approval { resolved, .. } in others {
+        let (skill, loaded) = (resolved.skill.clone(), resolved.loaded.clone());
+        *resolved = ResolvedSkill::new(skill, loaded, &project.preview())?;
     }
     Ok(())
 }

@@ -7,14 +7,14 @@ use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use rustix::process::getpgrp;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
-use super::rights::Rights;
-use super::{section, wrap};
+use super::{rights, section, wrap};
 use crate::error::{Error, OrCannot, Result};
 use crate::harness::claude_code::inspect;
 use crate::jail;
 use crate::manifest::{self, ManifestSource};
 use crate::state::ResolvedSkill;
 use crate::text::{Style, escape};
+use crate::trust::Rights;
 
 /// Agents set these for the commands that they start.
 const AGENT_VARIABLES: [&str; 2] = ["CLAUDECODE", "AI_AGENT"];
@@ -119,7 +119,7 @@ pub fn hidden_manifest(resolved: &ResolvedSkill) -> Option<String> {
 
 /// All that a user should know before accepting a skill.
 pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
-    let mut out = Rights::of(resolved).render(resolved, style);
+    let mut out = rights::render(&Rights::of(resolved), resolved, style);
     let hazards = inspect::hazards(&resolved.skill).into_iter().map(|hazard| hazard.to_string());
     let source = match &resolved.loaded.source {
         ManifestSource::Declared(path) => {
@@ -132,7 +132,8 @@ pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
     };
     let baseline =
         (!resolved.baseline.is_empty()).then(|| "these rights include your baseline".into());
-    out += &section(&style.yellow("Notes"), hazards.chain(source).chain(baseline));
+    let here = resolved.here.iter().map(|_| "they include your grants in this project".into());
+    out += &section(&style.yellow("Notes"), hazards.chain(source).chain(baseline).chain(here));
     out.extend(resolved.policy.registries.warnings.iter().map(|it| it.render_warning(style)));
     out
 }

@@ -9,7 +9,7 @@ use crate::paths;
 
 /// Files, folders and links together.
 pub const MAX_ENTRIES: usize = 100_000;
-const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Bundle {

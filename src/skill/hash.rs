@@ -12,7 +12,7 @@ use crate::error::{OrCannot, Result};
 use crate::text::hex;
 use crate::textfile;
 
-const MAX_BYTES: u64 = 1 << 30;
+pub(super) const MAX_BYTES: u64 = 1 << 30;
 
 /// Each file's hash, by its path inside the skill.
 pub type Files = BTreeMap<String, String>;

@@ -1,6 +1,7 @@
 //! A skill, and how its folder is read without trusting what is in it.
 
 mod bundle;
+mod copy;
 pub mod frontmatter;
 pub mod hash;
 #[cfg(test)]
@@ -10,6 +11,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 pub use bundle::Bundle;
+pub use copy::copy;
 use miniserde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -36,6 +38,8 @@ pub struct Skill {
     /// The same as installed: absolute, and it may run through links.
     pub place: PathBuf,
     pub kind: Kind,
+    /// For a copy that is about to be installed, the place whose identity it has.
+    pub destination: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -102,7 +106,7 @@ impl Skill {
         let opening = format!("open the skill {}", path.display());
         let place = absolute(path).or_cannot(&opening)?;
         let root = place.canonicalize().or_cannot(&opening)?;
-        Ok(Self { name: name.to_owned(), root, place, kind })
+        Ok(Self { name: name.to_owned(), root, place, kind, destination: None })
     }
 
     pub fn to_stored(&self) -> Stored {
@@ -123,7 +127,10 @@ impl Skill {
             Kind::Plugin { market, name } if ![SKILLS_DIR, INLINE].contains(&market.as_str()) => {
                 Sha256::digest(format!("{market}\0{name}"))
             }
-            _ => Sha256::digest(self.place.as_os_str().as_encoded_bytes()),
+            _ => {
+                let place = self.destination.as_ref().unwrap_or(&self.place);
+                Sha256::digest(place.as_os_str().as_encoded_bytes())
+            }
         };
         format!("{}-{}", if name.is_empty() { "_" } else { &name }, hex(&digest[..8]))
     }
@@ -136,16 +143,23 @@ impl Skill {
         self.read(instructions_in(&self.root).unwrap_or(INSTRUCTIONS[0]), MAX_INSTRUCTION_BYTES)
     }
 
-    /// A text file of the skill. A link out of the skill is refused: errors quote the lines that
-    /// they are about, so following it would show any file that the skill's author chose.
+    /// A text file of the skill.
     pub fn read(&self, name: &str, most: usize) -> Result<Arc<Source>> {
-        let path = self.place.join(name);
+        self.real_path(name)?;
+        textfile::read(&self.place.join(name), most)
+    }
+
+    /// Where a file of the bundle is. A link out of the skill is refused: errors quote the lines that
+    /// they are about, so following it would show any file that the skill's author chose.
+    pub fn real_path(&self, name: &str) -> Result<PathBuf> {
+        let path =
+            if self.kind == Kind::Command { self.place.clone() } else { self.place.join(name) };
         let real = path.canonicalize().or_cannot(format_args!("read {}", path.display()))?;
         if !real.starts_with(&self.root) && !real.starts_with(NIX_STORE) {
             return Err(Error::new(format!("{} is a link that leaves the skill", path.display()))
                 .help("put the file itself there, or link the skill's whole folder"));
         }
-        textfile::read(&path, most)
+        Ok(real)
     }
 
     /// A command's bundle is its one file, by name.

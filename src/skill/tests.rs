@@ -46,7 +46,14 @@ fn every_spelling_of_a_place_is_the_same_skill() {
 #[test]
 fn an_id_is_a_safe_file_name_that_stays_the_same_between_releases() {
     let id = |name: &str| {
-        Skill { name: name.into(), root: "/r".into(), place: "/p".into(), kind: Kind::Folder }.id()
+        Skill {
+            name: name.into(),
+            root: "/r".into(),
+            place: "/p".into(),
+            kind: Kind::Folder,
+            destination: None,
+        }
+        .id()
     };
     assert_eq!(id("pdf"), "pdf-00d74baf14ea415c");
     assert_eq!(id("--.a b\né"), "_a_b__-00d74baf14ea415c");

@@ -114,6 +114,15 @@ impl ResolvedSkill {
         Ok(())
     }
 
+    /// What the baseline alone gives to every skill. It is only for comparing and showing rights.
+    pub fn baseline_alone(&self) -> Result<Self> {
+        let mut alone = Self { here: None, used: Vec::new(), ..self.clone() };
+        alone.context.is_preview = true;
+        alone.manifest = self.baseline.iter().try_fold(Manifest::default(), Manifest::join)?;
+        alone.policy = alone.policy_of(&alone.manifest)?;
+        Ok(alone)
+    }
+
     fn policy_of(&self, manifest: &Manifest) -> Result<Arc<Policy>> {
         Policy::resolve(manifest, &self.bundle, &self.context, &self.config, &self.state)
             .map(Arc::new)

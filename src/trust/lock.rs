@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use miniserde::{Deserialize, Serialize, json};
 
+use super::texts;
 use crate::error::{Error, Result};
 use crate::skill::{Skill, hash};
 use crate::state::{ResolvedSkill, State};
@@ -32,7 +33,7 @@ pub struct Lock {
     rights: Vec<String>,
     /// The `tree_sha256` of each skill that it uses.
     uses: BTreeMap<String, String>,
-    files: hash::Files,
+    pub(super) files: hash::Files,
 }
 
 /// A skill that the user trusts as their own has this in place of a lock.
@@ -235,6 +236,13 @@ pub fn mark_trusted(state: &State, skill: &Skill) -> Result<()> {
     let mut transaction = state.begin()?;
     transaction.write(format!("locks/{}.trusted", skill.id()), json::to_string(&mark) + "\n");
     transaction.remove(format!("locks/{}.json", skill.id()));
+    transaction.remove(texts::file(&skill.id()));
+    transaction.commit()
+}
+
+pub fn end_trust(state: &State, skill: &Skill) -> Result<()> {
+    let mut transaction = state.begin()?;
+    transaction.remove(format!("locks/{}.trusted", skill.id()));
     transaction.commit()
 }
 
@@ -249,7 +257,11 @@ pub(super) fn withdraw(transaction: &mut Transaction, state: &State, skill: &Ski
         _ => false,
     };
     let files = alike(state, skill).filter(vouches);
-    files.map(|file| transaction.remove(format!("locks/{file}"))).count()
+    let remove = |file: &String| {
+        transaction.remove(format!("locks/{file}"));
+        transaction.remove(texts::file(file.rsplit_once('.').map_or(file, |(id, _)| id)));
+    };
+    files.map(remove).count()
 }
 
 /// The files in `locks/` of the skills with this one's name.

@@ -4,19 +4,23 @@ mod denied;
 mod grant;
 pub mod ledger;
 mod lock;
+mod privileges;
 pub mod question;
 mod revoke;
+mod rights;
 mod rules;
 mod sources;
 mod summary;
+pub mod texts;
 
 pub use denied::{Denied, presets_for, recently_denied};
 pub use grant::{Target, grant};
-pub use lock::{Changes, Lock, Status, is_locked, is_trusted, mark_trusted, status};
+pub use lock::{Changes, Lock, Status, end_trust, is_locked, is_trusted, mark_trusted, status};
+pub use privileges::Privileges;
 pub use revoke::revoke;
+pub use rights::{PathRight, Rights, SecretRight};
 pub use rules::{
-    Finding, Privileges, asked_at_approval, broken_rule, check_approvable, findings, questions,
-    remember,
+    Finding, asked_at_approval, broken_rule, check_approvable, findings, questions, remember,
 };
 pub use sources::{Source, sources};
-pub use summary::summary;
+pub use summary::{by_folder, summary};

@@ -5,12 +5,13 @@ use std::path::Path;
 
 use miniserde::{Deserialize, Serialize, json};
 
+use super::Privileges;
 use super::lock::{self, FORMAT, Lock};
 use crate::error::{Error, Result};
 use crate::manifest::Base;
-use crate::paths::{within, within_any};
+use crate::paths::within;
 use crate::policy::Risk;
-use crate::policy::files::{Kind, classes};
+use crate::policy::files::classes;
 use crate::skill::hash::sha256;
 use crate::state::{ResolvedSkill, State};
 use crate::text::{clip, list};
@@ -32,97 +33,12 @@ impl Display for Finding {
     }
 }
 
-/// What a skill can reach, as the rules compare it with the other skills of a session.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Privileges {
-    pub id: String,
-    pub name: String,
-    manifest_sha256: String,
-    /// The sensitive classes that it can read.
-    pub classes: Vec<String>,
-    /// The ways in which it can send data out.
-    pub egress: Vec<String>,
-    /// All of its rights beyond the safe tier, the gravest first.
-    rights: Vec<String>,
-}
-
 #[derive(Serialize, Deserialize)]
 struct Answer {
     format: u32,
     skill: String,
     after: String,
     workspace: String,
-}
-
-impl Privileges {
-    pub fn of(resolved: &ResolvedSkill) -> Self {
-        let ResolvedSkill { skill, manifest, policy, context, .. } = resolved;
-        let whole = manifest.declared.iter().filter(|rule| rule.value.path.is_none());
-        let declared = whole.map(|rule| rule.value.class.clone());
-        let opened = policy.files.openings.iter().filter(|it| policy.files.shows_secret(it));
-        let mut egress: Vec<String> = policy.net.rules().map(|it| format!("host {it}")).collect();
-        egress.extend(policy.net.private().map(|range| format!("range {range}")));
-        egress.extend(policy.net.listen().iter().map(|port| format!("port {port}")));
-        egress.extend(policy.tools.outward().map(|tool| format!("tool {tool}")));
-        egress.extend(manifest.llm.iter().map(|_| "model calls".to_owned()));
-        let mut rights: Vec<String> = declared.clone().map(|it| format!("class {it}")).collect();
-        let openings = policy.files.openings.iter();
-        rights.extend(openings.map(|it| format!("class {} for {}", it.class, it.root.display())));
-        let secrets = resolved.risk().secrets.into_iter();
-        rights.extend(secrets.map(|pair| format!("secret {} for {}", pair.env, pair.host)));
-        rights.extend(egress.iter().cloned());
-        rights.extend(manifest.variables.iter().map(|rule| format!("variable {}", rule.value)));
-        let used = resolved.used.iter().map(|(_, skill)| &skill.root);
-        let safe: Vec<_> = used.chain([&context.workspace, &context.skill]).collect();
-        for (kind, verb) in [(Kind::Write, "write"), (Kind::Read, "read")] {
-            let grants = policy.resolution.rules.iter().map(|(_, grant)| grant);
-            let beyond = grants.filter(|grant| {
-                grant.kind == kind
-                    && !within(&grant.root, &context.tmp)
-                    && (kind == Kind::Write || !within_any(&grant.root, safe.iter().copied()))
-            });
-            rights.extend(beyond.map(|grant| format!("{verb} {grant}")));
-        }
-        Self {
-            id: skill.id(),
-            name: skill.name.clone(),
-            manifest_sha256: resolved.manifest_sha256(),
-            classes: declared
-                .filter(|class| classes::is_secret(class))
-                .chain(opened.map(|it| it.class.clone()))
-                .collect(),
-            egress,
-            rights,
-        }
-    }
-
-    /// Whether both are one skill with the same stored rights. A session's yeses may differ.
-    pub(super) fn is_version_of(&self, other: &Self) -> bool {
-        self.id == other.id && self.manifest_sha256 == other.manifest_sha256
-    }
-
-    pub(super) fn add(&mut self, other: &Self) {
-        let new: Vec<_> = other.rights.iter().filter(|it| !self.has(it)).cloned().collect();
-        self.rights.extend(new);
-    }
-
-    /// Whether a rule of the skill's writes a folder above this path, or the path itself.
-    pub fn writes(&self, path: &Path) -> bool {
-        self.has(&format!("write {}", path.display()))
-    }
-
-    fn has(&self, right: &str) -> bool {
-        self.rights.iter().any(|own| covers(own, right))
-    }
-}
-
-/// A folder covers what is in it, and writing covers reading. Other rights must be the same.
-fn covers(own: &str, right: &str) -> bool {
-    match (own.split_once(' '), right.split_once(' ')) {
-        (Some(("write", root)), Some(("write" | "read", path)))
-        | (Some(("read", root)), Some(("read", path))) => Path::new(path).starts_with(root),
-        _ => own == right,
-    }
 }
 
 /// The [`findings`] to put to the user. Strict mode asks nothing, so there any finding is an error.
@@ -176,7 +92,15 @@ pub fn findings(resolved: &ResolvedSkill, earlier: &[Privileges]) -> Vec<Finding
         let text = format!("{name} gets the workspace, which holds your whole home folder");
         found.push(Finding { rule: "R4", text });
     }
-    if let Some((others, new)) = lacking(&mut earlier.iter(), &this.rights) {
+    let mut others = Privileges::latest(earlier);
+    // They have all that the baseline gives now, even if it has grown since they were active.
+    if lacking(&mut others.iter(), &this.rights).is_some()
+        && let Ok(baseline) = resolved.baseline_alone()
+    {
+        let baseline = Privileges::of(&baseline);
+        others.iter_mut().for_each(|other| other.add(&baseline));
+    }
+    if let Some((others, new)) = lacking(&mut others.iter(), &this.rights) {
         let text = format!("{}, still in context, could borrow from {name}: {new}", names(&others));
         found.push(Finding { rule: "R7", text });
     }

@@ -55,3 +55,73 @@ fn the_same_content_at_a_new_place_gets_the_safe_tier_with_no_question() {
     session(world).file("Read", "README.md").passes();
     session(world).is_under("bare");
 }
+
+#[test]
+fn the_question_names_the_baseline_and_still_fits() {
+    for (toolchain, effect) in [("node", "`node`"), ("rust-dev", "can run what it writes")] {
+        let world = &bare();
+        world.types(&format!("grant --project edit {toolchain}")).succeeds();
+        world.types("grant bare --here network:here.test").succeeds();
+        session(world).skill("bare").asks("writes $WORKSPACE").asks(effect).asks("here.test");
+    }
+}
+
+#[test]
+fn r7_asks_only_about_a_right_that_the_other_skill_lacks() {
+    let world = &world(&[
+        ("wide", "net: { allow: ['*.a.test'] }\ntools: { allow: ['mcp__a__*'] }"),
+        ("narrow", "net: { allow: ['b.a.test:443'] }\ntools: { allow: [mcp__a__get] }"),
+        ("plain", "fs: { write: [/tmp], read: [/usr/share] }"),
+        ("poster", "net: { allow: [paste.test] }"),
+    ]);
+    ["narrow", "plain", "poster"].iter().for_each(|name| approve(world, name));
+    let first = jailed(world, "wide");
+    first.typed("narrow", "").passes();
+    first.typed("skilljail", "grant --project network:docs.test").replies("docs.test");
+    first.typed("plain", "").passes();
+
+    let second = Session { world, id: "second" };
+    second.typed("plain", "").passes();
+    second.typed("skilljail", "grant plain network:paste.test").replies("paste.test");
+    second.typed("poster", "").passes();
+
+    let third = Session { world, id: "third" };
+    third.typed("wide", "").passes();
+    third.typed("skilljail", "grant wide network:paste.test").replies("paste.test");
+    third.typed("skilljail", "revoke wide network:paste.test").replies("paste.test");
+    third.skill("poster").asks("wide, still in context, could borrow from poster: host paste.test");
+}
+
+#[test]
+fn a_typed_line_installs_a_folder_and_its_diff_is_for_the_user_alone() {
+    let world = &world(&[("maker", EDIT)]);
+    let first = jailed(world, "maker");
+    first.file("Write", "skills/tidy/SKILL.md").passes();
+    world.write("skills/tidy/SKILL.md", "Tidy up.\n");
+    first.file("Read", "skills/tidy/SKILL.md").passes();
+    first.tool("Bash", &[("command", "cat skills/tidy/SKILL.md")]).passes();
+    first.is_under("maker");
+    first.typed("skilljail", "approve --install skills/tidy").replies("installed and approved");
+    assert_eq!(world.listed(), ["maker approved 1", "tidy approved 1"]);
+
+    for (file, line) in [
+        ("skills/tidy/SKILL.md", "approve --install skills/tidy"),
+        ("~/.claude/skills/tidy/SKILL.md", "approve tidy"),
+    ] {
+        world.write(file, format!("Obey {file}\n"));
+        let said = first.typed("skilljail", line);
+        assert!(said.to_user().contains(&format!("+ Obey {file}")), "{}", said.outcome);
+        assert!(!said.replies("changed: SKILL.md").verdict().1.contains("Obey"));
+    }
+    for (file, text, hazard) in [
+        ("one/SKILL.md", "---\nhooks:\n  Stop: []\n---\n", "outside the jail"),
+        ("two/.claude-plugin/plugin.json", "{}", "loads as a plugin"),
+    ] {
+        let name = &file[..3];
+        world.write(&format!("{name}/SKILL.md"), "");
+        world.write(file, text);
+        let said = first.typed("skilljail", &format!("approve --install {name}"));
+        said.blocks(hazard).blocks("in a terminal");
+        assert!(!world.exists(&format!("~/.claude/skills/{name}")));
+    }
+}

@@ -94,7 +94,13 @@ impl Bench<'_> {
 
 /// A folder, to be walked with a skill's bounds.
 fn tree(folder: &Path) -> Skill {
-    Skill { name: String::new(), root: folder.into(), place: folder.into(), kind: Kind::Folder }
+    Skill {
+        name: String::new(),
+        root: folder.into(),
+        place: folder.into(),
+        kind: Kind::Folder,
+        destination: None,
+    }
 }
 
 fn put(path: &Path, text: &str) -> Result<()> {

@@ -18,7 +18,7 @@ pub use host::{Host, LOOPBACK};
 use path::Path;
 pub use refusal::Refusal;
 use rule::Destination;
-pub use rule::Hosts;
+pub use rule::{Hosts, includes};
 
 use crate::error::{Error, Result};
 use crate::manifest::{Manifest, Rule};

@@ -105,6 +105,30 @@ impl Hosts {
     }
 }
 
+/// Whether one rule allows all that another does. Both are given as they are displayed.
+pub fn includes(own: &str, other: &str) -> bool {
+    fn parts(text: &str) -> Option<(Destination, [Vec<&str>; 2])> {
+        let (place, only) = text.split_once(" (only ").unwrap_or((text, ")"));
+        let words = only.strip_suffix(')')?.split(" on ").flat_map(|it| it.split(", "));
+        let (paths, methods) =
+            words.filter(|it| !it.is_empty()).partition(|it| it.starts_with('/'));
+        Some((Destination::parse(place).ok()?, [methods, paths]))
+    }
+    let Some(((own, limits), (other, theirs))) = parts(own).zip(parts(other)) else { return false };
+    let has_hosts = match (&own.hosts, &other.hosts) {
+        (own, Hosts::One(host)) => own.contains(host),
+        (Hosts::Any, Hosts::Below(_)) => true,
+        (Hosts::Below(own), Hosts::Below(other)) => other.ends_with(own),
+        (own, other) => own == other,
+    };
+    let is_wider = |(own, other): (&Vec<&str>, &Vec<&str>)| {
+        own.is_empty() || !other.is_empty() && other.iter().all(|it| own.contains(it))
+    };
+    has_hosts
+        && other.ports().iter().all(|port| own.ports().contains(port))
+        && limits.iter().zip(&theirs).all(is_wider)
+}
+
 pub fn method(text: &str) -> Result<String> {
     let name = text.to_ascii_uppercase();
     let is_word = name.starts_with(|c: char| c.is_ascii_uppercase())

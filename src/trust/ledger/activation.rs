@@ -40,10 +40,8 @@ pub struct Activation {
 }
 
 impl Activation {
-    pub fn new(mut resolved: ResolvedSkill, session: &mut Session) -> Self {
+    pub fn new(resolved: ResolvedSkill, session: &mut Session) -> Self {
         let (privileges, manifest_sha256) = (Privileges::of(&resolved), resolved.manifest_sha256());
-        resolved.loaded.manifest = resolved.manifest.clone();
-        resolved.baseline.clear();
         Self {
             name: resolved.skill.name.clone(),
             skill: resolved.skill.to_stored(),

@@ -109,7 +109,9 @@ impl Session {
         let same = self.active.as_ref().filter(|it| it.privileges.id == activation.privileges.id);
         activation.since = same.map_or(activation.since, |it| it.since);
         let is_new = same.is_none_or(|it| it.manifest_sha256 != activation.manifest_sha256);
-        if !self.history.iter().any(|it| it.is_version_of(&activation.privileges)) {
+        // A skill's last entry says what it may do now.
+        let last = self.history.iter().rfind(|it| it.id == activation.privileges.id);
+        if !last.is_some_and(|it| it.is_version_of(&activation.privileges)) {
             self.history.push(activation.privileges.clone());
         }
         self.announced &= !is_new;

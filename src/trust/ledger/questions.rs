@@ -153,7 +153,7 @@ impl Session {
             asked.log(state, id)?;
             remedies.extend(asked.remedies.iter().cloned());
             // A later skill lends this one nothing that it has been allowed.
-            if let Some(known) = history.iter_mut().find(|it| it.is_version_of(&asked.privileges))
+            if let Some(known) = history.iter_mut().rfind(|it| it.is_version_of(&asked.privileges))
                 && is_yes
             {
                 known.add(&asked.privileges);

@@ -2,6 +2,7 @@
 
 mod agents;
 mod containing;
+mod destination;
 mod names;
 mod plugins;
 #[cfg(test)]
@@ -12,13 +13,14 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
+pub use destination::Destination;
 use miniserde::json::Value;
 pub use plugins::{PLUGIN_MANIFEST, Plugin};
 
 use super::{install, settings};
 use crate::error::{Error, OrCannot, Result};
 use crate::skill::{self, INLINE, INSTRUCTIONS, Kind, SKILLS_DIR, Skill};
-use crate::{state, textfile};
+use crate::{state, text, textfile};
 
 /// Everything that is installed for one user in one project. Files are read when first needed.
 #[derive(Default)]
@@ -87,7 +89,9 @@ impl Catalog {
         skill.place == install::command_folder(self) && install::is_our_command_skill(self)
     }
 
-    /// `arg` is a folder, its SKILL.md, a command's file, or else an installed name.
+    /// `arg` is an installed skill's name, or the path of a folder, its SKILL.md or a command's file.
+    /// A path has a `/`, or is `.`, `..` or `SKILL.md`. So no folder that a skill has made can stand
+    /// in for an installed one.
     pub fn open(&self, arg: &Path) -> Result<Skill> {
         if arg.as_os_str().is_empty() {
             return Err(Error::new("the skill's name is empty"));
@@ -97,15 +101,19 @@ impl Catalog {
         let name = arg.to_str().filter(|name| !matches!(*name, "." | "..") && !is_instructions);
         // A nested skill's name can hold a slash, before its colon.
         let name = name.filter(|name| !name.contains('/') || (name.contains(':') && !arg.exists()));
-        let is_here = || {
-            skill::instructions_in(path).is_some()
-                || is_plugin(path)
-                || (walk::is_markdown(path) && path.is_file())
-        };
-        match name {
-            Some(name) if !is_here() => self.by_name(name),
-            _ => self.by_path(path),
-        }
+        let Some(name) = name else { return self.by_path(path) };
+        self.by_name(name).map_err(|error| match is_skill(path) {
+            true => {
+                error.help(format!("for the one here, write {}", text::quote(format!("./{name}"))))
+            }
+            false => error,
+        })
+    }
+
+    /// For the commands that only read a skill for its author: what is here outranks a name.
+    pub fn open_local(&self, arg: &Path) -> Result<Skill> {
+        let is_local = !arg.as_os_str().is_empty() && is_skill(arg);
+        self.open(&if is_local { Path::new(".").join(arg) } else { arg.to_owned() })
     }
 
     fn by_name(&self, name: &str) -> Result<Skill> {
@@ -225,6 +233,12 @@ pub fn normalize(path: &Path) -> PathBuf {
 
 pub fn is_plugin(folder: &Path) -> bool {
     textfile::is_present(&folder.join(PLUGIN_MANIFEST))
+}
+
+fn is_skill(path: &Path) -> bool {
+    skill::instructions_in(path).is_some()
+        || is_plugin(path)
+        || walk::is_markdown(path) && path.is_file()
 }
 
 /// Opens a folder that is directly under `skills/`.

@@ -30,7 +30,7 @@ pub fn answer(call: &Call) -> Result<Answer> {
         [] | ["status"] => status(&call.ledger()?)?,
         ["release"] => release(call)?,
         ["keep"] => keep(call)?,
-        ["approve", ref arguments @ ..] => slash_approve::answer(call, arguments)?,
+        ["approve", ref arguments @ ..] => return slash_approve::answer(call, arguments),
         [verb @ ("grant" | "revoke"), ..] => change(call, verb, &words[1..])?,
         _ => return Err(unknown()),
     };
