@@ -291,7 +291,10 @@ fn the_baseline_joins_every_skill_of_its_project_and_changes_no_lock() {
     let elsewhere = format!("run --workspace {} $SKILL", world.arg("~/elsewhere"));
     world.reads_notes(&elsewhere).exits(1).lacks(CANARY);
     world.types("grant --everywhere filesystem:write:~/.bashrc").succeeds().stdout_has("shell-rc");
-    world.types("grant --everywhere filesystem:write:~/.claude/settings.json").exits(1);
+    world
+        .types("grant --everywhere filesystem:write:~/.claude/settings.json")
+        .exits(1)
+        .stderr_has("never");
 }
 
 #[test]

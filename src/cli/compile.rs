@@ -31,7 +31,7 @@ pub struct Args {
     #[argh(switch)]
     pub json: bool,
 
-    /// a skill's folder, its SKILL.md, or an installed skill's name
+    /// an installed skill's name, or a skill's folder, as in ./NAME
     #[argh(positional)]
     skill: PathBuf,
 }

@@ -28,7 +28,7 @@ pub struct Args {
     #[argh(switch)]
     pub json: bool,
 
-    /// each a skill's folder, its SKILL.md, or an installed skill's name
+    /// each an installed skill's name, or a skill's folder, as in ./NAME
     #[argh(positional)]
     skills: Vec<PathBuf>,
 }

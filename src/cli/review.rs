@@ -34,7 +34,7 @@ pub struct Args {
     #[argh(switch, long = "json")]
     _json: bool,
 
-    /// a skill's folder, its SKILL.md, or an installed skill's name
+    /// an installed skill's name, or a skill's folder, as in ./NAME
     #[argh(positional)]
     skill: PathBuf,
 }

@@ -56,7 +56,7 @@ pub struct Args {
     #[argh(switch)]
     learn: bool,
 
-    /// a skill's folder, its SKILL.md, or an installed skill's name
+    /// an installed skill's name, or a skill's folder, as in ./NAME
     #[argh(positional)]
     skill: PathBuf,
 }
