@@ -1,15 +1,17 @@
-# What programs try as a matter of course, and do well without. Such a denial goes into the audit
-# log, but not into the report after a run.
+# What programs try as a matter of course, and do well without. Such a denial is never given as the
+# cause of a failure, and gets no advice. The report leaves it out, unless it touches a class.
 #
-#   paths:          globs; `~` is HOME
-#   access:         read (the default), write, exec or socket
+#   paths:          globs; `~` is HOME, and `..` is any folder above the workspace
+#   access:         read (the default, which takes in look-up), look-up, write, exec or socket
 #   programs:       only when one of these tries it; a `*` stands for any ending
 #   unless-failed:  report it after all if the command fails
+#
+# The first entry that matches decides. A look-up that none matches is reported if the command fails.
 
 - paths:                            # the machine's settings and hardware
     - /sys/**
     - "{/.dockerenv,/run/.containerenv}"  # whether this is a container
-    - /etc/{gai.conf,host.conf,resolv.conf,localtime,machine-id,inputrc,terminfo/**,debian_version,lsb-release}
+    - /etc/{gai.conf,host.conf,resolv.conf,localtime,machine-id,inputrc,terminfo{,/**},debian_version,lsb-release}
     - /etc/{ld.so.*,locale.conf,default/**,selinux/**,gcrypt/**,gnutls/**,ssl/*.cnf,papersize,xdg/**}
     - /var/cache/fontconfig/**
     - ~/{.terminfo/**,.inputrc,.fonts/**,.fonts.conf,.local/share/fonts/**,.config/fontconfig/**,.cache/fontconfig/**}
@@ -21,10 +23,29 @@
   paths: ["{/var,}/run/{nscd,systemd,dbus}/**", /dev/log]
 - programs: [bash, sh, dash, zsh]   # start-up files
   paths: ["/etc/{profile,bash.bashrc,zsh/**}"]
-- programs: [git*]
-  paths: ["~/.gitconfig", "~/.config/git/**"]
+- programs: [git*, npm*, npx*, cargo]
+  paths: ["~/.gitconfig", "~/.config/git{,/**}", /etc/gitconfig]
+- programs: [git*, curl, wget, pip*, uv*]  # a login, for any host that they reach
+  paths: ["~/.netrc"]
+- programs: [python*, pytest]       # as the library `requests` does, and `mimetypes`
+  access: look-up
+  paths: ["~/.netrc", "/etc/{,apache2/,httpd/,httpd/conf/}mime.types"]
+- programs: [python*, pytest, pip*, uv*, ruff, mypy]  # the search upwards for a project's root
+  access: look-up
+  paths:
+    - ../{setup.py,setup.cfg,pyproject.toml,tox.ini,conftest.py,__init__.py,.git,.hg}
+    - ../{,.}{pytest.ini,pytest.toml,mypy.ini,ruff.toml,uv.toml}
+- programs: [node*, MainThread, npm*, npx*]  # Node.js 24 goes by its thread's name
+  access: look-up
+  paths: ["../{package.json,.git,.editorconfig}", "~/.node_{modules,libraries}"]
+- programs: [node*, MainThread]     # a script with no package takes its `type` from there
+  paths: [../package.json]
+  unless-failed: true
 - programs: [npm*, npx*]
-  paths: ["**/.npmrc", "**/etc/npmrc"]
+  paths: ["**/.npmrc", "**/etc/npmrc", "../{package.json,node_modules}"]
+- programs: [cargo*]
+  access: look-up
+  paths: ["../{.cargo/config{,.toml},Cargo.toml,.git}", "~/.cargo/config{,.toml}"]
 - programs: [soffice*]              # it looks for keys to sign with
   access: exec
   paths: ["/usr/bin/gpg{,conf,sm}"]
@@ -38,12 +59,18 @@
 - programs: [curl]
   paths: ["~/.curlrc", "~/.config/curlrc"]
 - programs: [pip*, uv*]
-  paths: ["/etc/pip.conf", "~/{.pip,.config/pip,.config/uv}/**", "~/.netrc"]
+  paths: ["/etc/pip.conf", "~/{.pip,.config/pip,.config/uv}{,/**}"]
 - programs: [pip*, python*]         # pip asks which distribution this is, for its User-Agent
   paths: [/etc, /etc/pip.conf]
 - programs: [pip*, python*]
   access: exec
   paths: [/usr/bin/lsb_release]
+- programs: [pip*]                  # and which Rust
+  access: look-up
+  paths: ["**/bin/rustc"]
+- programs: [pip*]
+  access: exec
+  paths: ["**/bin/rustc"]
 - programs: [git*]                  # `branch -d` drops the branch's settings, if it has any
   access: write
   paths: ["**/.git/config.lock"]

@@ -2,7 +2,7 @@
 #
 #   calls:  names; those that this architecture lacks are skipped
 #   args:   [index, mask, value] for each argument whose low 32 bits, masked, must equal a value
-#   if:     the rule is left out unless the jail has all these traits (`Plan::has`)
+#   if:     the rule is left out unless the jail has all these traits (`Plan::has`, and `tracer`)
 #   do:     allow, ask (the listener), or the error to return
 #
 # A call of another architecture kills the process. One that is newer than this list gets ENOSYS.
@@ -88,13 +88,12 @@ rules:
             futimesat, utimensat, connect, bind]
     if: [listener]
     do: ask
-  # A path that the jail does not hold looks missing, and the broker notes that for the report. A
-  # lookup from an open folder, which is how trees are walked, is left alone.
-  - { calls: [stat, lstat, access, chdir], if: [listener, namespaces], do: ask }
-  - calls: [newfstatat, statx, faccessat, faccessat2]
-    args: [[0, 0xffffffff, 0xffffff9c]]
-    if: [listener, namespaces]
-    do: ask
+  # A path that the jail does not hold looks missing, and the broker notes that for the report. With
+  # no tracer, a signal could make these fail with EINTR. Walks of whole trees are left alone: they
+  # look up from an open folder, or as git does, with `lstat` or AT_SYMLINK_NOFOLLOW.
+  - { calls: [stat, access, chdir], if: [tracer, namespaces], do: ask }
+  - { calls: [statx, faccessat, faccessat2], args: [[0, 0xffffffff, 0xffffff9c]], if: [tracer, namespaces], do: ask }
+  - { calls: [newfstatat], args: [[0, 0xffffffff, 0xffffff9c], [3, 0x100, 0]], if: [tracer, namespaces], do: ask }
   - { calls: [listen], if: [no-namespaces], do: ask }
   # The broker cannot read the memory of a process that has made itself undumpable.
   - { calls: [prctl], args: [[0, 0xffffffff, 4]], if: [listener], do: nothing }

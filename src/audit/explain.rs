@@ -1,6 +1,6 @@
 //! Judges what the jail reports once more, now with the host's files in view.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::finding::{Finding, Target};
 use super::{Access, Attempt, Event, Record, probes};
@@ -32,7 +32,8 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
             (Finding::new("reserve", by.clone(), why, remedy), "memory-limit")
         }
         _ => {
-            let path = paths::resolve(&attempt.target).ok()?.path;
+            let path = behind_shim(attempt, policy, context)
+                .or_else(|| Some(paths::resolve(&attempt.target).ok()?.path))?;
             let (finding, reason) = file(attempt, &path, policy, context)?;
             record.path = Some(path.to_string_lossy().into_owned());
             (Finding { harmless: probes::harmless(attempt, &path, context), ..finding }, reason)
@@ -40,6 +41,18 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
     };
     record.method = (attempt.access != Access::Connect).then(|| finding.verb.to_owned());
     Some((Finding { by, ..finding }, Record { reason: Some(reason.to_owned()), ..record }))
+}
+
+/// The unlisted program that a name on the user's `PATH` stands for. A version manager's shim never
+/// runs in a jail, so a rule for it would not help.
+fn behind_shim(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<PathBuf> {
+    let (folder, name) = (attempt.target.parent()?, attempt.target.file_name()?);
+    let folders = context.search_path();
+    let is_first = matches!(attempt.access, Access::Exec | Access::LookUp)
+        && folders.iter().any(|it| it == folder)
+        && folders.iter().find(|it| it.join(name).exists())? == folder;
+    let program = is_first.then(|| policy.programs.find(name, context))??;
+    policy.decide(Action::Exec(&program)).is_err().then_some(program)
 }
 
 /// The finding, with its reason for the log.
@@ -52,8 +65,10 @@ fn file(attempt: &Attempt, path: &Path, policy: &Policy, context: &Context) -> E
         let finds = |name: &&str| policy.programs.find(name.as_ref(), context);
         names.into_iter().find(|name| finds(name).is_some_and(|it| it == path)).map(str::to_owned)
     };
-    let is_searched =
-        as_given.parent().is_some_and(|it| context.search_path().contains(&it.into()));
+    let is_searched = || {
+        let mut folders = policy.programs.path.iter().cloned().chain(context.search_path());
+        folders.any(|folder| as_given.parent() == Some(&folder))
+    };
     let is_full = || path.read_dir().is_ok_and(|mut all| all.next().is_some());
     let read = || if path.is_dir() { Action::List(path) } else { Action::Read(path) };
     let denied = |action| policy.decide(action).err();
@@ -82,7 +97,7 @@ fn file(attempt: &Attempt, path: &Path, policy: &Policy, context: &Context) -> E
         Access::Exec => ("run", path, denied(Action::Exec(path))?),
         Access::Map => ("load", path, denied(Action::Map(path))?),
         // A shell looks for a program before it starts it.
-        Access::LookUp if is_searched && name().is_some() => {
+        Access::LookUp if is_searched() && name().is_some() => {
             ("run", path, denied(Action::Exec(path))?)
         }
         Access::LookUp => ("look up", path, denied(read())?),

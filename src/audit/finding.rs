@@ -80,10 +80,12 @@ impl Finding {
         self.cause().is_some()
     }
 
-    /// Any process can take the name of a harmless one, so no probe of a class goes unreported.
-    pub fn is_shown(&self, has_failed: bool) -> bool {
-        matches!(self.cause(), Some(Cause::Class(class)) if class != RUN_WRITTEN_CODE)
-            || self.is_likely(has_failed)
+    /// The class of files that it touches. Code that is written and run is a use of files, not a kind.
+    pub fn class(&self) -> Option<&str> {
+        match self.cause()? {
+            Cause::Class(class) if class != RUN_WRITTEN_CODE => Some(class),
+            _ => None,
+        }
     }
 
     /// Whether it may have changed the command's result.

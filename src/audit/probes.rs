@@ -43,15 +43,21 @@ pub fn harmless(attempt: &Attempt, path: &Path, context: &Context) -> Harmless {
 }
 
 fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmless> {
-    let path =
-        path.strip_prefix(&context.home).map_or(path.to_owned(), |rest| Path::new("~").join(rest));
-    let access = match attempt.access {
-        Access::Change => Access::Write,
-        Access::LookUp => Access::Read,
-        other => other,
+    let in_home = path.strip_prefix(&context.home).map(|rest| Path::new("~").join(rest));
+    let shared = context.workspace.ancestors().enumerate().find(|(_, it)| path.starts_with(it));
+    let above = shared.filter(|(steps, _)| *steps > 0);
+    let above = above.and_then(|(_, it)| Some(Path::new("..").join(path.strip_prefix(it).ok()?)));
+    let spellings = [Some(in_home.unwrap_or(path.to_owned())), above];
+    let accesses: &[&str] = match attempt.access {
+        Access::LookUp => &["look-up", "read"],
+        Access::Read => &["read"],
+        Access::Write | Access::Change => &["write"],
+        Access::Exec => &["exec"],
+        Access::Socket => &["socket"],
+        _ => return None,
     };
     let applies = |probe: &Probe| {
-        format!("{access:?}").eq_ignore_ascii_case(probe.access.as_deref().unwrap_or("read"))
+        accesses.contains(&probe.access.as_deref().unwrap_or("read"))
             && (probe.programs.is_empty()
                 || probe.programs.iter().any(|name| name_matches(name, attempt.program.as_ref())))
     };
@@ -61,8 +67,8 @@ fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmles
     };
     let (probe, _) = PROBES.iter().zip(&*MATCHERS).find(|(probe, matchers)| {
         let matchers = || matchers.get_or_init(|| probe.paths.iter().map(compile).collect());
-        applies(probe)
-            && matchers().iter().any(|it| it.is_match(path.as_os_str().as_encoded_bytes()))
+        let mut texts = spellings.iter().flatten().map(|it| it.as_os_str().as_encoded_bytes());
+        applies(probe) && texts.any(|text| matchers().iter().any(|it| it.is_match(text)))
     })?;
     Some(if probe.unless_failed == Some(true) { Harmless::UnlessFailed } else { Harmless::Yes })
 }

@@ -149,7 +149,7 @@ impl Report {
             return Novelty::Unknown;
         }
         subjects.insert(finding.subject.clone());
-        if finding.is_shown(true) {
+        if finding.is_likely(true) || finding.class().is_some() {
             seen.findings.push(finding);
         }
         Novelty::New(subjects.len())

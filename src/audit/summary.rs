@@ -29,40 +29,56 @@ pub struct Denials {
 }
 
 pub struct Summary<'a> {
-    /// The findings that share a line. A command stops at what it cannot do without, so the latest
-    /// come first.
+    /// What may have changed the result, as the findings that share a line. A command stops at what
+    /// it cannot do without, so the latest come first.
     lines: Vec<Vec<&'a Finding>>,
-    has_failed: bool,
+    /// The other findings, by the class that they touch. Any process can take the name of a harmless
+    /// one, so no probe of a class goes unreported.
+    probes: IndexMap<&'a str, Vec<&'a Finding>>,
 }
 
 impl<'a> Summary<'a> {
     pub fn of(findings: &'a [Finding], has_failed: bool) -> Self {
-        let mut shown: Vec<_> =
-            findings.iter().rev().filter(|it| it.is_shown(has_failed)).collect();
-        shown.sort_by_key(|finding| finding.harmless);
-        let mut lines: IndexMap<_, Vec<_>> = IndexMap::new();
-        let mut subjects = BTreeSet::new();
-        for finding in shown {
+        let mut sorted: Vec<_> = findings.iter().rev().collect();
+        sorted.sort_by_key(|finding| finding.harmless);
+        let (mut lines, mut probes) = (IndexMap::<_, Vec<_>>::new(), IndexMap::<_, Vec<_>>::new());
+        let mut seen = BTreeSet::new();
+        for finding in sorted {
             // A program often looks for a file, and then opens it.
-            if subjects.insert(&finding.subject) || finding.harmless == Harmless::No {
+            let is_new = seen.insert((&finding.subject, finding.class()));
+            if !is_new && finding.harmless != Harmless::No {
+                continue;
+            }
+            if finding.is_likely(has_failed) {
                 lines.entry((finding.verb, &finding.why)).or_default().push(finding);
+            } else if let Some(class) = finding.class() {
+                probes.entry(class).or_default().push(finding);
             }
         }
-        Self { lines: lines.into_values().collect(), has_failed }
+        Self { lines: lines.into_values().collect(), probes }
     }
 
     pub fn is_likely(&self) -> bool {
-        self.lines.iter().any(|line| line[0].is_likely(self.has_failed))
+        !self.lines.is_empty()
     }
 
     /// `unlisted` more denials were only counted.
     pub fn render(&self, skill: &str, unlisted: usize, style: Style) -> String {
+        let tag = style.yellow("skilljail:");
+        let probes = self.probes.iter().map(|(class, all)| format!("{} ({class})", subjects(all)));
+        let probes = Vec::from_iter(probes).join(", ");
+        let probed: usize = self.probes.values().map(Vec::len).sum();
         if self.lines.is_empty() {
-            return String::new();
+            let heading = format!("denied {} of {}", count(probed, "probe"), escape(skill));
+            return if probed == 0 {
+                String::new()
+            } else {
+                format!("{tag} {heading}: {probes}\n")
+            };
         }
-        let actions = count(self.lines.iter().map(Vec::len).sum::<usize>() + unlisted, "action");
-        let heading = style.bold(&format!("denied {actions} of {}", escape(skill)));
-        let mut out = format!("{} {heading}\n", style.yellow("skilljail:"));
+        let actions = self.lines.iter().map(Vec::len).sum::<usize>() + probed + unlisted;
+        let heading = format!("denied {} of {}", count(actions, "action"), escape(skill));
+        let mut out = format!("{tag} {}\n", style.bold(&heading));
         let (mut ordinary, mut left_out) = (0, unlisted);
         for line in &self.lines {
             let Finding { verb, why, .. } = line[0];
@@ -71,12 +87,11 @@ impl<'a> Summary<'a> {
                 left_out += line.len();
                 continue;
             }
-            let subjects: Vec<_> =
-                line.iter().take(NAMED).map(|it| clip(&it.subject, 200)).collect();
-            let more = line.len() - subjects.len();
-            let more = if more > 0 { format!(" and {more} more") } else { String::new() };
             let verb = style.red(&format!("{verb:<7}"));
-            let _ = writeln!(out, "  {verb} {}{more}: {}", subjects.join(", "), escape(why));
+            let _ = writeln!(out, "  {verb} {}: {}", subjects(line), escape(why));
+        }
+        if probed > 0 {
+            let _ = writeln!(out, "  {} {probes}", style.red("probe  "));
         }
         if left_out > 0 {
             let _ = writeln!(out, "  and {left_out} more: see `skilljail audit --denials`");
@@ -95,8 +110,8 @@ impl<'a> Summary<'a> {
         let preset = clients.iter().find_map(|name| Remedy::for_program(name, policy));
         let findings = self.lines.iter().flat_map(|line| line.iter().take(REMEDIED));
         let mut found: Vec<Remedy> = Vec::new();
-        let mut subjects = BTreeSet::new();
-        for finding in findings.filter(|it| it.is_likely(self.has_failed)) {
+        let mut seen = BTreeSet::new();
+        for finding in findings {
             // What was only looked for is a guess, worth a question if there is no better one.
             let has_better = || found.iter().any(|it| it.grade() == Grade::OneKey);
             if finding.harmless != Harmless::No && !finding.is_guarded() && has_better() {
@@ -104,10 +119,19 @@ impl<'a> Summary<'a> {
             }
             let Some(remedy) = finding.remedy(policy, context) else { continue };
             let remedy = preset.clone().filter(|_| remedy.kind == Kind::Host).unwrap_or(remedy);
-            if subjects.insert(remedy.words.clone()) {
+            if seen.insert(remedy.words.clone()) {
                 found.push(remedy);
             }
         }
         found
+    }
+}
+
+/// Escaped.
+fn subjects(findings: &[&Finding]) -> String {
+    let named: Vec<_> = findings.iter().take(NAMED).map(|it| clip(&it.subject, 200)).collect();
+    match findings.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
     }
 }

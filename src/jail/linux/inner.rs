@@ -99,13 +99,14 @@ fn supervise(
     // A kill of the caller's process group must leave us to end the rest.
     let _ = rustix::process::setpgid(None, None);
 
+    // This fails under a debugger or `strace -f`. Signals can then interrupt brokered calls.
+    let is_traced = spec.plan.kernel.listener && ptrace::seize(command).is_ok();
+    let _ = child.send(&is_traced);
     let (holds_callers, listener) =
         child.receive().ok_or_else(|| Error::new("the command has gone"))?;
     let deadline = control::deadline(&spec.plan.limits);
     let restarts = Restarts::new(filter::brokered_calls(), holds_callers);
     if let Some(listener) = listener {
-        // This fails under a debugger or `strace -f`. Signals can then interrupt brokered calls.
-        let _ = ptrace::seize(command);
         let (listener, host) = (Listener::new(listener, holds_callers), host.clone());
         let (channels, restarts) = ([host.clone(), cleanup.clone()], restarts.clone());
         thread(move || {
@@ -173,7 +174,8 @@ fn become_command(
         rustix::process::setsid().or_cannot("start a session")?;
     }
     rules.enforce()?;
-    let filter = filter::assemble(|name| plan.has(name));
+    let Some((is_traced, _)) = parent.receive::<bool>() else { process::exit(1) };
+    let filter = filter::assemble(|name| if name == "tracer" { is_traced } else { plan.has(name) });
     let installed = match plan.kernel.listener {
         true => seccomp::install_with_listener(&filter)
             .and_then(|(listener, holds)| parent.send_with(&holds, listener.as_fd())),

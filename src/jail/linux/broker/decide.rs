@@ -50,12 +50,8 @@ impl Broker {
             }
             Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
             Request::Change { file, change } => self.decide_change(caller, file, change),
-            Request::LookUp(at) => {
-                if let Ok(Entry { path, kind: None, .. })
-                | Err(Unlocated { path: Some(path), .. }) = at
-                {
-                    self.report_missing(caller, Access::LookUp, &path);
-                }
+            Request::LookUp(missing) => {
+                missing.iter().for_each(|path| self.report_missing(caller, Access::LookUp, path));
                 Ok(Continue)
             }
             Request::Exec { program_and_interpreter: programs } => {

@@ -37,6 +37,7 @@ impl Broker {
         let at = |folder, path| caller.path(folder, path);
         let path = |path| at(libc::AT_FDCWD as u64, path);
         let make = |at, what| make(caller, at, what);
+        let look_up = |at: Decoded<_>| Request::LookUp(at.ok().and_then(|at| caller.missing(&at)));
         let name = Sysno::new(caller.number as usize).map_or("", |call| call.name());
         let creat = (libc::O_CREAT | libc::O_WRONLY | libc::O_TRUNC) as u64;
         match name {
@@ -54,9 +55,9 @@ impl Broker {
                 path: caller.descriptor_path(e as i32).map_err(|_| Errno::BADF)?,
                 by_loader: caller.is_loader()?,
             }),
-            "stat" | "lstat" | "access" | "chdir" => Ok(look_up(caller, path(a))),
+            "stat" | "access" | "chdir" => Ok(look_up(path(a))),
             "newfstatat" | "fstatat" | "statx" | "faccessat" | "faccessat2" => {
-                Ok(look_up(caller, at(a, b)))
+                Ok(look_up(at(a, b)))
             }
             "execve" => Ok(exec(caller, path(a))),
             "execveat" => Ok(exec(caller, at(a, b))),
@@ -226,11 +227,6 @@ fn rename(caller: &Caller, from: Decoded<PathArg>, to: Decoded<PathArg>, bits: u
         return Err(Errno::INVAL);
     }
     Ok(Request::Rename { from: name(caller, from), to: name(caller, to), flags })
-}
-
-fn look_up(caller: &Caller, path: Decoded<PathArg>) -> Request {
-    let path = path.map_err(Unlocated::kernels);
-    Request::LookUp(path.and_then(|path| caller.look_up(&path, true, ResolveFlags::empty())))
 }
 
 fn exec(caller: &Caller, path: Decoded<PathArg>) -> Request {

@@ -234,6 +234,13 @@ impl Caller<'_> {
         Some(FileRef { path, ..file })
     }
 
+    /// For a report only: where a path leads, if the jail has nothing there.
+    pub fn missing(&self, path: &PathArg) -> Option<PathBuf> {
+        let path = self.absolute(path).filter(|_| !path.is_kernels())?;
+        rustix::fs::stat(&path).err().filter(|errno| *errno == Errno::NOENT)?;
+        Some(paths::resolve(&path).ok()?.path)
+    }
+
     /// For a report only: where a path that could not be located would be.
     pub fn absolute(&self, path: &PathArg) -> Option<PathBuf> {
         let text = Path::new(OsStr::from_bytes(&path.text));

@@ -28,6 +28,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use self::blocking::Workers;
 use self::caller::{Caller, Proc};
 use self::report::Reporter;
+use self::request::Request;
 use self::restart::Restarts;
 use self::sockets::Sockets;
 use super::plan::{Mount, Plan, SHARED_FOLDERS};
@@ -111,6 +112,10 @@ impl Broker {
 
     fn handle(&mut self, caller: &Caller) -> Outcome {
         let request = self.decode(caller)?;
+        // A lookup is only watched. It must not replace what is kept of an interrupted call.
+        if matches!(request, Request::LookUp(_)) {
+            return self.decide(caller, request).map(|_| Reply::Continue);
+        }
         // A thread that has gone may have left its id to another, whose memory we have then read.
         if !self.listener.is_waiting(caller.id) {
             return Err(Errno::SRCH);

@@ -16,7 +16,8 @@ pub enum Request {
     Remove { at: Lookup, flags: AtFlags },
     Rename { from: Lookup, to: Lookup, flags: RenameFlags },
     Change { file: FileRef, change: Change },
-    LookUp(Lookup),
+    // With the path, if the jail has nothing there.
+    LookUp(Option<PathBuf>),
     Exec { program_and_interpreter: Vec<Program> },
     MapCode { path: PathBuf, by_loader: bool },
     MapMemory { is_past_limit: bool },

@@ -63,7 +63,8 @@ impl Restarts {
         let last = threads.entry(id).or_default();
         let restarts = self.brokered.contains(&call.number)
             && last.blocking != Some(fingerprint(id, call.number, call.arguments));
-        last.is_interrupted |= restarts;
+        let is_last = last.call.as_ref().is_some_and(|((number, ..), _)| *number == call.number);
+        last.is_interrupted |= restarts && is_last;
         restarts
     }
 
