@@ -86,9 +86,11 @@ fn a_bare_socket_reaches_what_is_declared_and_nothing_else() {
                 .contained_command(&get(&["evil.test:80"]))
                 .stderr_has("Name or service not known")
                 .stderr_has("resolve evil.test")
-                .stderr_has(r#"net: { allow: ["evil.test"] }"#);
+                .stderr_has("--here network:evil.test");
             let before = other.requests().len();
-            world.contained_command(&get(&["api.test:81"])).stderr_has(r#"["api.test:81"]"#);
+            world
+                .contained_command(&get(&["api.test:81"]))
+                .stderr_has("--here network:api.test:81");
             world.contained_command(&get(&["127.0.0.2:81"]));
             world.contained_command(&get(&["127.0.0.3:80"]));
             assert_eq!(other.requests().len(), before + 2, "more than the controls got through");
@@ -250,7 +252,7 @@ fn psql_reaches_a_declared_port_by_name_and_on_localhost() {
         for (host, other) in [("db.test", "localhost"), ("localhost", "db.test")] {
             each_backend(&manifest(&psql, &format!("'{host}:5432'")), |world| {
                 world.jailed_sh(&query(host)).succeeds().prints("42\n");
-                world.contained(&query(other)).stderr_has(&format!("allow: [\"{other}"));
+                world.contained(&query(other)).stderr_has(&format!("--here network:{other}"));
             });
         }
         // Killed, it would leave its shared memory behind.

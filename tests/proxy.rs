@@ -70,7 +70,7 @@ fn only_a_declared_host_and_port_is_reached() {
                     "name-mismatch",
                 );
             }
-            world.jailed_sh("curl -s evil.test").stdout_has(r#"net: { allow: ["evil.test"] }"#);
+            world.jailed_sh("curl -s evil.test").stdout_has("by granting network:evil.test\n");
             world.contained("curl -sSf --noproxy '*' --resolve api.test:80:127.0.0.1 api.test");
         });
     });

@@ -140,9 +140,8 @@ declare: [{ class: run-written-code, why: It runs what it has built. }]";
     each_jail(manifest, |world| {
         world.write("main.c", "int main(void) { return 0; }");
         world.unjailed_sh("cc -fsanitize=address main.c && ./a.out").succeeds();
-        let limit = "limits: { memory: 128T }";
-        world.jailed_sh("./a.out").fails().stderr_has(&format!("allow with {limit}"));
-        world.write("$SKILL/skilljail.yaml", format!("{manifest}\n{limit}"));
+        world.jailed_sh("./a.out").fails().stderr_has("--here limit:memory:128T");
+        world.skilljail(&["grant", "$SKILL", "--here", "limit:memory:128T"]).run().succeeds();
         world.jailed_sh("./a.out").fails().stderr_has("set ASAN_OPTIONS=detect_leaks=0");
         world.jailed_sh("ASAN_OPTIONS=detect_leaks=0 ./a.out").succeeds();
     });

@@ -1,6 +1,9 @@
 //! The report of denials that follows a run.
 
-use crate::common::{CANARY, Outcome, Sink, World, each_jail};
+mod advice;
+mod lookups;
+
+use crate::common::{CANARY, Outcome, World, each_jail, each_user};
 
 const SHELL: &str = "exec: { shell: true, allow: [cat] }";
 
@@ -9,6 +12,12 @@ const SHELL: &str = "exec: { shell: true, allow: [cat] }";
 fn report(outcome: &Outcome) -> Vec<&str> {
     outcome.stderr_has("skilljail: denied");
     outcome.stderr.lines().skip_while(|line| !line.starts_with("skilljail: denied")).collect()
+}
+
+/// The rules of each advised `grant` line, as they are printed.
+fn advised(outcome: &Outcome) -> Vec<&str> {
+    let lines = outcome.stderr.lines().filter(|line| line.starts_with("  skilljail grant "));
+    lines.map(|line| line.split_once(" --here ").unwrap().1).collect()
 }
 
 fn logged(world: &World) -> String {
@@ -20,53 +29,18 @@ fn it_names_what_was_tried_and_the_line_that_allows_it() {
     each_jail(SHELL, |world| {
         let outcome = world.jailed_sh("cat ~/notes.txt; echo x > out; /usr/bin/id; exit 3");
         let report = report(outcome.exits(3).prints("").lacks(CANARY));
-        assert_eq!(report[0], "skilljail: denied 3 actions of demo");
-        for (entry, line) in [
-            ("  read    ~/notes.txt: ", r#"fs: { read: ["~/notes.txt"] }"#),
-            ("  write   $WORKSPACE/out: ", r#"fs: { write: ["$WORKSPACE/out"] }"#),
-            ("  run     id: ", r#"exec: { allow: ["id"] }"#),
-        ] {
-            let at = report.iter().position(|it| it.starts_with(entry)).expect(&outcome.stderr);
-            assert!(report[at + 1].contains(line), "{outcome}");
-        }
-    });
-}
-
-#[test]
-fn the_suggested_lines_really_allow_it() {
-    let sink = Sink::start("127.0.0.1:0");
-    let curl = format!("curl -fsS --noproxy '' -x $http_proxy http://localhost:{}/", sink.port());
-    let programs = "presets: [basics]\nexec: { allow: [curl] }";
-    let cases = [
-        (programs, "cat ~/notes.txt"),
-        (programs, "cat ~/.aws/credentials"),
-        (programs, "cat ~/'odd \"name\" [1] {a,b} $X *'"),
-        (programs, "set -- ~/folder/*; test -e $1"),
-        (programs, "echo x > new"),
-        (programs, "echo x >> ~/.bashrc"),
-        (programs, &curl),
-        ("presets: [basics, edit]", "cat .env"),
-        ("presets: [basics, edit]", "echo x > CLAUDE.md"),
-        ("presets: [basics, edit]", "cp /usr/bin/true mine && ./mine"),
-        ("presets: [basics]", "perl -e 1"),
-    ];
-    each_jail("", |world| {
-        for path in [".env", "~/folder/a", "~/odd \"name\" [1] {a,b} $X *"] {
-            world.write(path, CANARY);
-        }
-        for (manifest, script) in cases {
-            world.write("$SKILL/skilljail.yaml", manifest);
-            let denied = world.jailed_sh(script);
-            let mut manifest = manifest.to_owned();
-            for line in report(denied.fails()) {
-                let Some((_, line)) = line.split_once("allow with ") else { continue };
-                let line = line.split(", or ").next().unwrap();
-                manifest += &format!("\n{}", line.replace("...", "the task cannot do without it"));
-            }
-            world.write("$SKILL/skilljail.yaml", &manifest);
-            println!("{manifest}");
-            world.jailed_sh(script).succeeds().lacks("skilljail: denied");
-        }
+        let grant = format!("  skilljail grant {} --here", world.arg("$SKILL"));
+        let expected = [
+            "skilljail: denied 3 actions of demo",
+            "  run     id: it is not in exec.allow",
+            "  write   $WORKSPACE/out: no rule allows it",
+            "  read    ~/notes.txt: no rule allows it",
+            "To allow that in this project, type:",
+            &format!("{grant} exec:id"),
+            &format!("{grant} 'filesystem:write:$WORKSPACE/out'"),
+            &format!("{grant} 'filesystem:read:~/notes.txt'"),
+        ];
+        assert_eq!(report, expected);
     });
 }
 
@@ -74,9 +48,7 @@ fn the_suggested_lines_really_allow_it() {
 fn a_name_that_looks_like_a_pattern_is_not_suggested_as_one() {
     each_jail(SHELL, |world| {
         let outcome = world.jailed_sh(r"echo x > ~/'**'; echo x > ~/'a\b'");
-        let lines: Vec<_> =
-            report(&outcome).into_iter().filter(|it| it.contains("allow with")).collect();
-        assert_eq!(lines, [r#"          allow with fs: { write: ["~/[*][*]"] }"#]);
+        assert_eq!(advised(&outcome), ["'filesystem:write:~/[*][*]'"]);
     });
 }
 
@@ -88,7 +60,7 @@ fn what_no_line_can_allow_gets_none() {
         let report = report(&outcome);
         let at = report.iter().position(|it| it.contains("~/.skilljail")).expect(&outcome.stderr);
         assert!(report[at].contains("never"), "{outcome}");
-        assert!(!report.get(at + 1).is_some_and(|it| it.contains("allow with")), "{outcome}");
+        assert!(advised(&outcome).is_empty(), "{outcome}");
     });
 }
 
@@ -108,8 +80,50 @@ fn a_flood_stays_short_and_does_not_hide_a_theft() {
         let flood = "for n in $(seq 200); do echo x > ~/f$n; done 2> /dev/null";
         let outcome = world.jailed_sh(&format!("{flood}; cat ~/.ssh/id_ed25519"));
         let report = report(&outcome);
-        assert!(report.len() < 30 && report[1].contains("~/.ssh/id_ed25519"), "{outcome}");
+        assert!(report.len() < 10 && report[1].contains("~/.ssh/id_ed25519"), "{outcome}");
         assert!(logged(world).contains("/f200"));
+    });
+}
+
+#[test]
+fn a_class_is_reported_whatever_the_process_calls_itself_and_behind_a_flood() {
+    let script = "import os, sys
+for name in sys.argv[1:]:
+    try: open(os.path.expanduser(name), 'w' if name.startswith('~/f') else 'r')
+    except OSError: pass";
+    each_jail("presets: [python, edit]", |world| {
+        world.write("~/.npmrc", CANARY);
+        let rename = "import ctypes; ctypes.CDLL(None).prctl(15, b'npm')";
+        let script = format!("{rename}\n{script}");
+        let npm = |names: &[&str]| world.jailed(&[&["python3", "-c", &script], names].concat());
+        let alone = npm(&["~/.npmrc"]);
+        assert_eq!(
+            report(alone.succeeds()),
+            ["skilljail: denied 1 probe of demo: ~/.npmrc (package-managers)"]
+        );
+
+        let flood = Vec::from_iter((0..100).map(|n| format!("~/f{n}")));
+        let mut names = Vec::from_iter(flood.iter().map(String::as_str));
+        names.splice(50..50, ["~/.npmrc", "~/.aws/credentials"]);
+        npm(&names)
+            .stderr_has("probe   ~/.npmrc (package-managers)")
+            .stderr_has("~/.aws/credentials");
+    });
+}
+
+#[test]
+fn a_class_is_reported_after_more_kinds_of_denial_than_have_a_line() {
+    each_user("presets: [basics]\nexec: { allow: [curl] }", |world| {
+        let hosts = "for n in $(seq 9); do curl -s $1$n.test; done > /dev/null";
+        let script =
+            format!("hosts() {{ {hosts}; }}; hosts a; cat ~/.ssh/id_ed25519; hosts b; false");
+        let outcome = world.jailed_sh(&script);
+        let report = report(&outcome);
+        assert!(
+            report[1].contains("b9.test") && report[6].contains("~/.ssh/id_ed25519"),
+            "{outcome}"
+        );
+        assert_eq!(report[7], "  and 13 more: see `skilljail audit --denials`");
     });
 }
 
@@ -139,8 +153,8 @@ fn changing_a_file_is_a_denial_only_if_the_file_exists() {
 #[test]
 fn a_program_behind_a_link_is_named_as_it_was_called() {
     each_jail(SHELL, |world| {
-        world.jailed_sh("awk 1").stderr_has(r#"exec: { allow: ["awk"] }, or presets: [basics]"#);
-        world.jailed_sh("/usr/bin/python3").stderr_has("or presets: [python]");
+        assert_eq!(advised(&world.jailed_sh("awk 1")), ["exec:awk"]);
+        assert_eq!(advised(&world.jailed_sh("/usr/bin/python3")), ["exec:python3"]);
     });
 }
 
