@@ -24,6 +24,8 @@ mod common;
 
 mod completions;
 
+mod compose;
+
 mod conformance;
 
 mod containment;
