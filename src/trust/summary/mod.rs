@@ -3,6 +3,8 @@
 #[cfg(test)]
 mod tests;
 
+use std::path::Path;
+
 use super::{PathRight, Rights};
 use crate::policy::files::classes::RUN_WRITTEN_CODE;
 use crate::state::ResolvedSkill;
@@ -11,6 +13,8 @@ use crate::text::{clip, distinct, escape};
 const WIDTH: usize = 110;
 /// A reason is the skill's own prose, and may not crowd out its rights.
 const MAX_REASON: usize = 50;
+/// A toolchain brings more paths than this, and would leave no room for a question.
+const MAX_NEIGHBOURS: usize = 3;
 
 /// Escaped lines, the gravest first. No right of the policy is left out, wherever it came from, so
 /// a long manifest gives many lines.
@@ -50,10 +54,7 @@ pub fn summary(resolved: &ResolvedSkill) -> Vec<String> {
             ("reads", rights.read.iter().map(path).collect()),
             ("uses", rights.uses),
         ],
-        vec![
-            ("runs", programs.collect()),
-            ("for that reads", by_folder(&rights.read_for_programs)),
-        ],
+        vec![("runs", programs.collect()), ("for that reads", briefly(&rights.read_for_programs))],
     ];
     for group in groups {
         let parts = group.into_iter().filter(|(_, items)| !items.is_empty());
@@ -61,6 +62,21 @@ pub fn summary(resolved: &ResolvedSkill) -> Vec<String> {
         lines.extend(Some(parts.collect::<Vec<_>>().join("; ")).filter(|line| !line.is_empty()));
     }
     lines.iter().flat_map(|line| wrap(&escape(line))).collect()
+}
+
+/// [`by_folder`], with many paths below one folder of HOME given as their number and their folder.
+fn briefly(paths: &[String]) -> Vec<String> {
+    let is_near = |a: &String, b: &String| a.split('/').take(2).eq(b.split('/').take(2));
+    let brief = |run: &[String]| {
+        let holds_all = |folder: &&Path| run.iter().all(|it| Path::new(it).starts_with(folder));
+        match Path::new(&run[0]).ancestors().find(holds_all) {
+            Some(folder) if run.len() > MAX_NEIGHBOURS => {
+                vec![format!("{} paths in {}", run.len(), folder.display())]
+            }
+            _ => by_folder(run),
+        }
+    };
+    paths.chunk_by(is_near).flat_map(brief).collect()
 }
 
 /// Sorted paths, with the neighbours in one folder written as `~/bin/{a,b}`.

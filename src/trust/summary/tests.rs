@@ -146,6 +146,14 @@ fn no_right_of_a_resolved_policy_is_missing_from_the_text() {
 }
 
 #[test]
+fn a_toolchain_is_named_by_its_folder_and_a_few_programs_one_by_one() {
+    let paths = "~/.rustup/a/bin/cargo ~/.rustup/a/bin/rustc ~/.rustup/a/bin/rustdoc \
+                 ~/.rustup/a/lib ~/bin/backup ~/bin/deploy";
+    let paths = Vec::from_iter(paths.split(' ').map(str::to_owned));
+    assert_eq!(briefly(&paths), ["4 paths in ~/.rustup/a", "~/bin/{backup,deploy}"]);
+}
+
+#[test]
 fn wrapping_loses_nothing_and_leaves_no_long_line() {
     for text in ["é".repeat(400), "word ".repeat(90) + "end", "short".to_owned()] {
         let lines = wrap(&text);
