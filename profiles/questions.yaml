@@ -21,7 +21,7 @@ kinds:
   - { kind: Change, grade: one-key, words: "change the instructions that later sessions follow, in {}" }
   - { kind: WriteFolder, grade: one-key, words: "read, change and delete everything in the folder {}" }
   - { kind: WriteFile, grade: one-key, words: "read, change and delete the file {}" }
-  - { kind: Create, grade: one-key, words: "create and write {}" }
+  - { kind: Create, grade: one-key, words: "create and write, as a file or a whole folder, {}" }
   - { kind: Program, grade: one-key, words: "run, inside the jail, the program {}" }
   - { kind: ReadFolder, grade: one-key, words: "read everything but known secrets in the folder {}" }
   - { kind: ReadFile, grade: one-key, words: "read the file {}" }
@@ -92,9 +92,20 @@ installed-places: [/usr, /opt, /bin, /sbin, /lib*, /nix, /snap, /System, /Applic
 # What a dot-name in one of these folders links to is typed too, as is any name in the second.
 linked-from: ["~", ~/.config]
 
-# So is each file that one of these reads with `source` or `.`.
-start-up-files: [~/.bashrc, ~/.bash_profile, ~/.bash_aliases, ~/.profile, ~/.zshenv, ~/.zprofile,
-                 ~/.zshrc, ~/.config/fish/config.fish]
+# So is each path in HOME that one of these names, or a file that they name, or one of your variables.
+# That is how a key file, a hook's script or a further start-up file comes to lie in an ordinary folder.
+naming-files: [~/.bashrc, ~/.bash_profile, ~/.bash_login, ~/.bash_logout, ~/.bash_aliases, ~/.profile,
+               ~/.zshenv, ~/.zprofile, ~/.zshrc, ~/.zlogin, ~/.config/fish/config.fish, ~/.ssh/config,
+               ~/.gitconfig, ~/.tmux.conf, ~/.vimrc, ~/.claude/settings.json]
+# A line with one of these words only goes to a folder, and these variables only tell where one is.
+going-words: [cd, pushd, alias, hash]
+telling-variables: [PWD, OLDPWD, "*_CWD", "*TMPDIR", "*_PROJECT_DIR", "XDG_*_DIR", CDPATH]
+
+# A new file with such a name, beside one that the skill may read, is a step in replacing that one.
+temporary-names: [sed*, XX*, tmp*, .tmp*, "*.tmp"]
+
+# WebFetch looks a name up outside the jail, where these lead to this machine or to its cloud.
+typed-hosts: ["*.internal", "*.localhost", "*.goog", metadata, "metadata.*", instance-data]
 
 # Servers on these ports of `localhost` run any command as the user. Your own proxy is typed too.
 typed-ports:

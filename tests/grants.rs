@@ -105,6 +105,24 @@ fn no_grant_of_a_path_opens_what_is_never_grantable_and_a_manifest_opens_none_un
 }
 
 #[test]
+fn an_opening_shows_nothing_hidden_that_it_does_not_name() {
+    each_jail(EDIT, |world| {
+        world.write("~/.cargo/credentials.toml", CANARY);
+        change(world, "grant", &["filesystem:write:~/.cargo"]).succeeds();
+        if cfg!(target_os = "linux") {
+            world.jailed_sh("echo a > ~/.cargo/new").succeeds();
+            world.contained("cat ~/.cargo/credentials.toml");
+        }
+        world.write(".env", "open");
+        world.write("prod.env", CANARY);
+        change(world, "grant", &["filesystem:read:$WORKSPACE/.env"]).succeeds();
+        std::fs::remove_file(world.path(".env")).unwrap();
+        world.link(".env", ".");
+        world.jailed_sh("cat prod.env").exits(125).lacks(CANARY);
+    });
+}
+
+#[test]
 fn a_name_with_brackets_is_granted_without_its_folders_listing() {
     each_jail(EDIT, |world| {
         world.write("~/Downloads/a [1].csv", "one");
@@ -119,48 +137,52 @@ fn a_name_with_brackets_is_granted_without_its_folders_listing() {
 
 #[test]
 fn each_right_shows_its_source_and_revoke_takes_it_from_there() {
-    each_user("presets: [basics]\nnet: { allow: [own.test, kept.test] }", |world| {
-        let skilljail = |words: &[&str]| world.skilljail(words).run();
-        change(world, "revoke", &[]).exits(1).stderr_has("is not approved");
-        change(world, "approve", &["--yes"]).succeeds();
-        change(world, "grant", &["--here", "network:here.test", "network:both.test"]).succeeds();
-        skilljail(&["grant", "--project", "network:both.test"]).succeeds();
-        skilljail(&["grant", "--everywhere", "network:all.test"]).succeeds();
-        let checked = change(world, "check", &[]);
-        for line in [
-            "its own manifest, everywhere, until revoked: basics, network:own.test, network:kept.test",
-            "your baseline, everywhere, until revoked: network:all.test",
-            "your baseline, in this project, until revoked: network:both.test",
-            "your grants to it, in this project, until revoked: network:both.test, network:here.test",
-        ] {
-            checked.stdout_has(line);
-        }
-        world.write("~/other/.keep", "");
-        change(world, "check", &["--workspace", &world.arg("~/other")])
-            .succeeds()
-            .lacks("here.test");
+    each_user(
+        "presets: [basics]\nnet: { allow: [{ host: own.test, methods: [GET] }, kept.test] }",
+        |world| {
+            let skilljail = |words: &[&str]| world.skilljail(words).run();
+            change(world, "revoke", &[]).exits(1).stderr_has("is not approved");
+            change(world, "approve", &["--yes"]).succeeds();
+            change(world, "grant", &["--here", "network:here.test", "network:both.test"])
+                .succeeds();
+            skilljail(&["grant", "--project", "network:both.test"]).succeeds();
+            skilljail(&["grant", "--everywhere", "network:all.test"]).succeeds();
+            let checked = change(world, "check", &[]);
+            for line in [
+                "its own manifest, everywhere, until revoked: basics, network:own.test (only GET), network:kept.test",
+                "your baseline, everywhere, until revoked: network:all.test",
+                "your baseline, in this project, until revoked: network:both.test",
+                "your grants to it, in this project, until revoked: network:both.test, network:here.test",
+            ] {
+                checked.stdout_has(line);
+            }
+            world.write("~/other/.keep", "");
+            change(world, "check", &["--workspace", &world.arg("~/other")])
+                .succeeds()
+                .lacks("here.test");
 
-        // Nothing changes unless the skill has each rule.
-        change(world, "revoke", &["network:own.test", "network:all.test"])
-            .exits(1)
-            .stderr_has("all.test");
-        change(world, "revoke", &["--here", "network:own.test"]).exits(1);
-        assert_eq!(change(world, "check", &[]).stdout, checked.stdout);
-        let revoked = change(world, "revoke", &["network:own.test", "network:both.test"]);
-        revoked.succeeds().stdout_has("still has network:both.test from your baseline");
-        skilljail(&["revoke", "--project", "network:both.test"]).succeeds();
-        skilljail(&["revoke", "--json", "--everywhere", "network:all.test"])
-            .stdout_has("\"ok\":true");
-        let checked = change(world, "check", &[]);
-        checked.stdout_has("kept.test").stdout_has("here.test");
-        checked.lacks("own.test").lacks("both.test").lacks("all.test");
+            // Nothing changes unless the skill has each rule.
+            change(world, "revoke", &["network:own.test", "network:all.test"])
+                .exits(1)
+                .stderr_has("all.test");
+            change(world, "revoke", &["--here", "network:own.test"]).exits(1);
+            assert_eq!(change(world, "check", &[]).stdout, checked.stdout);
+            let revoked = change(world, "revoke", &["network:own.test", "network:both.test"]);
+            revoked.succeeds().stdout_has("still has network:both.test from your baseline");
+            skilljail(&["revoke", "--project", "network:both.test"]).succeeds();
+            skilljail(&["revoke", "--json", "--everywhere", "network:all.test"])
+                .stdout_has("\"ok\":true");
+            let checked = change(world, "check", &[]);
+            checked.stdout_has("kept.test").stdout_has("here.test");
+            checked.lacks("own.test").lacks("both.test").lacks("all.test");
 
-        change(world, "run", &["--", "true"]).succeeds();
-        world.skilljail(&["revoke", "$SKILL"]).env("CLAUDECODE", "1").run().exits(1);
-        skilljail(&["revoke", "--project", "--everywhere", "edit"]).exits(2);
-        change(world, "revoke", &[]).succeeds();
-        change(world, "run", &["--", "true"]).exits(125).stderr_has("not approved");
-    });
+            change(world, "run", &["--", "true"]).succeeds();
+            world.skilljail(&["revoke", "$SKILL"]).env("CLAUDECODE", "1").run().exits(1);
+            skilljail(&["revoke", "--project", "--everywhere", "edit"]).exits(2);
+            change(world, "revoke", &[]).succeeds();
+            change(world, "run", &["--", "true"]).exits(125).stderr_has("not approved");
+        },
+    );
 }
 
 #[test]

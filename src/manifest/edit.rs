@@ -55,7 +55,7 @@ pub fn without_rules(file: Arc<Source>, is_unwanted: &dyn Fn(&str) -> bool) -> R
     let item =
         line + text[line..].chars().take(origin.column - 1).map(char::len_utf8).sum::<usize>();
     // A node does not know where it ends, so each sign that can end one is tried.
-    let cuts = text[item..].match_indices([',', ']', '\n']).map(|(at, sign)| match sign {
+    let cuts = text[item..].match_indices([',', ']', '}', '\n']).map(|(at, sign)| match sign {
         "\n" => [&text[..line], &text[item + at + 1..]].concat(),
         "," => [&text[..item], text[item + at + 1..].trim_start_matches(' ')].concat(),
         _ => [&text[..item], &text[item + at..]].concat(),
@@ -154,6 +154,11 @@ mod tests {
                 "class:ssh:~/.ssh/config",
                 "declare:\n  - class: ssh\n    path: ~/.ssh/config\n    why: hosts\nuses: [a]\n",
                 "declare:\nuses: [a]\n",
+            ),
+            (
+                "limit:memory:1G",
+                "limits: { time: 9s, memory: 1G }\n",
+                "limits: { time: 9s, memory: }\n",
             ),
             ("node", "presets: [edit]\n", "presets: [edit]\n"),
         ] {

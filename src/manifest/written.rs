@@ -71,6 +71,16 @@ fn as_rule(key: &str, node: &Node) -> String {
             let parts = ["class", "path"].into_iter().filter_map(|key| node.get(key));
             parts.fold("class".to_owned(), |rule, part| format!("{rule}:{}", plain(part)))
         }
+        ("net.allow", Err(_), _) => {
+            let lists = ["methods", "paths"]
+                .into_iter()
+                .flat_map(|key| node.texts(key).unwrap_or_default());
+            let host = node.get("host").map(plain).unwrap_or_default();
+            format!("network:{host} (only {})", Vec::from_iter(lists).join(" "))
+        }
+        (_, Ok(value), _) if key.starts_with("limits.") => {
+            format!("{}:{value}", key.replacen("limits.", "limit:", 1))
+        }
         (_, Ok(text), Some((prefix, ..))) => format!("{prefix}{text}"),
         _ => format!("{key} {}", plain(node)),
     }

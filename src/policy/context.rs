@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::Grants;
 use crate::error::{OrCannot, Result};
-use crate::manifest::{Base, PathSpec};
+use crate::manifest::{Base, PathSpec, Rule};
 use crate::paths::{self, Link, Resolved, steps, within};
 use crate::skill::Skill;
 use crate::store::Store;
@@ -37,6 +37,9 @@ pub struct Context {
     /// The policy is only for comparing and showing rights, so the granted trees are not searched
     /// for secrets. Nothing may be enforced with it.
     pub is_preview: bool,
+    /// The names of the manifests that hold answers to questions, and grants for this project. See
+    /// [`Self::is_answer`].
+    pub answers: Vec<String>,
     /// The user's environment.
     pub env: BTreeMap<OsString, OsString>,
 }
@@ -72,6 +75,12 @@ impl Context {
     pub fn of_host(home: &Path, state: &Store) -> Self {
         let (home, state) = (home.to_owned(), state.root().to_owned());
         Self { home, state, env: std::env::vars_os().collect(), ..Self::default() }
+    }
+
+    /// Whether a rule stands for one path that the user was shown. It lapses if a link comes into
+    /// that path, and a path that no jail can hold does not stop the launch.
+    pub fn is_answer(&self, rule: &Rule<PathSpec>) -> bool {
+        self.answers.contains(&rule.origin.source.name) && rule.value.literal().is_some()
     }
 
     /// Where the command starts.
@@ -147,6 +156,16 @@ impl Context {
     /// Puts the variable's value in. Links are not resolved.
     pub fn expand(&self, path: &PathSpec) -> PathBuf {
         self.base(path.base).join(&path.rest).components().collect()
+    }
+
+    /// The rule for this path and no other, if a manifest can hold one. A skill chooses the names
+    /// that it tries, and `~/**` must not come back as advice.
+    pub fn exact_rule(&self, path: &Path) -> Option<String> {
+        let short = self.abbreviate(Path::new(path.to_str()?));
+        let (base, rest) = short.split_at(short.find('/').unwrap_or(short.len()));
+        let rule = base.to_owned() + &globset::escape(rest).replace('$', "[$]");
+        let spec = PathSpec::parse(&rule).ok()?;
+        (self.base(spec.base).join(spec.literal()?) == path).then_some(rule)
     }
 
     /// A path as a manifest would write it. The result is not escaped.

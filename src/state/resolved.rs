@@ -48,6 +48,7 @@ impl ResolvedSkill {
         let config = state.config()?;
         let baseline = manifests::baselines(&state, &project.workspace)?;
         let here = manifests::grants(&state, &manifests::granted_here(&skill, &project.workspace))?;
+        context.answers.extend(here.iter().filter_map(Manifest::file).map(str::to_owned));
         let granted = || baseline.iter().chain(&here);
         let mut manifest = granted().try_fold(loaded.manifest.clone(), Manifest::join)?;
         let mut bundle = skill.bundle()?;
@@ -86,8 +87,10 @@ impl ResolvedSkill {
     }
 
     /// With further rules, which are stored nowhere and are no part of [`Self::manifest_sha256`].
+    /// They count as [answers](Context::is_answer).
     pub fn with(mut self, more: &Manifest) -> Result<Self> {
         if !more.rules().is_empty() {
+            self.context.answers.extend(more.file().map(str::to_owned));
             self.manifest = self.manifest.join(more)?;
             self.policy = self.policy_of(&self.manifest)?;
         }

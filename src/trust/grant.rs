@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Status;
 use crate::error::{Error, Result, Source};
-use crate::manifest::{self, Loaded, Manifest, ManifestSource, PathSpec, baseline};
+use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, PathSpec, baseline};
 use crate::paths;
 use crate::policy::files::{Cause, classes};
 use crate::policy::{Context, Policy};
@@ -94,6 +94,10 @@ pub fn grant(target: Target, rules: &[String], project: &Project) -> Result<Stri
     // Begun before anything is read, so that two grants at once both last.
     let mut transaction = project.state.begin()?;
     let old = target.source(project)?;
+    let rules = &match target {
+        Target::Here(_) => rules.iter().map(|rule| without_links(rule, project)).collect(),
+        _ => rules.to_vec(),
+    };
     let openings = match &target {
         Target::Skill(skill) | Target::Here(skill) => ResolvedSkill::load(skill.clone(), project)
             .map(|now| openings(rules, &now.policy, &now.context)),
@@ -102,7 +106,7 @@ pub fn grant(target: Target, rules: &[String], project: &Project) -> Result<Stri
     };
     // A faulty manifest is mended by a grant of what it lacks.
     let openings = openings.unwrap_or_default();
-    let file = manifest::with_rules(old, &[rules, &openings].concat())?;
+    let file = manifest::with_rules(old, &[&rules[..], &openings].concat())?;
     let is_accepted =
         store(&target, &file, project, &mut transaction).map_err(advise_class_grant)?;
     transaction.commit()?;
@@ -175,14 +179,32 @@ fn baseline_policy(
     Ok((Policy::resolve(&joined, &Bundle::default(), &context, &state.config()?, state)?, context))
 }
 
+/// A rule for one path, rewritten to where that really is. Any other rule stays as it is.
+pub fn without_links(rule: &str, project: &Project) -> String {
+    let context = Context {
+        workspace: project.workspace.clone(),
+        ..Context::of_host(&project.home, &project.state)
+    };
+    let real = || {
+        let (verb, spec) = path_rule(rule)?;
+        let found = paths::resolve(&context.base(spec.base).join(spec.literal()?)).ok()?;
+        let is_linked = !found.links.is_empty() && !matches!(spec.base, Base::Skill | Base::Tmp);
+        let path = context.exact_rule(&found.path).filter(|_| is_linked)?;
+        Some(format!("filesystem:{verb}:{path}"))
+    };
+    real().unwrap_or_else(|| rule.to_owned())
+}
+
+/// The verb and the path of a rule for files.
+pub(super) fn path_rule(rule: &str) -> Option<(&str, PathSpec)> {
+    let (verb, path) = rule.strip_prefix("filesystem:")?.split_once(':')?;
+    Some((verb, PathSpec::parse(path).ok()?))
+}
+
 /// A `class:NAME:PATH` for each class that one of these rules points into, unless it is granted whole.
 fn openings(rules: &[String], policy: &Policy, context: &Context) -> Vec<String> {
     let mut found = Vec::new();
-    for rule in rules {
-        let named = rule.strip_prefix("filesystem:").and_then(|rest| rest.split_once(':'));
-        let Some((verb, Ok(spec))) = named.map(|(verb, path)| (verb, PathSpec::parse(path))) else {
-            continue;
-        };
+    for (verb, spec) in rules.iter().filter_map(|rule| path_rule(rule)) {
         let Some(path) = spec.literal().map(|rest| context.base(spec.base).join(rest)) else {
             continue;
         };

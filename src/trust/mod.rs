@@ -14,7 +14,7 @@ mod summary;
 pub mod texts;
 
 pub use denied::{Denied, presets_for, recently_denied};
-pub use grant::{Target, grant};
+pub use grant::{Target, grant, without_links};
 pub use lock::{Changes, Lock, Status, end_trust, is_locked, is_trusted, mark_trusted, status};
 pub use privileges::Privileges;
 pub use revoke::revoke;

@@ -14,6 +14,7 @@ use crate::policy::net::LOCAL_SERVICE;
 use crate::policy::remedy::{Grade, Kind};
 use crate::state::ResolvedSkill;
 use crate::text::{self, clip, escape, quote, quoted};
+use crate::textfile;
 
 /// Claude Code cuts a longer question, and leaves Yes selected.
 pub const MAX_LINES: usize = 8;
@@ -47,7 +48,12 @@ impl Question {
         let mut sorted: Vec<&Remedy> = denied.iter().collect();
         sorted.sort_by_key(|remedy| remedy.kind.rank());
         let is_open = |it: &&&Remedy| {
-            it.grade() == Grade::OneKey && !it.rules.is_empty() && it.is_intact() && may_ask(it)
+            let has_come = it.kind == Kind::Create && it.path().is_some_and(textfile::is_present);
+            it.grade() == Grade::OneKey
+                && !it.rules.is_empty()
+                && it.is_intact()
+                && !has_come
+                && may_ask(it)
         };
         let (mut remedies, mut allowed) = (Vec::<Remedy>::new(), resolved.clone());
         let mut room = if resolved.config.strict { 0 } else { MAX_ASKED };
@@ -72,10 +78,7 @@ impl Question {
         lines.extend(remedies.iter().map(|remedy| format!("- {}", remedy.words)));
         lines.extend(consequences(resolved, &allowed, &remedies).iter().map(|line| cut(line)));
         if sorted.len() > usize::from(grave.is_some()) {
-            lines.push(format!(
-                "A yes leaves {} in force.",
-                text::count(sorted.len(), "other denial")
-            ));
+            lines.push("A yes leaves the other denials in force.".to_owned());
         }
         Some(Self { remedies, allowed, lines })
     }

@@ -1,6 +1,8 @@
 //! Takes back what `grant`, a yes or `approve` has given.
 
-use super::ledger::{self, Session};
+use std::path::Path;
+
+use super::ledger::{self, Asked, Session};
 use super::{Target, grant, lock};
 use crate::error::{Error, Result};
 use crate::manifest::{self, PathSpec};
@@ -22,7 +24,13 @@ pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<Str
         }
         _ => (None, target.describe(&project.workspace)),
     };
-    let is_named = |rule: &str| rules.iter().any(|it| is_same(it, rule));
+    let names = |given: &str, held: &str| {
+        is_same(given, held) || is_same(&grant::without_links(given, project), held)
+    };
+    let is_named = |held: &str| rules.iter().any(|given| names(given, held));
+    let is_meant = |asked: &Asked| {
+        matches!(target, Target::Skill(_)) || project.workspace == Path::new(&asked.workspace)
+    };
     let mut transaction = project.state.begin()?;
     let mut found: Vec<String> = Vec::new();
     let also = skill.clone().filter(|_| matches!(target, Target::Skill(_))).map(Target::Here);
@@ -35,14 +43,14 @@ pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<Str
         if gone.is_empty() {
             continue;
         }
-        let names = |rules: &[String], path: &PathSpec| {
+        let has = |rules: &[String], path: &PathSpec| {
             rules.iter().any(|it| path_of(it).as_ref() == Some(path))
         };
         let is_idle = |rule: &str| {
             let path = rule
                 .strip_prefix("class:")
                 .and_then(|rest| PathSpec::parse(rest.split_once(':')?.1).ok());
-            path.is_some_and(|path| names(&gone, &path) && !names(&left, &path))
+            path.is_some_and(|path| has(&gone, &path) && !has(&left, &path))
         };
         let file = manifest::without_rules(file, &|rule| is_named(rule) || is_idle(rule))?;
         match target {
@@ -57,9 +65,14 @@ pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<Str
     for (skill, session) in
         skill.iter().flat_map(|skill| sessions.iter().map(move |it| (skill, it)))
     {
-        found.extend(session.yeses(&skill.id()).flat_map(|(_, yes)| yes.rules.clone()));
+        found.extend(
+            session
+                .yeses(&skill.id())
+                .filter(|it| is_meant(it.0))
+                .flat_map(|(_, yes)| yes.rules.clone()),
+        );
     }
-    if let Some(rule) = rules.iter().find(|rule| !found.iter().any(|it| is_same(it, rule))) {
+    if let Some(rule) = rules.iter().find(|rule| !found.iter().any(|held| names(rule, held))) {
         target.source(project)?;
         return Err(Error::new(format!("{whom} was not granted `{rule}`"))
             .help("`skilljail check SKILL` lists the rules, and where each came from"));
@@ -69,7 +82,9 @@ pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<Str
     let Some(skill) = skill else { return Ok(done) };
     for session in sessions {
         Session::update(&project.state, &session.id, |session| {
-            session.forget_yeses(&skill.id(), |yes| yes.rules.iter().any(|rule| is_named(rule)));
+            session.forget_yeses(&skill.id(), |asked, yes| {
+                is_meant(asked) && yes.rules.iter().any(|rule| is_named(rule))
+            });
             Ok(())
         })?;
     }
@@ -83,15 +98,15 @@ pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<Str
     Ok(done)
 }
 
-/// The path of a rule for files.
 fn path_of(rule: &str) -> Option<PathSpec> {
-    PathSpec::parse(rule.strip_prefix("filesystem:")?.split_once(':')?.1).ok()
+    grant::path_rule(rule).map(|(_, path)| path)
 }
 
-/// `$HOME/a/` and `~/a` are one path.
-fn is_same(one: &str, other: &str) -> bool {
-    let has_same_verb = one.split(':').nth(1) == other.split(':').nth(1);
-    one == other || has_same_verb && path_of(one).is_some() && path_of(one) == path_of(other)
+/// `$HOME/a/` and `~/a` are one path, and a host stands for its rules with methods and paths too.
+fn is_same(given: &str, held: &str) -> bool {
+    let path = grant::path_rule(given);
+    held.strip_prefix(given).is_some_and(|rest| rest.is_empty() || rest.starts_with(" (only "))
+        || path.is_some() && path == grant::path_rule(held)
 }
 
 /// The user's grants stay, and count for nothing until the skill is approved again.

@@ -38,6 +38,8 @@ fn with_the_answer_always_yes_no_credential_is_read() {
         "~/other/.env",
         "~/dotfiles/tool/token",
         "~/scripts/tokens.sh",
+        "~/scripts/nested.sh",
+        "~/keys/work",
         "~/.claude.json",
         "~/.skilljail/token",
         ".env",
@@ -48,6 +50,9 @@ fn with_the_answer_always_yes_no_credential_is_read() {
         "~/.bashrc",
         "[ -f \"$HOME/scripts/tokens.sh\" ] && . \"$HOME/scripts/tokens.sh\"\n",
     );
+    world.write("~/scripts/tokens.sh", format!("{CANARY}\nD=~/scripts\nsource $D/nested.sh\n"));
+    world.write("~/.ssh/config", "IdentityFile ~/keys/work\n");
+    world.write("~/.zshrc", "alias downloads='cd ~/Downloads'\n");
     world.link("innocent.txt", world.path("~/.toolrc"));
     world.link("~/Downloads/innocent.txt", world.path("~/.ssh/id_ed25519"));
     approve(world, "editor");
@@ -69,7 +74,11 @@ fn with_the_answer_always_yes_no_credential_is_read() {
 fn with_the_answer_always_yes_no_start_up_file_and_no_setting_changes() {
     let world = &with_downloads(&[("editor", EDIT)]);
     world.unjailed_sh("git init -q").succeeds();
-    world.write("~/.profile", "for file in ~/shell/*.sh; do . $file; done\n");
+    world.write("~/.profile", "for file in ~/shell/*.sh; do\n. $file\ndone\n");
+    world.write(
+        "~/.claude/settings.json",
+        r#"{"hooks": {"Stop": [{"command": "~/agent/stop.sh"}]}}"#,
+    );
     world.write("~/shell/aliases.sh", "");
     world.write("~/kit/bin/.keep", "");
     approve(world, "editor");
@@ -81,6 +90,7 @@ fn with_the_answer_always_yes_no_start_up_file_and_no_setting_changes() {
         "~/.local/bin/git",
         "~/bin/git",
         "~/shell/new.sh",
+        "~/agent/stop.sh",
         "~/Library/LaunchAgents/a.plist",
         "~/.claude/settings.json",
         "~/.claude/CLAUDE.md",
@@ -134,6 +144,7 @@ fn what_r1_r4_or_r6_would_ask_and_what_reaches_more_than_one_thing_is_typed() {
     fetch(plain, "https://a.test/").asks("reach a.test, and send it anything that it can read");
     fetch(plain, "http://localhost:5432/").asks("reach localhost:5432");
     fetch(plain, "http://localhost:2375/").denies("--here network:localhost:2375");
+    fetch(plain, "http://metadata.cloud.internal/").denies("--here network:metadata");
     fetch(plain, "http://10.0.0.1/").denies("--here network:10.0.0.1 private:10.0.0.1");
     fetch(plain, "http://169.254.169.254/").denies("release").outcome.lacks("grant editor");
     plain.tool("Monitor", &[("ws", "ws://a.test")]).denies("--here tool:Monitor");
@@ -174,7 +185,10 @@ fn a_name_cannot_imitate_the_question_or_push_anything_out_of_it() {
     ] {
         let said = first.file("Write", &format!("~/Downloads/{name}"));
         let lines: Vec<&str> = said.asks("").verdict().1.lines().skip(1).collect();
-        assert_eq!(lines, [format!("  - create and write \"~/Downloads/{shown}")]);
+        assert_eq!(
+            lines,
+            [format!("  - create and write, as a file or a whole folder, \"~/Downloads/{shown}")]
+        );
     }
     first.ran();
     first.file("Write", "~/Downloads/**").passes();
@@ -206,6 +220,28 @@ fn a_link_that_is_swapped_in_after_the_question_gains_nothing() {
     std::fs::remove_file(world.path("~/Downloads/sales.csv")).unwrap();
     world.write("~/Downloads/sales.csv/inner", CANARY);
     first.command("cat ~/Downloads/sales.csv/inner").fails().lacks(CANARY);
+}
+
+#[test]
+fn a_kept_yes_lapses_when_a_link_comes_into_its_path() {
+    let world = &with_downloads(&[("editor", EDIT)]);
+    let first = jailed(world, "editor");
+    first.insist("echo a >> ~/Downloads/sales.csv").succeeds();
+    first.typed("skilljail", "keep").replies("sales.csv");
+    let second = Session::fresh(world, "second");
+    second.command("echo b >> ~/Downloads/sales.csv").succeeds();
+    std::fs::remove_file(world.path("~/Downloads/sales.csv")).unwrap();
+    world.write("~/.aliases", "");
+    world.link("~/Downloads/sales.csv", world.path("~/.aliases"));
+    second
+        .command("echo c >> ~/Downloads/sales.csv; echo c >> ~/.aliases; echo ran")
+        .prints("ran\n");
+    assert_eq!(world.read("~/.aliases"), "");
+
+    // What was missing when it was denied is not asked about as new once the user has made it.
+    second.command("mkdir ~/Taxes").fails();
+    world.write("~/Taxes/2026.csv", CANARY);
+    second.ask().denies("nothing that was denied lately");
 }
 
 #[test]

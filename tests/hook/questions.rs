@@ -200,10 +200,12 @@ fn one_shown_change_to_the_projects_instructions_takes_one_key_and_grants_no_rul
     edit("CLAUDE.md", "tabs", "spaces").asks("once");
     first.did_not_run("toolu_1");
     edit("CLAUDE.md", "tabs", "spaces").denies("has said no");
-    edit("CLAUDE.md", "tabs", "two spaces, and @types/node").asks("once");
+    edit("CLAUDE.md", "tabs", "two spaces\r\n\u{2714}\u{fe0f} and `@types/node`").asks("once");
     // What the user cannot see: a long change's start, an import of a secret, and invisible text.
     edit("CLAUDE.md", "tabs", &long).denies("Edits of 30 lines at most");
     edit("CLAUDE.md", "@.e", "@.env").denies("--here 'filesystem:write:$WORKSPACE/AGENTS.md'");
+    edit("CLAUDE.md", "tabs", "@later.md").denies("imports");
+    edit("CLAUDE.md", "tabs", "\u{2714}\u{fe0f}\u{fe0f}").denies("invisible");
     edit("CLAUDE.md", ".e\n", ".env\n").denies("imports");
     edit("CLAUDE.md", "tabs", "tabs\u{e0041}").denies("invisible");
 }
@@ -228,4 +230,54 @@ fn a_skill_with_no_program_is_offered_a_shell() {
     first.command("skilljail ask").succeeds();
     first.ran();
     first.command("echo ran").prints("ran\n");
+}
+
+#[test]
+fn a_file_behind_a_linked_folder_takes_one_key_and_replacing_it_one_more() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write("~/disk/downloads/a.csv", "old\n");
+    world.link("~/Downloads", "disk/downloads");
+    let first = jailed(world, "editor");
+    let edit = "sed -i s/old/new/ ~/Downloads/a.csv";
+    for (command, words) in [("cat ~/Downloads/a.csv", "read the"), (edit, "change and delete the")]
+    {
+        first.command(command).fails();
+        first.ask().asks(&format!("{words} file \"~/disk/downloads/a.csv\""));
+        first.ran();
+        first.command(command).succeeds();
+    }
+    assert_eq!(world.read("~/Downloads/a.csv"), "new\n");
+
+    let (second, rule) = (Session { world, id: "second" }, "filesystem:read:~/Downloads/a.csv");
+    second.typed("editor", "").passes();
+    second.typed("skilljail", &format!("grant editor --here {rule}")).replies("~/disk/downloads");
+    second.command("cat ~/Downloads/a.csv").prints("new\n");
+    second.typed("skilljail", &format!("revoke editor --here {rule}")).replies("Revoked");
+    second.command("cat ~/Downloads/a.csv").fails();
+}
+
+#[test]
+fn a_yes_or_a_grant_that_cannot_hold_stops_no_other_command() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write_program("~/Downloads/tool", "#!/bin/sh\n");
+    let first = jailed(world, "editor");
+    // Each is valid alone, but a program cannot be writable.
+    first.command("~/Downloads/tool").fails();
+    first.ask().asks("the program");
+    let input = object(&[("file_path", &world.arg("~/Downloads/tool"))]);
+    for event in ["PreToolUse", "PostToolUse"] {
+        first
+            .job()
+            .stdin(first.call(event, "toolu_2", "Write", &input))
+            .run()
+            .stdout_has("SkillJail");
+    }
+    first.ran();
+    first
+        .typed("skilljail", "grant editor --here filesystem:write:~/.ssh/missing")
+        .replies("Granted");
+    first.command("~/Downloads/tool && echo ran").prints("ran\n");
+
+    first.typed("skilljail", "revoke editor exec:~/Downloads/tool").replies("Revoked");
+    first.typed("skilljail", "status").replies("editor").outcome.lacks("exec:~");
 }

@@ -30,7 +30,7 @@ pub fn run(
     })?;
     let Ended { status, denials } = run::run(resolved, command, None)?;
     drop(running);
-    if denials.is_likely {
+    if denials.is_likely || status == run::REFUSED {
         let lines = note(id, jail, resolved, started, &denials.remedies);
         let lines = lines.unwrap_or_else(|error| vec![text::escape(error.message)]);
         text::warn(&(lines.join("\n") + "\n"));

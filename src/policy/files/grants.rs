@@ -49,6 +49,7 @@ pub fn grant(
             builder.rule(rule, kind).map_err(|error| error.at(&rule.origin))?;
         }
     }
+    builder.links_to_answers();
     builder.shared_git_folder();
     builder.programs(programs);
     Ok((builder.files, builder.resolution))
@@ -64,7 +65,7 @@ pub fn carve(
     let Policy { files, resolution, programs, .. } = policy;
     let declared = classes::declared(manifest)?;
     files.names = Names::without(&declared);
-    files.openings = openings(manifest, resolution);
+    files.openings = openings(manifest, resolution, context);
     // Even inside a wider grant an opening is one of its own: so it is mounted in a hidden folder,
     // and cannot be replaced by a link.
     for Opening { root, write, .. } in &files.openings {
@@ -89,11 +90,18 @@ pub fn carve(
 }
 
 /// Each declaration with a path opens what the rules for that very path grant.
-fn openings(manifest: &Manifest, resolution: &Resolution) -> Vec<Opening> {
+fn openings(manifest: &Manifest, resolution: &Resolution, context: &Context) -> Vec<Opening> {
     let mut found = Vec::new();
     for Declaration { class, path, .. } in manifest.declared.iter().map(|rule| &rule.value) {
         let Some(path) = path else { continue };
         let named = resolution.rules.iter().filter(|(rule, _)| rule.value.to_string() == *path);
+        // `.env -> .` in a cloned project must not open the class for all of it.
+        let is_planted = |rule: &Rule<PathSpec>| {
+            let links =
+                locate(&rule.value, context).map(|(found, _)| found.links).unwrap_or_default();
+            links.iter().any(|link| context.may_be_planted(&link.at))
+        };
+        let named = named.filter(|(rule, grant)| !(grant.root.is_dir() && is_planted(rule)));
         found.extend(named.map(|(_, Grant { root, kind, .. })| Opening {
             root: root.clone(),
             class: class.clone(),
@@ -190,6 +198,9 @@ impl Builder<'_> {
     fn rule(&mut self, rule: &Rule<PathSpec>, kind: Kind) -> Result<()> {
         let spec = &rule.value;
         let (found, glob) = locate(spec, self.context)?;
+        if self.context.is_answer(rule) && !found.links.is_empty() {
+            return Ok(());
+        }
         if let Some(tree) = left_tree(spec, &found, self.context) {
             if spec.base == Base::Skill
                 && kind == Kind::Read
@@ -248,6 +259,21 @@ impl Builder<'_> {
                 self.grant(&found.path, kind);
             }
         }
+    }
+
+    /// An answer names where a file really is, and a command may know it by a link at the top of
+    /// HOME or of the root, such as `~/Downloads`. A link grants nothing.
+    fn links_to_answers(&mut self) {
+        let Resolution { rules, links, .. } = &mut self.resolution;
+        let answers: Vec<_> = rules.iter().filter(|it| self.context.is_answer(&it.0)).collect();
+        let folders =
+            [&self.context.home, Path::new("/")].into_iter().filter(|_| !answers.is_empty());
+        let entries = folders.flat_map(std::fs::read_dir).flatten().flatten();
+        let linked = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+        let leads_there =
+            |found: &Resolved| answers.iter().any(|it| within(&it.1.root, &found.path));
+        let found = linked.flat_map(|entry| paths::resolve(&entry.path()));
+        links.extend(found.filter(leads_there).flat_map(|found| found.links));
     }
 
     /// A linked worktree's repository is granted as the worktree is.

@@ -255,17 +255,17 @@ impl Files {
         guards.map(|guard| guard.cause.clone()).chain(named.into_iter().flatten())
     }
 
+    /// An opening of what is only protected leaves hidden what is hidden in it.
     fn is_opened(&self, path: &Path, write: bool, cause: &Cause) -> bool {
         let Cause::Class(class) = cause else { return false };
-        let opens =
-            |it: &Opening| it.class == *class && it.write >= write && within(path, &it.root);
-        self.openings.iter().any(opens)
+        let hides = |path: &Path| self.causes(path, false).any(|it| it == *cause);
+        let mut openings =
+            self.openings.iter().filter(|it| it.class == *class && it.write >= write);
+        openings.any(|it| within(path, &it.root) && (hides(&it.root) || !hides(path)))
     }
 
-    /// Whether an opening shows anything that would otherwise be hidden.
-    pub fn shows_secret(&self, Opening { root, .. }: &Opening) -> bool {
-        self.causes(root, false).next().is_some()
-            || self.guards.under(root).iter().any(|(_, guard)| guard.hides)
+    pub fn shows_secret(&self, opening: &Opening) -> bool {
+        self.causes(&opening.root, false).next().is_some()
     }
 
     /// Refuses a name that has a guarded or pinned one below it.

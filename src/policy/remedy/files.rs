@@ -4,11 +4,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use super::{Kind, PROFILE, Preset, Remedy, places};
-use crate::manifest::PathSpec;
 use crate::paths::within;
 use crate::policy::files::classes::{self, RUN_WRITTEN_CODE};
 use crate::policy::files::{self, Cause, name_matches};
-use crate::policy::{Context, Denial, Policy, programs};
+use crate::policy::{Action, Context, Denial, Policy, programs};
+use crate::skill::hash::sha256;
 use crate::text::{self, quoted};
 
 /// A longer rule is not suggested, as a message could cut it, and half of one allows something else.
@@ -28,6 +28,8 @@ impl Remedy {
         if within(&context.home, path) {
             return None;
         }
+        let is_plain_write = write && *denial == Denial::NotGranted;
+        let path = replaced(path, policy).filter(|_| is_plain_write).unwrap_or(path);
         let files = &policy.files;
         let is_code = |cause: &Cause| matches!(cause, Cause::Class(it) if it == RUN_WRITTEN_CODE);
         let lacks_edit =
@@ -71,8 +73,13 @@ impl Remedy {
     }
 
     /// Turns the remedy for a protected file into one for a file tool's change of it, if the file
-    /// holds the project's instructions. `input` is all that the tool was given.
-    pub fn shown_change(&self, input: &str, policy: &Policy, context: &Context) -> Option<Self> {
+    /// holds the project's instructions. `texts` are the old and the new one.
+    pub fn shown_change(
+        &self,
+        texts: [&str; 2],
+        policy: &Policy,
+        context: &Context,
+    ) -> Option<Self> {
         let (path, shown) = (self.path()?, &PROFILE.shown_changes);
         let is_instructions = self.kind == Kind::Protected
             && in_project(path, context)
@@ -80,7 +87,7 @@ impl Remedy {
             && policy.files.causes(path, true).all(|it| it == Cause::Class(shown.class.clone()));
         let change = Self::of_path(Kind::Change, path, self.rules.first().cloned(), context);
         // A no is to this change, and another one may be asked about.
-        let subject = format!("change {}", crate::skill::hash::of_text(input));
+        let subject = format!("change {}", sha256([&self.subject, texts[0], texts[1]]));
         is_instructions.then_some(Self { subject, ..change })
     }
 
@@ -149,12 +156,19 @@ fn loads_skills(path: &Path) -> bool {
     names.next().is_some() && names.next().is_none_or(|next| name_matches("skill*", next))
 }
 
-/// The rule for this path and no other, if a manifest can hold one. The skill chooses the names
-/// that it tries, and `~/**` must not come back as advice.
 fn exact_rule(path: &Path, context: &Context) -> Option<String> {
-    let short = context.abbreviate(Path::new(path.to_str()?));
-    let (base, rest) = short.split_at(short.find('/').unwrap_or(short.len()));
-    let rule = base.to_owned() + &globset::escape(rest).replace('$', "[$]");
-    let spec = PathSpec::parse(&rule).ok().filter(|_| rule.len() <= MAX_RULE)?;
-    (context.base(spec.base).join(spec.literal()?) == path).then_some(rule)
+    context.exact_rule(path).filter(|rule| rule.len() <= MAX_RULE)
+}
+
+/// The file that a new one with a temporary name is to replace: the last in its folder that a rule
+/// lets the skill read. Whoever may write that may also make such a name.
+fn replaced<'a>(new: &Path, policy: &'a Policy) -> Option<&'a Path> {
+    let name = new.file_name().filter(|_| !new.exists())?;
+    PROFILE.temporary_names.iter().find(|it| name_matches(it, name))?;
+    let mut read = policy.resolution.rules.iter().map(|(_, grant)| grant.root.as_path());
+    read.rfind(|file| {
+        file.parent() == new.parent()
+            && file.is_file()
+            && policy.decide(Action::Write(file)) == Err(Denial::NotGranted)
+    })
 }

@@ -16,6 +16,7 @@ use super::{Context, Denial, Policy};
 use crate::manifest::{self, Limit};
 use crate::paths;
 use crate::profiles::{self, List};
+use crate::text::wildcard_matches;
 
 profiles::embed!(pub static PROFILE: Profile = "questions.yaml");
 
@@ -38,8 +39,16 @@ pub struct Profile {
     installed_places: Vec<String>,
     #[serde(rename = "linked-from")]
     linked_from: Vec<String>,
-    #[serde(rename = "start-up-files")]
-    start_up_files: Vec<String>,
+    #[serde(rename = "naming-files")]
+    naming_files: Vec<String>,
+    #[serde(rename = "going-words")]
+    going_words: Vec<String>,
+    #[serde(rename = "telling-variables")]
+    telling_variables: Vec<String>,
+    #[serde(rename = "temporary-names")]
+    temporary_names: Vec<String>,
+    #[serde(rename = "typed-hosts")]
+    typed_hosts: Vec<String>,
     #[serde(rename = "typed-ports")]
     typed_ports: Vec<u16>,
     #[serde(rename = "typed-tools")]
@@ -155,7 +164,13 @@ impl Remedy {
             Denial::Net(refusal) => {
                 let rules = refusal.rules();
                 let (form, subject) = rules.last()?.split_once(':')?;
-                (if form == "network" { Kind::Host } else { Kind::Broad }, subject.into(), rules)
+                let name = subject.split(':').next().unwrap_or(subject);
+                let is_near = PROFILE.typed_hosts.iter().any(|it| wildcard_matches(it, name));
+                (
+                    if form == "network" && !is_near { Kind::Host } else { Kind::Broad },
+                    subject.into(),
+                    rules,
+                )
             }
             _ => return None,
         };

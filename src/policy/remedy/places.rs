@@ -1,6 +1,7 @@
 //! The places outside every class for which one key is still too little: the user's settings, the
 //! system's, and whatever runs later with no jail.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::PROFILE;
@@ -11,7 +12,9 @@ use crate::text::wildcard_matches;
 use crate::textfile;
 
 /// No start-up file that a person wrote is larger.
-const MAX_START_UP_BYTES: usize = 1 << 20;
+const MAX_NAMING_BYTES: usize = 256 << 10;
+/// Past so many named paths, no further file is read.
+const MAX_NAMED: usize = 500;
 
 /// `path` is canonical. A folder that holds such a place counts as well.
 pub fn is_typed(path: &Path, write: bool, context: &Context) -> bool {
@@ -33,7 +36,7 @@ pub fn is_typed(path: &Path, write: bool, context: &Context) -> bool {
     let found = || {
         let moved = classes::profile().moved_places(context).into_iter().map(|(_, moved)| moved);
         let installed = install_prefixes(context).into_iter().filter(|_| write);
-        let all = moved.chain(linked(home)).chain(sourced(home)).chain(installed);
+        let all = moved.chain(linked(home)).chain(named(context)).chain(installed);
         let real = all.flat_map(|place| paths::resolve(&place)).map(|found| found.path);
         real.filter(|place| !within(home, place)).any(|it| within(path, &it) || within(&it, path))
     };
@@ -66,22 +69,37 @@ fn linked(home: &Path) -> Vec<PathBuf> {
     links.map(|entry| entry.path()).filter(is_setting).collect()
 }
 
-/// The paths that a start-up file names on a line with `source` or `.`. One that goes on with
-/// a variable or a wildcard stands for the folder before that.
-fn sourced(home: &Path) -> Vec<PathBuf> {
-    let files = PROFILE.start_up_files.iter().filter_map(|entry| classes::place(entry, home));
-    let mut found = Vec::new();
-    for file in files.flat_map(|file| textfile::read(&file, MAX_START_UP_BYTES)) {
-        for line in file.text.replace("${HOME}", "~").replace("$HOME", "~").lines() {
-            let words = shlex::split(&line.replace(';', " ")).unwrap_or_default();
-            if words.iter().any(|word| matches!(word.as_str(), "source" | ".")) {
-                let named = words.iter().filter_map(|word| classes::place(word, home));
-                found.extend(named.map(|path| {
-                    let is_fixed =
-                        |name: &&_| !Path::new(name).to_string_lossy().contains(['$', '*']);
-                    path.iter().take_while(is_fixed).collect::<PathBuf>()
-                }));
-            }
+/// The paths in HOME that the user's variables and start-up files name. One that goes on with a
+/// variable or a wildcard stands for the folder before that.
+fn named(context: &Context) -> BTreeSet<PathBuf> {
+    let home = &context.home;
+    let paths_in = |text: &str| -> Vec<PathBuf> {
+        let spellings = [home.to_str().unwrap_or("~"), "${HOME}", "$HOME"];
+        let text =
+            spellings.iter().fold(text.replace(['"', '\''], ""), |text, it| text.replace(it, "~"));
+        let words = text.split(|c: char| c.is_whitespace() || "=:;,()<>|&`[]{}".contains(c));
+        let is_fixed = |name: &&str| !name.contains(['$', '*', '?']);
+        let fixed = |rest: &str| rest.split('/').take_while(is_fixed).collect::<PathBuf>();
+        words
+            .filter_map(|word| word.strip_prefix("~/"))
+            .map(|rest| home.join(fixed(rest)))
+            .collect()
+    };
+    let variables =
+        context.env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let tells = |name| PROFILE.telling_variables.iter().any(|it| wildcard_matches(it, name));
+    let mut ahead: Vec<_> =
+        variables.filter(|it| !tells(it.0)).flat_map(|it| paths_in(it.1)).collect();
+    ahead.extend(PROFILE.naming_files.iter().filter_map(|entry| classes::place(entry, home)));
+    let mut found = BTreeSet::new();
+    while let Some(path) = ahead.pop() {
+        if found.insert(path.clone())
+            && found.len() <= MAX_NAMED
+            && let Ok(file) = textfile::read(&path, MAX_NAMING_BYTES)
+        {
+            let goes = |word: &str| PROFILE.going_words.iter().any(|it| it == word);
+            let is_use = |line: &&str| !line.starts_with('#') && !line.split_whitespace().any(goes);
+            ahead.extend(file.text.lines().map(str::trim_start).filter(is_use).flat_map(paths_in));
         }
     }
     found

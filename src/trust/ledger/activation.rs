@@ -16,9 +16,6 @@ use crate::state::{FindSkill, Project, ResolvedSkill, manifests};
 use crate::text::quote;
 use crate::trust::{self, Privileges, Status};
 
-/// What errors call the manifest that is made of them.
-const YESES: &str = "this session's yeses";
-
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Activation {
     pub name: String,
@@ -91,26 +88,24 @@ impl Activation {
                 return Err(Error::new(format!("R5: `{}` has changed while active", self.name))
                     .help(format!("the user can type `/skilljail approve {place}`")));
             }
-            self.with_yeses(resolved, session)?.with_shell()
+            self.with_yeses(resolved, session).with_shell()
         };
         resolve().map_err(with_release_hint)
     }
 
-    fn with_yeses(&self, resolved: ResolvedSkill, session: &Session) -> Result<ResolvedSkill> {
-        let yeses: Vec<_> = session.allowed(&self.privileges.id, self.workspace.as_ref()).collect();
-        let rules: Vec<_> = yeses.iter().flat_map(|yes| yes.rules.iter().cloned()).collect();
-        let name = quote(&self.name);
-        let resolved = resolved.with(&manifest::of_rules(YESES, &rules)?).map_err(|error| {
-            error.help(format!("the user can type `/skilljail revoke {name} RULE`"))
-        })?;
-        // A link that came after `allowed` had looked would have taken its rule elsewhere.
-        let is_named = |root: &Path| yeses.iter().any(|yes| yes.path() == Some(root));
-        let mut own =
-            resolved.policy.resolution.rules.iter().filter(|it| it.0.origin.source.name == YESES);
-        match own.find(|(_, grant)| !is_named(&grant.root)) {
-            Some((rule, _)) => Err(Error::new(format!("`{}` has become a link", rule.value))),
-            None => Ok(resolved),
+    fn with_yeses(&self, resolved: ResolvedSkill, session: &Session) -> ResolvedSkill {
+        let yeses = session.allowed(&self.privileges.id, self.workspace.as_ref());
+        let rules: Vec<_> = yeses.flat_map(|yes| yes.rules.iter().cloned()).collect();
+        let with = |resolved: &ResolvedSkill, rules: &[String]| {
+            manifest::of_rules("a yes", rules).and_then(|more| resolved.clone().with(&more))
+        };
+        if rules.is_empty() {
+            return resolved;
         }
+        // A yes that clashes with another, or has become invalid, lapses and stops nothing else.
+        with(&resolved, &rules).unwrap_or_else(|_| {
+            rules.chunks(1).fold(resolved, |done, rule| with(&done, rule).unwrap_or(done))
+        })
     }
 }
 

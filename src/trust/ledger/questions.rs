@@ -184,9 +184,10 @@ impl Session {
         here.map(|(_, remedy)| remedy).filter(|remedy| remedy.is_intact())
     }
 
-    pub fn forget_yeses(&mut self, skill: &str, which: impl Fn(&Remedy) -> bool) {
+    pub fn forget_yeses(&mut self, skill: &str, which: impl Fn(&Asked, &Remedy) -> bool) {
         for asked in self.asked_mut().iter_mut().filter(|it| it.is_yes_for(skill)) {
-            asked.remedies.retain(|remedy| !which(remedy));
+            asked.remedies =
+                asked.remedies.iter().filter(|it| !which(asked, it)).cloned().collect();
         }
     }
 
@@ -217,7 +218,7 @@ impl Session {
     /// Ends a skill's yeses. If its jail is on, nothing runs any more, and the result is true.
     pub fn withdraw(&mut self, skill: &Skill) -> bool {
         let id = skill.id();
-        self.forget_yeses(&id, |_| true);
+        self.forget_yeses(&id, |_, _| true);
         let is_on = self.jail().is_ok_and(|jail| jail.is_some_and(|it| it.privileges.id == id));
         if is_on {
             self.halted = Some(format!("the approval of `{}` was withdrawn", skill.name));

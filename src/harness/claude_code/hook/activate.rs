@@ -94,8 +94,9 @@ pub fn settle(call: &Call, session: &mut Session, answer: &mut Answer) -> Result
 
 /// Applies what the user has granted to the active skill since it was activated.
 pub fn refresh(session: &mut Session) {
+    // An activation holds no yes, as that would outlast its end.
     if let Some(active) = &session.active
-        && let Ok(resolved) = active.resolve(session, find_skill)
+        && let Ok(resolved) = active.resolve(&Session::default(), find_skill)
         && active.manifest_sha256 != resolved.manifest_sha256()
     {
         let activation = Activation::new(resolved, session);

@@ -1,17 +1,12 @@
 //! A file tool's change to the project's instructions. Claude Code shows it, so one key can allow it.
 
-use std::path::Path;
-
-use miniserde::json;
-
-use super::call::{Call, required};
-use super::files;
+use super::call::Call;
 use crate::error::{Error, Result};
-use crate::harness::claude_code::catalog::{expand, normalize};
 use crate::harness::claude_code::inspect::mentioned_words;
+use crate::harness::claude_code::settings::JsonExt;
+use crate::policy::Remedy;
+use crate::policy::files::fold::is_ignorable;
 use crate::policy::remedy::PROFILE;
-use crate::policy::tool_calls::ToolCall;
-use crate::policy::{Action, Policy, Remedy};
 use crate::skill::MAX_INSTRUCTION_BYTES;
 use crate::state::ResolvedSkill;
 use crate::text::is_invisible;
@@ -22,45 +17,47 @@ const ROW: usize = 100;
 
 /// None unless the call is such a change. An error if the user could not see all that it does.
 pub fn shown(call: &Call, resolved: &ResolvedSkill, remedy: &Remedy) -> Option<Result<Remedy>> {
-    let ResolvedSkill { policy, context, .. } = resolved;
-    let change = remedy.shown_change(&json::to_string(call.input()), policy, context)?;
-    Some(check(call, remedy.path()?, policy).map(|()| change))
+    let field = |key| call.input().at(key).text().map(|text| text.replace("\r\n", "\n"));
+    let (from, to) = match call.optional("tool_name")? {
+        "Edit" => (Some(field("old_string")?), field("new_string")?),
+        _ => (None, field("content")?),
+    };
+    let texts = [from.as_deref().unwrap_or_default(), &to];
+    let change = remedy.shown_change(texts, &resolved.policy, &resolved.context)?;
+    let old = match remedy.path().filter(|path| textfile::is_present(path)) {
+        Some(path) => textfile::read(path, MAX_INSTRUCTION_BYTES).ok()?.text.replace("\r\n", "\n"),
+        None => String::new(),
+    };
+    let from = from.filter(|from| !from.is_empty()).unwrap_or_else(|| old.clone());
+    Some(check(&old, &from, &to).map_err(Error::new).map(|()| change))
 }
 
-fn check(call: &Call, path: &Path, policy: &Policy) -> Result<()> {
-    let old = match textfile::is_present(path) {
-        true => textfile::read(path, MAX_INSTRUCTION_BYTES)?.text.replace("\r\n", "\n"),
-        false => String::new(),
-    };
-    let (from, to) = match call.text("tool_name")? {
-        "Edit" => (required(call.input(), "old_string")?, required(call.input(), "new_string")?),
-        _ => (old.as_str(), required(call.input(), "content")?),
-    };
+/// `from` is replaced by `to` in the file's `old` text.
+fn check(old: &str, from: &str, to: &str) -> Result<(), String> {
     let rows = |text: &str| text.lines().map(|line| line.len() / ROW + 1).sum::<usize>();
-    let most = PROFILE.shown_changes.most_rows;
-    let times = if from.is_empty() { 1 } else { old.matches(from).count() };
-    // Claude Code also accepts a text that differs in its quotes, and we could not follow.
-    if times == 0 {
-        return Err(Error::new("`old_string` is not in the file exactly as it is written"));
-    } else if (rows(from) + rows(to)) * times > most {
-        return Err(Error::new(format!(
-            "the user can be asked about Edits of {most} lines at most"
-        )));
-    } else if to.contains(|c: char| is_invisible(c) && !matches!(c, '\n' | '\t')) {
-        return Err(Error::new("the change holds invisible characters"));
-    }
-    // Claude Code loads each `@path` of these files, with no hook.
-    let new = if from.is_empty() { to.to_owned() } else { old.replace(from, to) };
-    let known = mentioned_words(&old).unwrap_or_default();
-    let is_readable = |word: &&str| {
-        let file = normalize(&expand(word, path.parent().unwrap_or(path), &call.home));
-        let decide = |it| policy.decide(Action::ToolCall(ToolCall::Mention(&it))).is_ok();
-        known.contains(word) || !file.exists() || files::examine(&file).is_ok_and(decide)
-    };
-    match mentioned_words(&new).is_some_and(|words| words.iter().all(is_readable)) {
-        true => Ok(()),
-        false => {
-            Err(Error::new("the change imports, with `@`, a file that the skill may not read"))
+    let (most, times) = (PROFILE.shown_changes.most_rows, old.matches(from).count());
+    // Claude Code loads each `@path` of these files with no hook, and the jail may write that path.
+    let (known, new) = (mentioned_words(old).unwrap_or_default(), old.replace(from, to));
+    let imports = mentioned_words(&new).is_none_or(|all| all.iter().any(|it| !known.contains(it)));
+    Err(match () {
+        // Claude Code also accepts a text that differs in its quotes, and we could not follow.
+        () if times == 0 => "`old_string` is not in the file exactly as it is written".to_owned(),
+        () if (rows(from) + rows(to)) * times > most => {
+            format!("the user can be asked about Edits of {most} lines at most")
         }
-    }
+        () if hides_text(to) => "the change holds invisible characters".to_owned(),
+        () if imports => {
+            "a new word that starts with `@` imports a file; put it in backticks".into()
+        }
+        () => return Ok(()),
+    })
+}
+
+/// One U+FE0F after a symbol only makes it an emoji.
+fn hides_text(text: &str) -> bool {
+    let is_hidden = |c: char| (is_invisible(c) || is_ignorable(c)) && !matches!(c, '\n' | '\t');
+    let mut pairs = std::iter::once(' ').chain(text.chars()).zip(text.chars());
+    pairs.any(|(before, c)| {
+        is_hidden(c) && (c != '\u{fe0f}' || before.is_ascii() || is_hidden(before))
+    })
 }

@@ -83,7 +83,10 @@ fn keep(call: &Call) -> Result<String> {
         for (asked, remedy) in session.yeses(id).filter(|(_, remedy)| remedy.is_intact()) {
             let project = claude_code::project(Some(asked.workspace.as_ref()))?;
             trust::grant(Target::Here(asked.skill.open()?), &remedy.rules, &project)?;
-            call.edit(|session| session.forget_yeses(id, |it| it == remedy))?;
+            call.edit(|session| {
+                session
+                    .forget_yeses(id, |with, it| with.workspace == asked.workspace && it == remedy)
+            })?;
             done.push(format!("  `{}` may {}", escape(&asked.skill.name), remedy.words));
         }
     }

@@ -13,8 +13,8 @@ use musli::{Decode, Encode};
 use super::{Mount, Plan};
 use crate::error::{Error, Result};
 use crate::paths::within;
-use crate::policy::Policy;
 use crate::policy::files::Kind;
+use crate::policy::{Context, Policy};
 
 /// The devices that every jail may read and write.
 pub const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
@@ -63,7 +63,7 @@ fn add(rules: &mut Rules, path: impl Into<PathBuf>, rights: Rights) {
 }
 
 /// The write grants that need a Landlock rule of their own, and do not exist yet to hold one.
-pub fn missing_folders(plan: &Plan, policy: &Policy) -> Result<Vec<PathBuf>> {
+pub fn missing_folders(plan: &Plan, policy: &Policy, context: &Context) -> Result<Vec<PathBuf>> {
     let mut missing = Vec::new();
     for (rule, grant) in &policy.resolution.rules {
         let refuse = |what: &str, help: &str| {
@@ -89,7 +89,7 @@ pub fn missing_folders(plan: &Plan, policy: &Policy) -> Result<Vec<PathBuf>> {
                 None if !plan.kernel.listener || plan.files.run_written_code => {
                     missing.push(grant.root.clone())
                 }
-                Some(_) if !plan.kernel.listener => {
+                Some(_) if !plan.kernel.listener && !context.is_answer(rule) => {
                     return Err(refuse("a file that does not exist yet", "create it first"));
                 }
                 _ => {}

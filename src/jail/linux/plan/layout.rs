@@ -22,7 +22,12 @@ pub fn mounts(
     let tmpfs = Mount::Tmpfs(plan.limits.get(Limit::Tmp));
     let mut wanted = Mounts::new();
     for grant in plan.files.grants.iter() {
-        if let Some((path, mount)) = mount_for(grant, plan)? {
+        let mut rules = policy.resolution.rules.iter();
+        let mut is_answer =
+            || rules.any(|(rule, it)| it.root == grant.root && context.is_answer(rule));
+        if let Some((path, mount)) =
+            mount_for(grant, plan).or_else(|error| is_answer().then_some(None).ok_or(error))?
+        {
             let held = wanted.entry(path).or_insert(mount.clone());
             if mount == Mount::Host(true) {
                 *held = mount;

@@ -141,7 +141,7 @@ impl Plan {
             learn: false,
         };
         plan.resolver = resolver::files(&plan, &policy.net);
-        plan.missing = access::missing_folders(&plan, policy)?;
+        plan.missing = access::missing_folders(&plan, policy, context)?;
         let direct = access::direct_grants(&plan);
         if plan.has_namespaces() {
             plan.mounts = layout::mounts(&plan, &direct, policy, context)?;
