@@ -329,7 +329,10 @@ impl Broker {
             Err(_) => return false,
         };
         // The user knows `dot`, not what it links to, and the host has the same link.
-        let name = name.as_ref().filter(|name| self.policy.files.covered(Kind::System, name));
+        let name = name.as_ref().filter(|name| match self.plan.has_namespaces() {
+            true => self.policy.files.covered(Kind::System, name),
+            false => self.policy.decide(Action::MakeLink(name)).is_err(),
+        });
         let access = self.or_written(Access::Exec, path);
         let shown = name.filter(|_| access == Access::Exec).unwrap_or(path);
         let starts = self.ask(caller, access, shown, Action::Exec(path)).is_ok();
