@@ -50,11 +50,7 @@ fn pandoc_libreoffice_and_poppler_turn_markdown_into_a_picture() {
             world.write("a.md", "# Quarterly figures\n");
             let script = "pandoc a.md -o a.docx && soffice --headless --convert-to pdf a.docx >&2
                 pdftoppm -png -r 20 -singlefile a.pdf a && pdftotext a.pdf -";
-            let outcome = world.jailed_sh(script);
-            outcome.succeeds().stdout_has("Quarterly figures");
-            // LibreOffice tries to make the folder that holds the package managers' caches.
-            let probe = "skilljail: denied 1 probe of demo: ~/.cache (package-managers)\n";
-            assert!(!outcome.stderr.replace(probe, "").contains(DENIED), "{outcome}");
+            world.jailed_sh(script).succeeds().stdout_has("Quarterly figures").lacks(DENIED);
             assert!(is_png(world, "a.png"));
             assert!(!world.exists("~/.config"), "the user's own profile was used");
         });

@@ -151,6 +151,19 @@ fn changing_a_file_is_a_denial_only_if_the_file_exists() {
 }
 
 #[test]
+fn making_a_folder_through_a_link_that_is_there_is_no_denial() {
+    each_jail("presets: [basics]", |world| {
+        let outcome = world.jailed_sh("mkdir -p $XDG_CONFIG_HOME/a $XDG_CACHE_HOME/a");
+        outcome.succeeds().lacks("skilljail:");
+    });
+    each_jail("presets: [basics]\nfs: { read: [$WORKSPACE], write: [$WORKSPACE/out] }", |world| {
+        world.write("out/a", "");
+        world.link("link", "out");
+        world.jailed_sh("mkdir -p link/b").succeeds().lacks("skilljail:");
+    });
+}
+
+#[test]
 fn a_program_behind_a_link_is_named_as_it_was_called() {
     each_jail(SHELL, |world| {
         assert_eq!(advised(&world.jailed_sh("awk 1")), ["exec:awk"]);

@@ -105,8 +105,9 @@ impl Broker {
         if is_free && self.policy.decide(Action::Claim(&at.path, why)).is_ok() {
             return Some(true);
         }
-        // `mkdir -p` tries every folder on its way.
-        if at.kind != Some(FileType::Directory) {
+        // `mkdir -p` tries every folder on its way, and each link to one.
+        let is_there = matches!(action, Action::MakeFolder(_)) && at.kind.is_some();
+        if !is_there && at.kind != Some(FileType::Directory) {
             self.reporter.send(caller, Access::Write, &at.path);
         }
         None
