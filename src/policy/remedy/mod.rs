@@ -152,7 +152,6 @@ impl Remedy {
                     if PROFILE.typed_tools.contains(name) { Kind::Broad } else { Kind::Tool };
                 (kind, name.clone(), rules)
             }
-            Denial::ModelHost => (Kind::Broad, "your model".into(), vec!["llm:invoke".into()]),
             Denial::Net(Refusal::Host { host, port } | Refusal::Port { host, port })
                 if host.is_localhost() =>
             {
