@@ -8,7 +8,9 @@
 #
 # The first entry that matches decides. A look-up that none matches is reported if the command fails.
 
-- paths:                            # the machine's settings and hardware
+- programs: [cat, head, tail, cp, wc, cut, sed]  # these read only what they are told to
+  unless-failed: true
+  paths: &machine                   # the machine's settings and hardware
     - /sys/**
     - "{/.dockerenv,/run/.containerenv}"  # whether this is a container
     - /etc/{gai.conf,host.conf,resolv.conf,localtime,machine-id,inputrc,terminfo{,/**},debian_version,lsb-release}
@@ -17,6 +19,7 @@
     - ~/{.terminfo/**,.inputrc,.fonts/**,.fonts.conf,.local/share/fonts/**,.config/fontconfig/**,.cache/fontconfig/**}
     - ~/{.terminfo,.fonts,.local/share/fonts,.config/fontconfig,.cache/fontconfig}
     - /var/cache/fontconfig
+- paths: *machine
 - access: write                       # caches of fonts and of bytecode
   paths: ["/var/cache{,/fontconfig,/fontconfig/**}", "~/.cache", "/usr/{,local/}share/fonts/**", "**/__pycache__{,/**}"]
 - access: socket                      # libc's name caches, the system log, the desktop's bus

@@ -4,10 +4,10 @@ use std::time::{Duration, Instant};
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::text::{Style, clip, count, escape};
+use crate::text::{Style, clip, count, escape, is_ignorable};
 
-/// A longer line goes on in the next row, behind its sign.
-const WIDTH: usize = 100;
+/// A longer line goes on in the next row, behind its sign, before a terminal of 80 columns wraps it.
+const WIDTH: usize = 70;
 const CONTEXT: usize = 2;
 /// After this the diff is still right, but may be longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -19,25 +19,34 @@ pub struct Change {
     pub new: Result<String, &'static str>,
 }
 
-/// At most `most` indented rows, and then one that says what was left out.
+/// About `most` indented rows. While others follow, a file gets at most half of the rows that are
+/// left, so that none can crowd the next out.
 pub fn render(
     mut changes: impl ExactSizeIterator<Item = Change>,
     most: usize,
     style: Style,
 ) -> String {
     let (mut rows, deadline) = (Vec::new(), Instant::now() + PATIENCE);
-    while let Some(Change { name, old, new }) = changes.next() {
+    while rows.len() < most
+        && let Some(Change { name, old, new }) = changes.next()
+    {
         rows.push(style.bold(&format!("file {}", clip(&name, WIDTH))));
-        match (old, new) {
-            (Ok(old), Ok(new)) => rows.extend(hunks(&old, &new, deadline, style)),
-            (_, Err(why)) | (Err(why), _) => rows.push(format!("  not shown: {why}")),
-        }
-        if rows.len() > most {
-            let (lines, files) = (count(rows.len() - most, "line"), count(changes.len(), "file"));
-            rows.truncate(most);
-            rows.push(style.red(&format!("not shown: {lines} more, and {files} more")));
-            break;
-        }
+        let mut lines = match (old, new) {
+            (Ok(old), Ok(new)) => hunks(&old, &new, deadline, style),
+            (Err(why), Ok(new)) => {
+                [vec![format!("  shown whole: {why}")], hunks("", &new, deadline, style)].concat()
+            }
+            (_, Err(why)) => vec![format!("  not shown: {why}")],
+        };
+        let room = (most - rows.len()).div_ceil(if changes.len() == 0 { 1 } else { 2 });
+        let cut = lines.split_off(room.min(lines.len())).len();
+        rows.extend(lines);
+        rows.extend(
+            (cut > 0).then(|| style.red(&format!("  not shown: {} more", count(cut, "line")))),
+        );
+    }
+    if changes.len() > 0 {
+        rows.push(style.red(&format!("not shown: {} more", count(changes.len(), "file"))));
     }
     rows.iter().map(|row| format!("  {row}\n")).collect()
 }
@@ -50,7 +59,7 @@ fn hunks(old: &str, new: &str, deadline: Instant, style: Style) -> Vec<String> {
             let line = change.value().strip_suffix('\n').unwrap_or(change.value());
             let signed = |sign| pieces(line).into_iter().map(move |it| format!("  {sign}{it}"));
             match change.tag() {
-                ChangeTag::Equal => rows.push(format!("    {}", clip(line, WIDTH))),
+                ChangeTag::Equal => rows.push(format!("   {}", pieces(line)[0])),
                 ChangeTag::Delete => rows.extend(signed('-').map(|row| style.red(&row))),
                 ChangeTag::Insert => rows.extend(signed('+').map(|row| style.green(&row))),
             }
@@ -61,10 +70,19 @@ fn hunks(old: &str, new: &str, deadline: Instant, style: Style) -> Vec<String> {
 
 /// A changed line is never cut, or its end could hide the change. `>` marks where it goes on.
 fn pieces(line: &str) -> Vec<String> {
-    let chars: Vec<char> = escape(line).chars().collect();
-    let (first, rest) = chars.split_at(chars.len().min(WIDTH));
-    let piece = |mark: char, chars: &[char]| [mark].iter().chain(chars).collect();
-    [piece(' ', first)].into_iter().chain(rest.chunks(WIDTH).map(|it| piece('>', it))).collect()
+    let (mut pieces, mut columns) = (vec![" ".to_owned()], 0);
+    let visible = |c: char| if is_ignorable(c) { c.escape_unicode().to_string() } else { c.into() };
+    for c in escape(line).chars().map(visible).collect::<String>().chars() {
+        // No character takes more than two columns.
+        let width = if c < '\u{1100}' { 1 } else { 2 };
+        if columns + width > WIDTH {
+            pieces.push(">".to_owned());
+            columns = 0;
+        }
+        columns += width;
+        pieces.last_mut().into_iter().for_each(|piece| piece.push(c));
+    }
+    pieces
 }
 
 #[cfg(test)]
@@ -78,7 +96,7 @@ mod tests {
 
     #[test]
     fn neither_a_name_nor_a_line_starts_a_row_of_its_own() {
-        let text = shown("a\nApprove?", "same\nold\n", "same\n\x1b[2Jnew\rfile b\n", 6);
+        let text = shown("a\nApprove?", "same\nold\n", "same\n\x1b[2Jnew\rfile b\n", 11);
         let rows = [
             "  file a\\nApprove?",
             "    @ line 1",
@@ -86,15 +104,17 @@ mod tests {
             "    - old",
             "    + \\u{1b}[2Jnew\\r",
             "    + file b",
-            "  not shown: 6 lines more, and 0 files more",
         ];
-        assert_eq!(text.lines().collect::<Vec<_>>(), rows);
+        assert_eq!(text.lines().take(6).collect::<Vec<_>>(), rows);
+        let wide = shown("a", "", &format!("{}\u{fe0f}", "文".repeat(40)), 99);
+        assert!(wide.contains(&format!("+>{}\\u{{fe0f}}\n", "文".repeat(5))), "{wide}");
     }
 
     #[test]
     fn the_end_of_a_long_line_is_shown_and_what_is_left_out_is_counted() {
         assert!(shown("a", "", &(" ".repeat(5 * WIDTH) + "end"), 99).contains("\n    +>end\n"));
         let text = shown("a", "", &"line\n".repeat(1000), 10);
-        assert_eq!(text.lines().nth(10), Some("  not shown: 992 lines more, and 1 file more"));
+        let rows: Vec<_> = text.lines().collect();
+        assert_eq!(rows[6..8], ["    not shown: 996 lines more", "  file a"]);
     }
 }

@@ -40,8 +40,8 @@ pub fn quoted(name: &str) -> String {
         match c {
             '"' | '\\' => out.extend(['\\', c]),
             ' ' if !out.ends_with(' ') => out.push(c),
-            // Unicode counts these fillers and quotation marks as letters.
-            '\u{2b0}'..='\u{2ff}' | '\u{115f}' | '\u{1160}' | '\u{3164}' | '\u{ffa0}' => {
+            // Unicode counts some fillers and quotation marks as letters.
+            _ if is_ignorable(c) || matches!(c, '\u{2b0}'..='\u{2ff}') => {
                 out.extend(c.escape_unicode());
             }
             _ if c.is_alphanumeric() || c.is_ascii_graphic() => out.push(c),
@@ -97,6 +97,14 @@ pub fn is_invisible(c: char) -> bool {
             '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}'
             | '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}'
             | '\u{e0000}'..='\u{e007f}')
+}
+
+/// Unicode's `Default_Ignorable_Code_Point`.
+pub fn is_ignorable(c: char) -> bool {
+    matches!(u32::from(c),
+        0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f
+        | 0x200b..=0x200f | 0x202a..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff
+        | 0xffa0 | 0xfff0..=0xfff8 | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff)
 }
 
 /// Whether a whole name fits a pattern in which `*` stands for any text.

@@ -12,7 +12,7 @@ use super::Approval;
 use crate::diff;
 use crate::error::{Error, OrCannot, Result};
 use crate::skill::{self, INSTRUCTIONS, Skill};
-use crate::state::Project;
+use crate::state::{Project, ResolvedSkill, manifests};
 use crate::text::{Style, escape};
 use crate::trust::{self, ledger, texts};
 
@@ -90,10 +90,23 @@ impl Install {
         Ok(Self { approval, place, old, stage })
     }
 
+    /// A warning, if a new skill would get what the user granted to a deleted one at its place.
+    pub fn inheritance(&self) -> Option<String> {
+        let ResolvedSkill { state, skill, .. } = &self.approval.resolved;
+        let files = [manifests::own_copy(skill), manifests::grants_by_project(skill)];
+        let inherits = self.old.is_none() && files.iter().any(|it| state.root().join(it).exists());
+        inherits.then(|| "it gets your grants to a deleted skill of its name".to_owned())
+    }
+
     /// What a yes does, in escaped lines.
     pub fn effects(&self) -> Vec<String> {
         let (resolved, place) = (&self.approval.resolved, escape(&self.place));
-        let Some(old) = &self.old else { return vec![format!("a new skill, at {place}")] };
+        let Some(old) = &self.old else {
+            return [format!("a new skill, at {place}")]
+                .into_iter()
+                .chain(self.inheritance())
+                .collect();
+        };
         let mut lines = vec![format!("an update of the skill at {place}")];
         if old.place.is_symlink() {
             lines.push(format!("it replaces the link, and {} stays as it is", escape(&old.root)));

@@ -121,7 +121,8 @@ fn install(args: &Args, folder: &Path, project: &Project) -> Result<Listed> {
     let (is_new, project) = (old.is_none(), &onboard::unless_home(project));
     let install = Install::stage(&source, place.clone(), old, project)?;
     let skill = &install.approval.resolved.skill;
-    if let Some(hazard) = inspect::hazards(skill).first().filter(|_| args.yes) {
+    let hazard = inspect::hazards(skill).first().map(ToString::to_string).or(install.inheritance());
+    if let Some(hazard) = hazard.filter(|_| args.yes) {
         return Err(Error::new(format!("`{}` was not installed: {hazard}", skill.name))
             .help("leave out `--yes`, and answer on a terminal"));
     }

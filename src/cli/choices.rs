@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::terminal::{self, Terminal, fill};
+use super::terminal::{Terminal, fill};
 use super::{print_error, section};
 use crate::approval::Approval;
 use crate::error::Result;
@@ -168,7 +168,7 @@ impl<'a> Choices<'a> {
             out.extend(lines.iter().map(|line| format!("       {line}\n")));
         };
         for approval in self.waiting.iter().map(|at| &*self.approvals[*at]) {
-            let notes = warnings(approval).chain(terminal::hidden_manifest(&approval.resolved));
+            let notes = warnings(approval).chain(approval.resolved.hidden_manifest());
             let mut lines: Vec<_> = notes.map(escape).collect();
             let heading = match &approval.status {
                 Ok(Status::Changed(changes)) => {

@@ -110,13 +110,6 @@ pub fn refuse_agent(command: &str) -> Result<()> {
     }
 }
 
-/// A skill can gain a manifest in an update, and the user's copy then hides it. Not escaped.
-pub fn hidden_manifest(resolved: &ResolvedSkill) -> Option<String> {
-    let ManifestSource::User(copy) = &resolved.loaded.source else { return None };
-    let note = format!("your own copy stands in for the skill's manifest: {}", copy.display());
-    manifest::is_shipped(&resolved.skill).then_some(note)
-}
-
 /// All that a user should know before accepting a skill.
 pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
     let mut out = rights::render(&Rights::of(resolved), resolved, style);
@@ -128,7 +121,7 @@ pub fn rights_and_notes(resolved: &ResolvedSkill, style: Style) -> String {
         ManifestSource::User(path) if !manifest::is_shipped(&resolved.skill) => {
             Some(format!("it has no manifest, so one is inferred, and kept in {}", path.display()))
         }
-        _ => hidden_manifest(resolved),
+        _ => resolved.hidden_manifest(),
     };
     let baseline =
         (!resolved.baseline.is_empty()).then(|| "these rights include your baseline".into());

@@ -107,9 +107,12 @@ impl Copier<'_> {
 }
 
 /// A link may first climb through the `depth` real folders above it, and then only descend. Any
-/// link that it meets on the way down keeps the same rule.
+/// link that it meets on the way down keeps the same rule. A `.git` is no part of the skill.
 fn stays_inside(target: &Path, depth: usize) -> bool {
     let parts: Vec<_> = target.components().filter(|it| *it != Component::CurDir).collect();
     let climbs = parts.iter().take_while(|it| **it == Component::ParentDir).count();
-    climbs <= depth && parts[climbs..].iter().all(|it| matches!(it, Component::Normal(_)))
+    climbs <= depth
+        && parts[climbs..]
+            .iter()
+            .all(|it| matches!(it, Component::Normal(name) if !name.eq_ignore_ascii_case(".git")))
 }

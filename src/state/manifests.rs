@@ -21,7 +21,12 @@ pub fn project_baseline(workspace: &Path) -> String {
 
 /// Where the grants to one skill in one project are, inside the state folder.
 pub fn granted_here(skill: &Skill, workspace: &Path) -> String {
-    format!("manifests/here/{}/{}", skill.id(), project_file(workspace))
+    format!("{}/{}", grants_by_project(skill), project_file(workspace))
+}
+
+/// The folder that holds those for every project.
+pub fn grants_by_project(skill: &Skill) -> String {
+    format!("manifests/here/{}", skill.id())
 }
 
 fn project_file(workspace: &Path) -> String {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Project, State, manifests};
 use crate::error::Result;
-use crate::manifest::{self, Base, Loaded, Manifest, PathSpec, Rule};
+use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, PathSpec, Rule};
 use crate::policy::config::Config;
 use crate::policy::{Action, Context, Policy, Risk};
 use crate::skill::{Bundle, Skill, hash};
@@ -139,6 +139,13 @@ impl ResolvedSkill {
         let used = hash::sha256(self.used.iter().map(|(_, skill)| &skill.root));
         let lines = |it: &Manifest| [it.lines(), self.policy.registries.lines(it)].concat();
         hash::sha256(manifests.map(|manifest| hash::sha256(lines(manifest))).chain([used]))
+    }
+
+    /// A note, if the user's copy hides a manifest that the skill brings. Not escaped.
+    pub fn hidden_manifest(&self) -> Option<String> {
+        let ManifestSource::User(copy) = &self.loaded.source else { return None };
+        let note = format!("your own copy stands in for the skill's manifest: {}", copy.display());
+        manifest::is_shipped(&self.skill).then_some(note)
     }
 
     pub fn risk(&self) -> Risk {

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use miniserde::{Deserialize, Serialize};
 
 use crate::paths::{within, within_any};
-use crate::policy::files::{Grant, Kind, classes, system};
+use crate::policy::files::{Grant, Kind, Opening, classes, system};
 use crate::policy::net;
 use crate::state::ResolvedSkill;
 use crate::text::wildcard_matches;
@@ -37,8 +37,10 @@ impl Privileges {
         egress.extend(policy.tools.outward().map(|tool| format!("tool {tool}")));
         egress.extend(manifest.llm.iter().map(|_| "model calls".to_owned()));
         let mut rights: Vec<String> = declared.clone().map(|it| format!("class {it}")).collect();
-        let openings = policy.files.openings.iter();
-        rights.extend(openings.map(|it| format!("class {} for {}", it.class, it.root.display())));
+        for Opening { root, class, write } in &policy.files.openings {
+            let verbs = ["writing", "reading"].into_iter().skip(usize::from(!write));
+            rights.extend(verbs.map(|verb| format!("class {class} for {verb} {}", root.display())));
+        }
         let secrets = resolved.risk().secrets.into_iter();
         rights.extend(secrets.map(|pair| format!("secret {} for {}", pair.env, pair.host)));
         rights.extend(egress.iter().cloned());
@@ -92,6 +94,12 @@ impl Privileges {
         latest
     }
 
+    /// With only the rights that `before` lacks.
+    pub(super) fn beyond(mut self, before: &Self) -> Self {
+        self.rights.retain(|right| !before.has(right));
+        self
+    }
+
     pub(super) fn add(&mut self, other: &Self) {
         let new: Vec<_> = other.rights.iter().filter(|it| !self.has(it)).cloned().collect();
         self.rights.extend(new);
@@ -143,7 +151,7 @@ mod tests {
             ("host a.test (only GET, HEAD)", "host a.test (only GET on /v1)"),
             ("range 10.0.0.0/8", "range 10.1.0.0/16"),
             ("tool mcp__a__*", "tool mcp__a__get_*"),
-            ("class ssh", "class ssh for /home/me/.ssh/config"),
+            ("class ssh", "class ssh for reading /home/me/.ssh/config"),
             ("write /a", "read /a/b"),
         ] {
             assert!(covers(wide, narrow) && !covers(narrow, wide), "{wide}, {narrow}");

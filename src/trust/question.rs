@@ -32,6 +32,8 @@ pub struct Question {
     pub remedies: Vec<Remedy>,
     /// The skill as a yes would leave it.
     pub allowed: ResolvedSkill,
+    /// What it would gain, as the rules compare skills.
+    pub gained: Privileges,
     /// Escaped lines, which follow the heading.
     lines: Vec<String>,
 }
@@ -80,7 +82,8 @@ impl Question {
         if sorted.len() > usize::from(grave.is_some()) {
             lines.push("A yes leaves the other denials in force.".to_owned());
         }
-        Some(Self { remedies, allowed, lines })
+        let gained = Privileges::of(&allowed).beyond(&Privileges::of(resolved));
+        Some(Self { remedies, allowed, gained, lines })
     }
 
     /// `how_long` completes "let it do this".

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 
 use miniserde::json;
 
@@ -94,7 +95,10 @@ fn changes(
 /// The instructions come first, so that no other file can crowd them out.
 fn in_order<'a>(names: impl Iterator<Item = &'a String>) -> Vec<&'a String> {
     let mut names = Vec::from_iter(names);
-    names.sort_by_key(|name| !INSTRUCTIONS.iter().any(|it| name.ends_with(it)));
+    names.sort_by_key(|name| {
+        let is_instructions = INSTRUCTIONS.iter().any(|it| Path::new(name).ends_with(it));
+        (!is_instructions, name.matches('/').count())
+    });
     names
 }
 

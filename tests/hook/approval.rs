@@ -125,3 +125,35 @@ fn a_typed_line_installs_a_folder_and_its_diff_is_for_the_user_alone() {
         assert!(!world.exists(&format!("~/.claude/skills/{name}")));
     }
 }
+
+#[test]
+fn a_typed_install_takes_neither_another_skills_place_nor_a_deleted_ones_grants() {
+    let world = &world(&[("old", "")]);
+    let first = session(world);
+    let skill = |name| format!("---\nname: {name}\ndescription: A test.\n---\nWork.\n");
+    world.write("~/.claude/skills/folder/SKILL.md", skill("alias"));
+    world.write("new/alias/SKILL.md", skill("alias"));
+    world.write("new/posing/SKILL.md", skill("old"));
+    for name in ["alias", "posing"] {
+        first
+            .typed("skilljail", &format!("approve --install new/{name}"))
+            .blocks("already answers");
+    }
+    first.typed("skilljail", "grant old --here network:old.test").replies("Granted");
+    std::fs::remove_dir_all(world.path("~/.claude/skills/old")).unwrap();
+    world.write("new/old/SKILL.md", skill("old"));
+    first.typed("skilljail", "approve --install new/old/SKILL.md").blocks("a deleted skill");
+    assert!(!world.exists("~/.claude/skills/old"));
+}
+
+#[test]
+fn no_added_file_pushes_the_instructions_out_of_the_diff() {
+    let world = &world(&[("plain", "")]);
+    approve(world, "plain");
+    write_skill(world, "plain", "", "A line that is new.");
+    for name in ["ASKILL.md", "A/SKILL.md"] {
+        world.write(&format!("~/.claude/skills/plain/{name}"), "padding\n".repeat(2000));
+    }
+    let said = session(world).typed("skilljail", "approve plain");
+    assert!(said.to_user().contains("+ A line that is new."), "{}", said.outcome);
+}

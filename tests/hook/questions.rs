@@ -281,3 +281,23 @@ fn a_yes_or_a_grant_that_cannot_hold_stops_no_other_command() {
     first.typed("skilljail", "revoke editor exec:~/Downloads/tool").replies("Revoked");
     first.typed("skilljail", "status").replies("editor").outcome.lacks("exec:~");
 }
+
+#[test]
+fn r7_counts_a_yes_as_a_right_and_tells_reading_a_secret_from_writing_it() {
+    let reads = "fs: { read: [~/Downloads/sales.csv] }";
+    let world = &with_downloads(&[("asks", ""), ("has", reads), ("reads", EDIT), ("writes", EDIT)]);
+    let first = jailed(world, "asks");
+    first.file("Read", "~/Downloads/sales.csv").asks(READ_SALES);
+    first.ran();
+    approve(world, "has");
+    first.typed("has", "").passes();
+    first.typed("asks", "").passes();
+
+    world.write(".env", "");
+    for (name, verb) in [("reads", "read"), ("writes", "write")] {
+        let rule = format!("filesystem:{verb}:$WORKSPACE/.env");
+        world.skilljail(&["grant", name, &rule]).run().succeeds();
+    }
+    world.skilljail(&["compose", "reads", "writes"]).run().exits(1).stdout_has("for writing");
+    world.skilljail(&["compose", "writes", "reads"]).run().succeeds();
+}

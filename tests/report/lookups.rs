@@ -75,3 +75,11 @@ signal.setitimer(signal.ITIMER_REAL, 0)";
     test();
     without_system_calls(&[libc::SYS_ptrace], test);
 }
+
+#[test]
+fn a_file_that_others_only_probe_is_reported_when_reading_it_was_the_job() {
+    each_jail("presets: [basics]", |world| {
+        world.write("~/.inputrc", "");
+        world.contained("cat ~/.inputrc").stderr_has("read    ~/.inputrc");
+    });
+}

@@ -11,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
+use crate::text::is_ignorable;
+
 /// A name with every such difference taken out, but for the case of ASCII letters.
 pub fn name(name: &OsStr) -> Cow<'_, [u8]> {
     let folded = match name.to_str() {
@@ -33,12 +35,4 @@ pub fn path(path: &Path) -> PathBuf {
     let mut folded = names.collect::<Vec<_>>().join(&b'/');
     folded.make_ascii_lowercase();
     OsString::from_vec(folded).into()
-}
-
-/// Unicode's `Default_Ignorable_Code_Point`.
-pub fn is_ignorable(c: char) -> bool {
-    matches!(u32::from(c),
-        0xad | 0x34f | 0x61c | 0x115f..=0x1160 | 0x17b4..=0x17b5 | 0x180b..=0x180f
-        | 0x200b..=0x200f | 0x202a..=0x202e | 0x2060..=0x206f | 0x3164 | 0xfe00..=0xfe0f | 0xfeff
-        | 0xffa0 | 0xfff0..=0xfff8 | 0x1bca0..=0x1bca3 | 0x1d173..=0x1d17a | 0xe0000..=0xe0fff)
 }

@@ -38,7 +38,7 @@ pub struct Asked {
     pub agent: Option<String>,
     pub skill: Stored,
     pub workspace: String,
-    /// What the skill can reach after a yes.
+    /// The skill, with only the rights that a yes adds.
     privileges: Privileges,
     pub remedies: Vec<Remedy>,
     /// A command of the jail could put a link in the way of the call, so none may run until then.
@@ -120,7 +120,7 @@ impl Session {
             agent: agent.map(str::to_owned),
             skill: question.allowed.skill.to_stored(),
             workspace: question.allowed.context.workspace.to_string_lossy().into_owned(),
-            privileges: Privileges::of(&question.allowed),
+            privileges: question.gained.clone(),
             remedies: question.remedies.clone(),
             stops_commands,
             among: self.ids_in_context(),
@@ -195,11 +195,11 @@ impl Session {
     /// allowed, and the rules of those yeses.
     pub fn could_borrow(&self, skill: &str) -> (Vec<String>, Vec<String>) {
         let (mut names, mut rules) = (Vec::new(), Vec::new());
-        for other in self.privileges_in_context().into_iter().filter(|it| it.id != skill) {
+        let others = Privileges::latest(&self.privileges_in_context());
+        for other in others.iter().filter(|it| it.id != skill) {
             for (asked, remedy) in self.yeses(skill) {
-                if !asked.among.contains(&other.id)
-                    && !self.yeses(&other.id).any(|it| it.1 == remedy)
-                {
+                let is_lacking = asked.privileges.rights.iter().any(|right| !other.has(right));
+                if is_lacking && !asked.among.contains(&other.id) {
                     names.push(other.name.clone());
                     rules.extend(remedy.rules.iter().cloned());
                 }

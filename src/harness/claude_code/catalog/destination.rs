@@ -25,7 +25,7 @@ pub struct Destination {
 impl Catalog {
     /// The installed skill that has the folder's name, or else a new personal one.
     pub fn destination(&self, folder: &Path) -> Result<Destination> {
-        let source = self.source(folder)?;
+        let source = self.source(folder.parent().filter(|_| folder.is_file()).unwrap_or(folder))?;
         let name = source.file_name().unwrap_or_default().to_string_lossy();
         let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
@@ -35,10 +35,21 @@ impl Catalog {
         }
         let (ours, own) = (install::command_folder(self), own_name(&source.join(INSTRUCTIONS[0])));
         let is_ours = |name: &str| ours.file_name().is_some_and(|it| it.eq_ignore_ascii_case(name));
-        if is_ours(&name) || own.is_some_and(|it| is_ours(&it)) {
+        if is_ours(&name) || own.as_deref().is_some_and(is_ours) {
             return Err(Error::new("the name `skilljail` is reserved for SkillJail's own command"));
         }
         let old = self.find(&name, None)?.map(|entry| entry.skill);
+        // Claude Code also finds a skill by the name in its frontmatter, and either could then win.
+        for taken in [Some(&*name), own.as_deref()].into_iter().flatten() {
+            let other = self.find(taken, None)?.filter(|it| it.skill.kind == Kind::Folder);
+            if let Some(other) = other.filter(|it| it.skill.name != name) {
+                let place = other.skill.place.display();
+                return Err(Error::new(format!(
+                    "the skill at {place} already answers to `{taken}`"
+                ))
+                .help("give this one a name of its own, as its folder's and in its SKILL.md"));
+            }
+        }
         let personal = || self.config.join("skills").join(&*name);
         let place = old.as_ref().map_or_else(personal, |old| old.place.clone());
         match &old {

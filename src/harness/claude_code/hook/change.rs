@@ -5,11 +5,10 @@ use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect::mentioned_words;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::Remedy;
-use crate::policy::files::fold::is_ignorable;
 use crate::policy::remedy::PROFILE;
 use crate::skill::MAX_INSTRUCTION_BYTES;
 use crate::state::ResolvedSkill;
-use crate::text::is_invisible;
+use crate::text::{is_ignorable, is_invisible};
 use crate::textfile;
 
 /// The width of a row in Claude Code's view of a change, on a narrow terminal.

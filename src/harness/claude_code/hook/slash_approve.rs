@@ -48,12 +48,13 @@ fn install(call: &Call, folder: &str) -> Result<(String, String)> {
     let Destination { source, place, old } = call.catalog()?.destination(&folder)?;
     let install = Install::stage(&source, place, old, &call.project()?)?;
     let skill = &install.approval.resolved.skill;
-    // A typed line is answered only after it has taken effect, and no jail would contain these.
-    let hazards = inspect::hazards(skill);
+    // A typed line is answered only after it has taken effect, which is too late for these.
+    let hazards = inspect::hazards(skill).into_iter().map(|it| it.to_string());
+    let hazards = Vec::from_iter(hazards.chain(install.inheritance()));
     if !hazards.is_empty() {
         let line = format!("skilljail approve --install {}", quote(&source));
         return Err(Error::new(format!("`{}` was not installed", skill.name))
-            .helps(hazards.iter().map(ToString::to_string))
+            .helps(hazards)
             .help(format!("to review that first, type this in a terminal: {line}")));
     }
     let mut lines = [install.effects(), describe(call, &install.approval)?].concat();
@@ -69,6 +70,7 @@ fn describe(call: &Call, approval: &Approval) -> Result<Vec<String>> {
     let questions = trust::questions(resolved, &call.ledger()?.history)?;
     let mut lines: Vec<_> = questions.iter().map(ToString::to_string).collect();
     lines.extend(inspect::hazards(&resolved.skill).iter().map(|it| escape(it.to_string())));
+    lines.extend(resolved.hidden_manifest().map(escape));
     lines.extend(trust::summary(resolved));
     if let Ok(Status::Changed(changes)) = &approval.status {
         lines.extend(changes.lines(8));
