@@ -118,6 +118,7 @@ impl Session<'_> {
     }
 
     /// The batch of this call has ended with no result for it, so the user has said no.
+    #[cfg(target_os = "linux")]
     fn did_not_run(&self, id: &str) {
         self.event("PostToolBatch", &format!(r#"{{"tool_calls":[{{"tool_use_id":"{id}"}}]}}"#));
     }
