@@ -2,6 +2,7 @@
 
 mod carve;
 pub mod classes;
+pub mod flagged;
 pub mod fold;
 pub mod git;
 mod grants;
