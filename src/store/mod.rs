@@ -3,6 +3,7 @@
 //! What is kept in it, and under which names, is up to `state` and to the caches of `policy`.
 
 mod atomic;
+mod disk;
 mod transaction;
 
 use std::fs::DirBuilder;
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use atomic::{LockedFolder, write_atomic, write_users_file};
+pub use disk::{Supply, has_room, mount_point};
 pub use transaction::Transaction;
 
 use crate::error::{Error, OrCannot, Result, Source};
