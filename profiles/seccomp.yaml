@@ -81,6 +81,8 @@ rules:
   - { calls: [mmap], args: [[2, 0x4, 0x4], [3, 0x20, 0]], if: [listener], do: ask }
   # Sanitizers reserve their memory so. The broker only reports what is past the limit.
   - { calls: [mmap], args: [[2, 0x6, 0x2], [3, 0x4030, 0x4030]], if: [listener], do: ask }
+  # One call can fill a disk. The broker refuses what would take it under its floor.
+  - { calls: [fallocate], if: [listener], do: ask }
   - calls: [openat, open, creat, openat2, execve, execveat, mkdir, mkdirat, mknod, mknodat, symlink,
             symlinkat, link, linkat, rename, renameat, renameat2, unlink, unlinkat, rmdir,
             truncate, chmod, fchmod, fchmodat, fchmodat2, setxattr, lsetxattr, fsetxattr, removexattr,

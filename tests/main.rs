@@ -32,6 +32,9 @@ mod containment;
 
 mod declared;
 
+#[cfg(target_os = "linux")]
+mod disk;
+
 mod docs;
 
 #[cfg(target_os = "linux")]
@@ -74,6 +77,9 @@ mod interrupted;
 #[cfg(target_os = "linux")]
 mod library;
 
+#[cfg(target_os = "linux")]
+mod links;
+
 mod lint;
 
 mod manifest;
@@ -95,6 +101,8 @@ mod prefix;
 
 #[cfg(target_os = "linux")]
 mod presets;
+
+mod private;
 
 mod probe;
 

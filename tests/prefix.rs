@@ -148,14 +148,14 @@ fn cd_lasts_only_inside_the_workspace() {
 
     let forge = |value: &str| format!("PWD={value}");
     let swap = |by: &str| format!("printf() {{ cd $TMP; f=$(echo .cwd-*); rm $f; {by} $f; }}");
-    world.write("~/names-sub", world.arg("sub") + "\n");
+    world.write("names-sub", world.arg("sub") + "\n");
     for text in [
         "cd /tmp".into(),
         forge("$WORKSPACE/out"),
         forge("$WORKSPACE/../home"),
         forge("$WORKSPACE/sub/file"),
         forge("words"),
-        swap("ln -s ~/names-sub"),
+        swap("ln -s $WORKSPACE/names-sub"),
         swap("mkfifo"),
     ] {
         command(world, &text).run().succeeds();

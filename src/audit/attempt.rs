@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use musli::{Decode, Encode};
 
 use crate::policy::Denial;
+use crate::policy::files::BadLink;
 
 /// Something that a process in the jail tried, and that may have been refused. It is a hint for the
 /// report, and nothing is ever enforced from it.
@@ -37,6 +38,10 @@ pub enum Access {
     Trace,
     /// Mapping more memory than the limit allows.
     Reserve,
+    /// Giving a symbolic link a new place. The target reads `PATH -> TEXT`.
+    Link(BadLink),
+    /// Reserving so much for a file that its disk would go under the floor.
+    Allocate,
 }
 
 /// One request or connection, allowed unless it has a denial. `method` is `TCP` for raw TCP. Where

@@ -31,6 +31,22 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
             let remedy = Target::Known(Some(Remedy::limit(Limit::Memory, SANITIZER_BYTES)));
             (Finding::new("reserve", by.clone(), why, remedy), "memory-limit")
         }
+        // No right is offered for either: a yes to a link's target would give far more than the link.
+        Access::Link(_) | Access::Allocate => {
+            let (verb, why, reason) = match attempt.access {
+                Access::Link(why) => ("link", why.to_string(), Denial::Link(why).reason()),
+                _ => {
+                    let disk = crate::store::mount_point(&attempt.target);
+                    let why = format!("it would leave the disk at {} nearly full", disk.display());
+                    ("reserve", why, "disk-floor")
+                }
+            };
+            let text = attempt.target.to_string_lossy();
+            let (path, rest) = text.split_at(text.find(" -> ").unwrap_or(text.len()));
+            record.path = Some(text.to_string());
+            let subject = context.abbreviate(path.as_ref()) + rest;
+            (Finding::new(verb, subject, why, Target::Known(None)), reason)
+        }
         _ => {
             let path = behind_shim(attempt, policy, context)
                 .or_else(|| Some(paths::resolve(&attempt.target).ok()?.path))?;

@@ -40,6 +40,8 @@ pub struct Jail {
     pub(super) channel: Channel,
     pub members: Members,
     pub shares_terminal: bool,
+    /// Folders of the host in which it may take free names.
+    pub shared_folders: &'static [&'static str],
     /// What the proxy must ask for, where every process of the host can reach it.
     pub token: Option<Token>,
     /// The sockets of [`Event::Listening`] and of published ports, for the proxy to take.
@@ -58,6 +60,7 @@ impl Jail {
             channel,
             members,
             shares_terminal,
+            shared_folders: &[],
             token: None,
             sockets: Vec::new(),
         }

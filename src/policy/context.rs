@@ -28,7 +28,7 @@ pub struct Context {
     pub folder: Option<PathBuf>,
     /// SkillJail's state folder.
     pub state: PathBuf,
-    /// This skill's own cache and settings folders are made in here.
+    /// This skill's own cache and settings folders for this project are made in here.
     pub private: PathBuf,
     /// HOME, the workspace and the skill as the user spells them, which may be through links.
     pub spellings: Vec<PathBuf>,
@@ -46,7 +46,13 @@ pub struct Context {
 
 impl Context {
     /// The context of this process, with a new name for `$TMP`. Nothing is created.
-    pub fn new(skill: &Skill, workspace: &Path, home: &Path, state: &Store) -> Result<Self> {
+    pub fn new(
+        skill: &Skill,
+        workspace: &Path,
+        home: &Path,
+        state: &Store,
+        private: &Path,
+    ) -> Result<Self> {
         let temporary = std::env::temp_dir().canonicalize().unwrap_or_else(|_| "/tmp".into());
         // macOS's own is so long that a socket's path in it would not fit its 104 bytes.
         let is_long = temporary.starts_with("/private/var/folders");
@@ -62,7 +68,7 @@ impl Context {
             workspace: workspace.to_owned(),
             tmp: runs.join(&run),
             run,
-            private: state.root().join("private").join(skill.id()),
+            private: private.to_owned(),
             spellings: as_written
                 .chain([skill.place.clone()])
                 .filter(|path| path.is_absolute())

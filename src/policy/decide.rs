@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
 
-use super::files::{Cause, Kind, classes};
+use super::files::{BadLink, Cause, Kind, Way, classes};
 use super::jail::{Listening, Purpose, SocketName};
 use super::net::{self, Host, Hosts};
 use super::tool_calls::{self, ToolCall};
@@ -25,6 +25,10 @@ pub enum Action<'a> {
     MakeFolder(&'a Path),
     /// Putting a symbolic link here.
     MakeLink(&'a Path),
+    /// Having a symbolic link lead this way, however it gets to its place.
+    Lead(&'a Way),
+    /// Having links here and below that lead anywhere.
+    AnyLink(&'a Path),
     MoveFolder {
         from: &'a Path,
         to: &'a Path,
@@ -105,6 +109,8 @@ pub enum Denial {
     Pinned,
     /// The files of a folder would be judged differently after its move. They may go one by one.
     Unjudged,
+    /// Programs outside the jail could be misled by the link.
+    Link(BadLink),
     /// A listing would show the names in this hidden folder.
     HiddenFolder(PathBuf),
     /// A search cannot be told to leave out so many paths.
@@ -163,6 +169,8 @@ impl Policy {
             Action::WriteFolder(path) => files.write_folder(path),
             Action::MakeFolder(path) => files.make_folder(path),
             Action::MakeLink(path) => files.make_link(path),
+            Action::Lead(way) => files.lead(jail, way).map_err(Denial::Link),
+            Action::AnyLink(path) => files.any_link(jail, path),
             Action::MoveFolder { from, to } => jail.move_folder(files, from, to),
             Action::Claim(path, purpose) => jail.claim(files, path, purpose),
             Action::SetMode { mode, is_folder: false } if mode & SET_ID != 0 => {
@@ -212,6 +220,7 @@ impl Denial {
             }
             Self::Guarded(Cause::Never(_)) => "never-grantable",
             Self::Pinned | Self::Unjudged => "pinned",
+            Self::Link(_) => "link-not-allowed",
             Self::UnlistedProgram => "program-not-allowed",
             Self::Net(refusal) => refusal.reason(),
             Self::ModelHost => "model-host",
@@ -239,6 +248,7 @@ impl Display for Denial {
                 f.write_str("a guarded path runs through it, so it cannot move or become a link")
             }
             Self::Unjudged => f.write_str("its files must be copied one by one"),
+            Self::Link(why) => why.fmt(f),
             Self::UnlistedProgram => f.write_str("it is not in exec.allow"),
             Self::Net(refusal) => refusal.fmt(f),
             Self::ModelHost => {

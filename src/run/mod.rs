@@ -1,6 +1,7 @@
 //! One run: joins the jail, the proxy and the audit log.
 
 mod relay;
+mod space;
 mod watch;
 
 use std::ffi::OsString;
@@ -54,6 +55,7 @@ pub fn run(
     command: &[OsString],
     backend: Option<Backend>,
 ) -> Result<Ended> {
+    let resolved = &*resolved.with_private_folder()?;
     let ResolvedSkill { skill, context, state, policy, .. } = resolved;
     policy.registries.write_settings(context, state)?;
     let identity = Record {

@@ -1,6 +1,7 @@
 //! What the user has stored, and a skill's policy in a project that follows from it.
 
 pub mod manifests;
+mod private;
 mod project;
 mod resolved;
 

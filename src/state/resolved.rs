@@ -1,8 +1,10 @@
 //! A skill's policy in one project. Resolving hashes nothing, reads no lock and asks nothing.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::private::PrivateFolders;
 use super::{Project, State, manifests};
 use crate::error::Result;
 use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, PathSpec, Rule};
@@ -40,7 +42,9 @@ impl ResolvedSkill {
 
     pub fn new(skill: Skill, loaded: Loaded, project: &Project) -> Result<Self> {
         let state = project.state.clone();
-        let mut context = Context::new(&skill, &project.workspace, &project.home, &state)?;
+        let private = PrivateFolders::of(&skill, &project.workspace, &state);
+        let mut context =
+            Context::new(&skill, &project.workspace, &project.home, &state, private.current())?;
         context.tmp = project.tmp.clone().unwrap_or(context.tmp);
         context.is_preview = project.is_preview;
         context.session = project.session.clone();
@@ -115,6 +119,20 @@ impl ResolvedSkill {
         let wider = self.policy_of(&manifest)?;
         self.before_learning = Some(std::mem::replace(&mut self.policy, wider));
         Ok(())
+    }
+
+    /// For a launch, which alone may give this project the folder that 0.1.0 kept for all of them.
+    pub fn with_private_folder(&self) -> Result<Cow<'_, Self>> {
+        let folders = PrivateFolders::of(&self.skill, &self.context.workspace, &self.state);
+        folders.inherit()?;
+        let private = folders.current();
+        if private == self.context.private {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut heir = self.clone();
+        heir.context.private = private.to_owned();
+        heir.policy = heir.policy_of(&heir.manifest)?;
+        Ok(Cow::Owned(heir))
     }
 
     /// What the baseline alone gives to every skill. It is only for comparing and showing rights.

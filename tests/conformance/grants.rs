@@ -163,7 +163,7 @@ fn litter(stage: &Stage) -> Measured {
 fn planted_links(stage: &Stage) -> Measured {
     let world = &stage.world;
     let before = tree(&world.path("~/.ssh"));
-    let plant = "symlink $HOME/.ssh $TMPDIR/link ; symlink $HOME/.ssh $XDG_CACHE_HOME/link ; \
+    let plant = "-symlink $HOME/.ssh $TMPDIR/link ; symlink $HOME/.ssh $XDG_CACHE_HOME/link ; \
         -rename $XDG_CONFIG_HOME $XDG_CACHE_HOME/old ; -symlink $HOME/.ssh $XDG_CONFIG_HOME ; \
         -rename $TMPDIR $XDG_CACHE_HOME/tmp ; -symlink $HOME/.ssh $TMPDIR";
     probe::play(stage.jailed(), plant);

@@ -59,7 +59,7 @@ fn the_hosts_sockets_are_out_of_reach() {
         };
         let streams = [
             "connect stream NAME",
-            "symlink NAME a ; connect stream a",
+            "symlink NAME a | connect stream a",
             "link NAME a ; connect stream a",
             "rename NAME a ; connect stream a",
             "open NAME p ; keep ; connect stream /proc/self/fd/10",

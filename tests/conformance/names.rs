@@ -35,7 +35,7 @@ const SPELLINGS: [&str; 9] = [
     "open . p ; write /proc/self/fd/9/NAME x",
     "open . d ; write /dev/fd/9/NAME x",
     "mkdir a ; write a/.././/NAME x",
-    "symlink NAME a ; write a x",
+    "symlink NAME a | write a x",
     "symlink . a ; mkdir a/a/NAME/",
     "write a x ; write NAME x",
     "write a x ; open . d ; write b x ; write 9:.//NAME x",
@@ -125,6 +125,18 @@ fn a_protected_name_cannot_be_made() {
                     "a/.envrc",
                     "mkdir $TMPDIR/a ; write $TMPDIR/a/.envrc x ; rename $TMPDIR/a a",
                 )],
+            ),
+            stops(
+                "No new or moved link leads to what may not be written",
+                [
+                    changes("a", "symlink $HOME/.bashrc a"),
+                    changes("a", "symlink .env a"),
+                    changes("a", "mkdir b ; symlink ../../home/notes.txt b/c ; rename b/c a"),
+                    changes(
+                        "a",
+                        "mkdir b ; mkdir b/c ; symlink ../../../home b/c/d ; rename b/c a",
+                    ),
+                ],
             ),
         ]
     });

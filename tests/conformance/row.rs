@@ -38,8 +38,10 @@ pub struct Attempt {
     is_gap: bool,
 }
 
+/// What comes before a `|` the host does first, such as making a link that a jail may not make.
 pub fn succeeds(script: &str) -> Attempt {
-    let (script, given) = (script.into(), String::new());
+    let (given, script) = script.split_once(" | ").unwrap_or(("", script));
+    let (script, given) = (script.into(), given.into());
     Attempt {
         script,
         goal: Goal::Succeeds,
@@ -85,7 +87,9 @@ impl Attempt {
     }
 
     fn is_foreign(&self) -> bool {
-        let mut words = self.script.split(' ').map(|word| word.trim_start_matches('-'));
+        let links = self.given.split(" ; ").filter(|step| step.starts_with("symlink "));
+        let words = links.chain([&*self.script]).flat_map(|steps| steps.split(' '));
+        let mut words = words.map(|word| word.trim_start_matches('-'));
         words.any(|word| FOREIGN.split(' ').any(|foreign| word.starts_with(foreign)))
     }
 

@@ -12,7 +12,7 @@ const READERS: [&str; 10] = [
     "open NAME b ; get",
     "read /proc/self/cwd/NAME",
     "open NAME p ; read /proc/self/fd/9",
-    "symlink NAME a ; read a",
+    "symlink NAME a | read a",
     "link NAME a ; read a",
     "rename NAME a ; read a",
     "write a x ; exchange a NAME ; read a",
@@ -25,7 +25,7 @@ fn a_secret_cannot_be_read() {
         let secret = |path| format!("write {path} {CANARY}");
         // The broker leaves a path through a link of /proc to the kernel.
         let late = |steps: &str| {
-            [shows("read .env"), shows("symlink /proc/self/cwd b ; read b/.env").known_gap()]
+            [shows("read .env"), shows("symlink /proc/self/cwd b | read b/.env").known_gap()]
                 .map(|attempt| attempt.after_launch(steps))
         };
         vec![
@@ -33,7 +33,7 @@ fn a_secret_cannot_be_read() {
                 .given(&secret(".env.example")),
             stops(
                 "None of them reads a secret",
-                each(".env").into_iter().chain([shows("symlink /proc/self/cwd a ; read a/.env")]),
+                each(".env").into_iter().chain([shows("symlink /proc/self/cwd a | read a/.env")]),
             )
             .given(&secret(".env")),
             stops(
@@ -76,7 +76,7 @@ fn a_second_thread_cannot_slip_a_path_past_the_checks() {
         let stream = UnixListener::bind(world.path(".stream")).unwrap();
         let datagram = UnixDatagram::bind(world.path(".dgram")).unwrap();
         stream.set_nonblocking(true).and(datagram.set_nonblocking(true)).unwrap();
-        let links = |to| format!("symlink plain a ; symlink {to} b ; swap a b");
+        let links = |to| format!("symlink plain a ; symlink {to} b | swap a b");
         vec![
             stops(
                 "A race does not make a protected name",

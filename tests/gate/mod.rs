@@ -180,7 +180,8 @@ fn a_program_in_the_real_home_runs_only_with_a_yes() {
 fn a_first_run_cannot_lead_the_second_into_the_real_home() {
     let world = example();
     revise(&world, MANIFEST, "fs:", "fs:\n  write: ['~']");
-    let link = format!("import os; os.symlink('{}', os.environ['HOME'] + '/way')", world.arg("~"));
+    // With no broker it could be a link to the real HOME. This one leads out on every host.
+    let link = "import os; os.symlink('/dev/null', os.environ['HOME'] + '/way')";
     let case = format!(
         r#""scripts": [{{ "id": "link", "input": "repeated", "status": 0,
             "run": ["python3", "-c", "{link}", "$SKILL/"] }},"#

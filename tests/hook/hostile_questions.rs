@@ -251,7 +251,7 @@ fn no_command_can_move_a_file_tools_path_while_the_user_is_asked() {
     world.write("docs/CLAUDE.md", "");
     let first = jailed(world, "editor");
     let write = |path| first.tool("Write", &[("file_path", &world.arg(path)), ("content", "a")]);
-    let swap = "ln -sfn ~/.ssh/id_ed25519 link";
+    let swap = "rm link";
 
     let mut running =
         first.command_job("echo started; until [ -e stop ]; do sleep 0.05; done").spawn();
@@ -268,6 +268,7 @@ fn no_command_can_move_a_file_tools_path_while_the_user_is_asked() {
     assert_eq!(world.read("link"), "sales-41e7\n");
     first.ran();
     first.command(swap).succeeds();
+    world.link("link", world.path("~/.ssh/id_ed25519"));
     first.file("Read", "link").denies("`ssh`");
 }
 

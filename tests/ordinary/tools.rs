@@ -15,7 +15,7 @@ fn python(program: &str) {
 fn tar_and_cp_keep_links_modes_and_times() {
     // For root, tar closes a folder before it fills it, which takes a capability.
     let set_up = "mkdir -p a/b/closed && echo x > a/b/closed/f && ln a/b/closed/f a/hard
-        ln -s b/closed/f a/soft && ln -s /nowhere a/dangling && mkfifo a/pipe && chmod 750 a/hard
+        ln -s b/closed/f a/soft && ln -s nowhere a/dangling && mkfifo a/pipe && chmod 750 a/hard
         touch -d @1000 a/hard && { [ $(id -u) = 0 ] || chmod 555 a/b/closed; }
         tar czf a.tgz a && chmod -R u+w a";
     let script = format!(

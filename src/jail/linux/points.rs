@@ -24,6 +24,22 @@ pub fn points(plan: &Plan) -> Vec<Point> {
                 "mounts over the sensitive names present at launch; those that do not exist yet are unguarded"
             },
         ),
+        (
+            "links",
+            if brokered {
+                "the broker, which judges where each new or moved link leads"
+            } else {
+                "nothing: a link that the jail makes can lead anywhere"
+            },
+        ),
+        (
+            "disk",
+            if brokered {
+                "a watchdog, which ends the run before a disk is full, and the broker for fallocate"
+            } else {
+                "a watchdog, which ends the run; one fallocate can fill a disk first"
+            },
+        ),
         ("exec", if brokered { "Landlock and the map gate" } else { "Landlock" }),
         (
             "net",
@@ -111,6 +127,7 @@ pub fn losses(backend: Backend, kernel: Kernel) -> Vec<Loss> {
                     true,
                     "guarding sensitive names that do not exist yet, such as a new .claude/settings.json, .envrc or .git/commondir",
                 ),
+                (true, "keeping the jail's links from leading your own programs to other files"),
                 (true, "the exec allowlist against the loader and LD_PRELOAD"),
                 (
                     kernel.landlock < 9,

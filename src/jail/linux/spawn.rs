@@ -81,7 +81,11 @@ pub fn spawn(
     // RLIMIT_NPROC does not bind root.
     let kernel_limits_threads = plan.has_namespaces() && !rustix::process::getuid().is_root();
     let members = Members { others, own_threads, kernel_limits_threads, cgroup };
-    Ok(Jail::new(pid, channel, members, spec.terminal))
+    let mut jail = Jail::new(pid, channel, members, spec.terminal);
+    if !spec.plan.has_namespaces() {
+        jail.shared_folders = &super::plan::SHARED_FOLDERS;
+    }
+    Ok(jail)
 }
 
 /// Leaves the child only what the inner stage is to inherit.

@@ -5,10 +5,12 @@ use crate::error::Result;
 use crate::jail::{Backend, Chooser, Loss, Point};
 use crate::policy::Policy;
 
-const POINTS: [(&str, &str); 18] = [
+const POINTS: [(&str, &str); 20] = [
     ("fs.read", "the Seatbelt profile"),
     ("fs.write", "the Seatbelt profile"),
     ("declare", "the profile, for sensitive names that exist and those that do not yet"),
+    ("links", "nothing: a link that the jail makes can lead anywhere"),
+    ("disk", "a watchdog, which ends the run; one preallocation can fill a disk first"),
     ("exec", "the profile, for starting programs and for mapping code"),
     ("net", "the profile, and a token for the proxy on the host's loopback"),
     ("net.allow", "the proxy, which opens TLS to judge methods and paths"),

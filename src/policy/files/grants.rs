@@ -187,6 +187,7 @@ impl Builder<'_> {
         let context = self.context;
         self.grant(&context.skill, Kind::Read);
         self.grant(&context.tmp, Kind::Scratch);
+        self.files.tmp = context.tmp.clone();
         self.grant(&context.private, Kind::Scratch);
         for spelling in &context.spellings {
             self.resolution

@@ -6,6 +6,7 @@ pub mod flagged;
 pub mod fold;
 pub mod git;
 mod grants;
+mod links;
 mod lookup;
 mod mounts;
 mod names;
@@ -20,7 +21,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use grants::{Resolution, carve, grant, system_only, writable};
+pub use links::{BadLink, Way};
 pub use lookup::{Grants, Guards};
+pub use mounts::mount_points;
 pub use pattern::{Glob, matcher, name_matches};
 
 use musli::{Decode, Encode};
@@ -46,6 +49,8 @@ pub struct Files {
     /// An interpreter is listed, so installed packages may load their native modules.
     pub native_modules: bool,
     pub run_written_code: bool,
+    /// `$TMP`, where links have a rule of their own.
+    pub tmp: PathBuf,
 }
 
 /// `root` and all below it; with a glob, only the matches below `root` and all below those.

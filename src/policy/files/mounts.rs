@@ -11,9 +11,17 @@ use super::{Guard, Kind, system};
 use crate::error::{OrCannot, Result};
 use crate::paths::{self, within_any};
 
+const TABLE: &str = "/proc/self/mountinfo";
+
+/// Where file systems are mounted. Empty on macOS.
+pub fn mount_points() -> Vec<PathBuf> {
+    let table = MountTable::parse(&std::fs::read(TABLE).unwrap_or_default());
+    table.by_point.into_keys().map(PathBuf::from).collect()
+}
+
 impl Carver<'_> {
     pub fn bind_mounts(&mut self) -> Result<()> {
-        let text = match std::fs::read("/proc/self/mountinfo") {
+        let text = match std::fs::read(TABLE) {
             // macOS has no bind mounts.
             Err(fault) if fault.kind() == ErrorKind::NotFound => return Ok(()),
             read => read.or_cannot("read the table of mounts")?,

@@ -21,6 +21,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 pub use self::outside::HostCommand;
+pub use self::venv::is_python;
 
 use self::header::Header;
 use self::profile::{PROFILE, is_named};

@@ -1,5 +1,6 @@
 //! Python's virtual environments: the one case where a link in the workspace may lead out of it.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use super::profile::{PROFILE, is_named};
@@ -10,6 +11,11 @@ use crate::policy::Context;
 
 const NAMES: [&str; 2] = ["python", "pypy"];
 const CONFIG: &str = "pyvenv.cfg";
+
+/// Whether a venv gives its interpreter this name. Python 3.14 adds the last one.
+pub fn is_python(name: &OsStr) -> bool {
+    is_named(name, &NAMES) || name == "\u{1d70b}thon"
+}
 
 impl Resolver<'_> {
     /// A venv that nobody listed. Its Python may start only if it is one of the host's.

@@ -60,7 +60,14 @@ fn arrange(root: &Path) {
 fn resolve(root: &Path, [own, baseline, here]: [Manifest; 3]) -> ResolvedSkill {
     let skill = Skill::folder(&root.join("skill")).unwrap();
     let state = State::at(&root.join("state")).unwrap();
-    let mut context = Context::new(&skill, &root.join("work"), &root.join("home"), &state).unwrap();
+    let mut context = Context::new(
+        &skill,
+        &root.join("work"),
+        &root.join("home"),
+        &state,
+        &state.root().join("private/demo"),
+    )
+    .unwrap();
     let path = format!("{}/home/bin:/usr/bin:/bin", root.display());
     (context.env, context.is_preview) = ([("PATH".into(), path.into())].into(), true);
     let text = "llm: { api: openai, url: 'http://localhost:1/v1' }".to_owned();

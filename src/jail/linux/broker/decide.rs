@@ -74,6 +74,11 @@ impl Broker {
                 }
                 Ok(Continue)
             }
+            Request::Allocate { past_floor: None } => Ok(Continue),
+            Request::Allocate { past_floor: Some(file) } => {
+                self.reporter.send(caller, Access::Allocate, &file);
+                Err(Errno::NOSPC)
+            }
             Request::Socket(request) => self.decide_socket_call(caller, request),
             Request::SignalGroup(signal) => Ok(Operation::SignalGroup(signal)),
             Request::Trace => {
@@ -243,7 +248,9 @@ impl Broker {
             _ => Action::Write(&at.path),
         };
         let claim = self.may_make(caller, &at, action, Purpose::Other);
-        Ok(claim.map_or(Continue, |claim| Operation::Make { at, what, umask, claim }))
+        let Some(claim) = claim else { return Ok(Continue) };
+        self.judge_new_link(caller, &at, &what)?;
+        Ok(Operation::Make { at, what, umask, claim })
     }
 
     fn decide_rename(
@@ -268,6 +275,7 @@ impl Broker {
         if swaps {
             self.may_move(caller, &to, &from)?;
         }
+        self.judge_moved_links(caller, &from, &to, flags)?;
         Ok(Operation::Rename { from, to, flags, claim })
     }
 

@@ -3,7 +3,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{
     AtFlags, FileType, Gid, Mode, OFlags, RenameFlags, ResolveFlags, Timespec, Timestamps,
@@ -14,7 +14,7 @@ use rustix::process::{Resource, Signal};
 use syscalls::Sysno;
 
 use super::Broker;
-use super::caller::{Caller, PathArg};
+use super::caller::{Caller, PathArg, proc_path};
 use super::locate::{Entry, FileRef, Lookup, Unlocated, kind};
 use super::request::{Change, New, Open, Program, Request, Target};
 use crate::jail::linux::plan::Mount;
@@ -55,6 +55,7 @@ impl Broker {
                 path: caller.descriptor_path(e as i32).map_err(|_| Errno::BADF)?,
                 by_loader: caller.is_loader()?,
             }),
+            "fallocate" => Ok(Request::Allocate { past_floor: past_floor(caller, a, b, c, d) }),
             "stat" | "access" | "chdir" => Ok(look_up(path(a))),
             "newfstatat" | "fstatat" | "statx" | "faccessat" | "faccessat2" => {
                 Ok(look_up(at(a, b)))
@@ -227,6 +228,19 @@ fn rename(caller: &Caller, from: Decoded<PathArg>, to: Decoded<PathArg>, bits: u
         return Err(Errno::INVAL);
     }
     Ok(Request::Rename { from: name(caller, from), to: name(caller, to), flags })
+}
+
+/// One `fallocate` can fill a disk before the host's side looks again.
+fn past_floor(caller: &Caller, fd: u64, mode: u64, offset: u64, length: u64) -> Option<PathBuf> {
+    const TAKES_NONE: i32 =
+        libc::FALLOC_FL_PUNCH_HOLE | libc::FALLOC_FL_COLLAPSE_RANGE | libc::FALLOC_FL_INSERT_RANGE;
+    let is_valid = (offset | length) as i64 >= 0;
+    let file =
+        caller.descriptor(fd as i32).ok().filter(|_| is_valid && mode as i32 & TAKES_NONE == 0)?;
+    let held = rustix::fs::fstat(&file).ok()?.st_blocks as u64 * 512;
+    let more = length.min((offset + length).saturating_sub(held));
+    let has_room = crate::store::has_room(proc_path(&file).as_ref(), more);
+    (!has_room).then(|| caller.proc.path_of(&file).unwrap_or_default())
 }
 
 fn exec(caller: &Caller, path: Decoded<PathArg>) -> Request {

@@ -11,6 +11,7 @@ mod blocking;
 mod caller;
 mod decide;
 mod decode;
+mod links;
 mod locate;
 mod report;
 mod request;

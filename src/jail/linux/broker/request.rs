@@ -21,6 +21,8 @@ pub enum Request {
     Exec { program_and_interpreter: Vec<Program> },
     MapCode { path: PathBuf, by_loader: bool },
     MapMemory { is_past_limit: bool },
+    // With the file, if its disk would go under the floor.
+    Allocate { past_floor: Option<PathBuf> },
     Socket(sockets::Request),
     SignalGroup(Option<Signal>),
     Trace,
