@@ -5,7 +5,16 @@
 #   protected: readable, but not writable
 #
 # An entry that starts with `~/` or `/` is that one path. Any other entry is a name at any depth,
-# in any letter case, and may start or end with `*`. Each covers all that is below it.
+# in any letter case, and may hold one `*`. Each covers all that is below it. A protected name may
+# have two parts, and the first then cannot be a link or be moved.
+#
+# Protected entries come in groups:
+#
+#   why:      the reason, which a refusal shows
+#   lenient:  a rule that names one without a declaration only reads it, and is not refused. Stored
+#             manifests may hold such a rule, so every entry that is added needs this.
+#
+# What runs only when the user builds or tests is in flagged.yaml.
 
 classes:
   - name: secrets
@@ -107,43 +116,38 @@ classes:
       - ~/.config/nushell
       - ~/.config/environment.d
     protected:
-      - .bashrc                     # the same files in a dotfiles repository
-      - .bash_profile
-      - .profile
-      - .zshenv
-      - .zprofile
-      - .zshrc
-      - .direnv                     # direnv's cache, which it sources
-      - .vscode                     # tasks and settings that run when a folder is opened
-      - .idea
-      - .nvim.lua
-      - .exrc
-      - .gdbinit
-      - ~/.bash_completion
-      - ~/.local/share/bash-completion
-      - ~/.config/direnv
-      - ~/.local/share/direnv       # direnv's list of what the user has allowed
-      - ~/.inputrc
-      - ~/.oh-my-zsh
-      - ~/.tmux.conf
-      - ~/.config/tmux
-      - ~/.vim
-      - ~/.vimrc
-      - ~/.config/nvim
-      - ~/.emacs
-      - ~/.emacs.d
-      - /etc/profile
-      - /etc/profile.d
-      - /etc/bash.bashrc
-      - /etc/zsh
-      - /etc/zshenv                 # where macOS keeps them
-      - /etc/zprofile
-      - /etc/zshrc
-      - /etc/bashrc
-      - /etc/paths.d
-      - ~/Library/Application Support/Code/User
-      - ~/Library/Application Support/iTerm2
-      - /etc/environment
+      # The bare names are for a dotfiles repository.
+      - why: a shell runs it as it starts
+        names: [.bashrc, .bash_profile, .profile, .zshenv, .zprofile, .zshrc, ~/.bash_completion,
+                ~/.local/share/bash-completion, ~/.inputrc, ~/.oh-my-zsh, /etc/profile, /etc/profile.d,
+                /etc/bash.bashrc, /etc/zsh, /etc/zshenv, /etc/zprofile, /etc/zshrc, /etc/bashrc,
+                /etc/paths.d, /etc/environment]
+      - why: a terminal runs commands from it
+        names: [~/.tmux.conf, ~/.config/tmux, ~/Library/Application Support/iTerm2]
+      - why: direnv runs or trusts what is in it
+        names: [.direnv, ~/.config/direnv, ~/.local/share/direnv]
+      - why: an editor runs commands from it
+        names: [.vscode, .idea, .nvim.lua, .exrc, ~/.vim, ~/.vimrc, ~/.config/nvim, ~/.emacs,
+                ~/.emacs.d, ~/Library/Application Support/Code/User]
+      - why: gdb runs it as it starts
+        names: [.gdbinit]
+      - why: an editor runs commands from it
+        lenient: true
+        names: [.zed, .helix, .theia, "*.code-workspace", "*.sublime-project", .vimrc, .nvimrc, .lvimrc,
+                .lazy.lua, .neoconf.json, coc-settings.json, .dir-locals.el, .dir-locals-2.el,
+                .externalToolBuilders, ~/.config/zed, ~/.config/helix, ~/.config/emacs,
+                ~/.config/Code/User, ~/.config/Cursor/User, ~/.local/share/nvim]
+      - why: it runs commands when the project is opened in a container
+        lenient: true
+        names: [.devcontainer, .devcontainer.json, .gitpod.yml, .gitpod, .ona, .replit, .idx]
+      - why: mise loads it when a shell enters the folder
+        lenient: true
+        names: [mise.toml, mise.*.toml, .mise.toml, .mise.*.toml, .mise, mise/config.toml,
+                mise/config.*.toml, mise/conf.d, miserc.toml, .miserc.toml, .rtx.toml, .rtx.*.toml,
+                ~/.config/mise]
+      - why: a shell loads it when it enters the folder
+        lenient: true
+        names: [.rvmrc, .autoenv, .autoenv.zsh, .autoenv_leave.zsh, .prototools, .prototools.*]
 
   - name: history
     about: what the user has typed, and past conversations
@@ -185,45 +189,66 @@ classes:
       - ~/.gemini/settings.json
       - ~/Library/Application Support/Claude
     protected:
-      - .claude
-      - .mcp.json
-      - CLAUDE.md
-      - CLAUDE.local.md
-      - AGENTS.md
-      - AGENTS.override.md
-      - GEMINI.md
-      - copilot-instructions.md
-      - .agents
-      - .codex
-      - .cursor
-      - .cursorrules
-      - .gemini
-      - .opencode
-      - opencode.json
-      - .windsurf
-      - .windsurfrules
-      - .clinerules
-      - ~/.claude
-      - ~/.agents
-      - ~/.codex
-      - ~/.cursor
-      - ~/.gemini
-      - ~/.config/opencode
+      - why: agents follow it as instructions
+        names: [CLAUDE.md, CLAUDE.local.md, AGENTS.md, AGENTS.override.md, GEMINI.md,
+                copilot-instructions.md, .cursorrules, .windsurfrules, .clinerules]
+      - why: an agent loads instructions, hooks or servers from it
+        names: [.claude, .mcp.json, .agents, .codex, .cursor, .gemini, .opencode, opencode.json,
+                .windsurf, ~/.claude, ~/.agents, ~/.codex, ~/.cursor, ~/.gemini, ~/.config/opencode]
+      - why: agents follow it as instructions
+        lenient: true
+        names: [AGENTS.local.md, QWEN.md, WARP.md, CRUSH.md, .rules, .roorules, .roorules-*,
+                .goosehints, .augment-guidelines, .github/instructions, .github/prompts]
+      - why: an agent loads instructions, hooks or servers from it
+        lenient: true
+        names: [.github/hooks, .github/copilot, .github/mcp.json, .copilot, opencode.jsonc,
+                .aider.conf.yml, .aiassistant, .amazonq, .amp, .augment, .cline, .continue, .crush.json,
+                crush.json, .devin, .factory, .goose, .junie, .kilo, .kilocode, .kiro, .openhands, .pi,
+                .qwen, .roo, .roomodes, .rovodev, .trae, .vibe, .warp, ~/.codeium, ~/.config/amp,
+                ~/.config/goose]
 
   - name: git-hooks
     about: what makes git run a program
-    protected:                      # and all of `.git` but its data: see git.yaml
-      - .gitconfig
-      - .gitmodules                 # names what `git submodule update` fetches
-      - .githooks                   # where hook managers keep their hooks
-      - .husky
-      - .pre-commit-config.yaml
-      - lefthook.yml
-      - lefthook-local.yml
-      - .lefthook.yml
-      - ~/.gitconfig
-      - ~/.config/git
-      - /etc/gitconfig
+    protected:
+      # All of `.git` but its data is protected too: see git.yaml.
+      - why: git runs the programs that it names
+        names: [.gitconfig, ~/.gitconfig, ~/.config/git, /etc/gitconfig]
+      - why: it names what `git submodule update` fetches
+        names: [.gitmodules]
+      - why: a hook manager runs it at a commit
+        names: [.githooks, .husky, .pre-commit-config.yaml, lefthook.yml, lefthook-local.yml,
+                .lefthook.yml]
+      - why: a hook manager runs it at a commit
+        lenient: true
+        names: [lefthook.yaml, lefthook.toml, lefthook.json, lefthook.jsonc, lefthook-local.*,
+                .lefthook*, .pre-commit-config.yml, prek.toml, hk.pkl, hk.local.pkl, .huskyrc*,
+                husky.config.*, .simple-git-hooks.*, simple-git-hooks.json, simple-git-hooks.js,
+                simple-git-hooks.cjs, .overcommit.yml, .git-hooks, .vite-hooks, .cargo-husky,
+                captainhook.json, grumphp.yml, grumphp.yml.dist, trunk.yaml, ~/.config/husky]
+      - why: a commit hook runs commands from it
+        lenient: true
+        names: [.lintstagedrc*, lint-staged.config.*, .nano-staged.*, .commitlintrc*,
+                commitlint.config.*]
+
+  - name: ci
+    about: what a CI service runs with the project's secrets
+    protected:
+      - why: the forge runs it after a push
+        lenient: true
+        names: [.github/workflows, .github/actions, .github/dependabot.yml, .github/dependabot.yaml,
+                "*.gitlab-ci.yml", "*.gitlab-ci.yaml", .gitlab/ci, .gitea/workflows, .forgejo/workflows,
+                bitbucket-pipelines.yml]
+      - why: a CI service runs it after a push
+        lenient: true
+        names: [.circleci, .travis.yml, Jenkinsfile, Jenkinsfile.*, azure-pipelines*.yml,
+                azure-pipelines*.yaml, .azure-pipelines, .buildkite, buildkite.yml, buildkite.yaml,
+                .drone.yml, .woodpecker, .woodpecker.yml, .woodpecker.yaml, .cirrus.yml, .cirrus.star,
+                appveyor.yml, .appveyor.yml, .semaphore, .teamcity, .tekton, .zuul.yaml,
+                cloudbuild.yaml, cloudbuild.yml, cloudbuild.json, buildspec.yml, codemagic.yaml,
+                bitrise.yml, .readthedocs.yaml, .readthedocs.yml]
+
+  - name: bytecode                  # see `bytecode` below
+    about: compiled Python, which runs in place of its source
 
   - name: browser
     about: cookies, saved passwords and mail
@@ -271,29 +296,18 @@ classes:
   - name: launch-agents
     about: what starts programs at login or on a schedule
     protected:
-      - ~/.config/autostart
-      - ~/.config/systemd
-      - ~/.local/share/systemd
-      - ~/.local/share/applications
-      - ~/.local/share/dbus-1
-      - ~/.xinitrc
-      - ~/.xprofile
-      - ~/.xsession
-      - ~/.xsessionrc
-      - ~/Library/LaunchAgents
-      - ~/Library/Application Support/com.apple.backgroundtaskmanagementagent  # login items
-      - ~/Library/Preferences       # a terminal's start-up command, and login hooks
-      - ~/Library/Services
-      - /Library/LaunchAgents
-      - /Library/LaunchDaemons
-      - /etc/crontab
-      - /etc/cron.d
-      - /etc/cron.daily
-      - /etc/cron.hourly
-      - /etc/init.d
-      - /etc/ld.so.preload
-      - /etc/systemd
-      - /var/spool/cron
+      - why: it starts programs at login
+        names: [~/.config/autostart, ~/.xinitrc, ~/.xprofile, ~/.xsession, ~/.xsessionrc,
+                ~/Library/LaunchAgents,
+                ~/Library/Application Support/com.apple.backgroundtaskmanagementagent,
+                ~/Library/Preferences, /Library/LaunchAgents]
+      - why: the desktop starts the programs that it names
+        names: [~/.local/share/applications, ~/.local/share/dbus-1, ~/Library/Services]
+      - why: the system starts the programs that it names
+        names: [~/.config/systemd, ~/.local/share/systemd, /Library/LaunchDaemons, /etc/init.d,
+                /etc/ld.so.preload, /etc/systemd]
+      - why: cron runs it
+        names: [/etc/crontab, /etc/cron.d, /etc/cron.daily, /etc/cron.hourly, /var/spool/cron]
 
   - name: package-managers
     about: registry logins, and the settings and caches that decide what gets installed
@@ -317,30 +331,21 @@ classes:
       - ~/.gradle/gradle.properties
       - ~/.m2/settings.xml
     protected:
-      - .cargo                      # its config.toml names programs for cargo to run
-      - .yarnrc
-      - .yarnrc.yml
-      - .pnpmfile.cjs
-      - ~/.cache                    # a poisoned cache runs at the user's next install
-      - ~/Library/Caches
-      - ~/.cargo
-      - ~/.rustup
-      - ~/.npm
-      - ~/.nvm
-      - ~/.pyenv
-      - ~/.asdf
-      - ~/.gem
-      - ~/.gradle
-      - ~/.m2
-      - ~/go/pkg
-      - ~/.config/go                # `go env -w` keeps the module proxy there
-      - ~/.local/lib                # pip's user site, whose .pth files run at Python's start
-      - ~/Library/Python            # the same on macOS
-      - ~/Library/pnpm
-      - ~/Library/Application Support/go
-      - ~/.local/share/mise
-      - ~/.local/share/pnpm
-      - ~/.local/share/uv
+      - why: a package manager runs or fetches what it names
+        names: [.cargo, .yarnrc, .yarnrc.yml, .pnpmfile.cjs, ~/.config/go,
+                ~/Library/Application Support/go]
+      - why: a poisoned cache runs at the next install
+        names: [~/.cache, ~/Library/Caches, ~/.npm, ~/.gradle, ~/.m2, ~/go/pkg]
+      - why: it holds installed programs and packages
+        names: [~/.cargo, ~/.rustup, ~/.nvm, ~/.pyenv, ~/.asdf, ~/.gem, ~/.local/lib, ~/Library/Python,
+                ~/Library/pnpm, ~/.local/share/mise, ~/.local/share/pnpm, ~/.local/share/uv]
+      - why: a package manager runs or fetches what it names
+        lenient: true
+        names: [.pnpmfile.mjs]
+      # `.nvmrc` and the like can name only a version, so they are ordinary.
+      - why: a version manager runs the toolchain at any path that it names
+        lenient: true
+        names: [.tool-versions, rust-toolchain, rust-toolchain.toml]
 
 # Variables that move one of the places above. Both places are then in the class.
 moved:
@@ -382,6 +387,15 @@ ordinary:
   - certificate.pem
   - public.pem
   - pubkey.pem
+
+# Tools look for protected names below these. A link here could lead to where names are not judged.
+never-links: [.config]
+
+# Outside installed packages, these can be removed but not written. A file in the folder is only a
+# cache, so one that is copied arrives empty.
+bytecode:
+  folder: __pycache__
+  files: ["*.pyc", "*.pyo"]
 
 # Installed packages: code, so read-only unless `run-written-code` is declared. Classes do not
 # apply inside, as packages ship `.idea`, `.npmrc` and certificate bundles.

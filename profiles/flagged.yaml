@@ -7,6 +7,9 @@
 - why: npm runs its scripts
   names: [package.json, package.json5, package.yaml, binding.gyp]
 
+- why: it picks the toolchain
+  names: [.python-version, .python-versions, .yarn/releases, .yarn/plugins, devbox.json, devenv.yaml]
+
 - why: it picks what gets installed
   names: [package-lock.json, npm-shrinkwrap.json, yarn.lock, pnpm-lock.yaml, pnpm-workspace.yaml,
           bun.lock, bun.lockb, deno.lock, "patches/*.patch", .yarn/patches,
@@ -66,6 +69,9 @@
 - why: a deployment runs it
   names: ["*.tf", terragrunt.hcl, Pulumi.yaml, cdk.json, "serverless.y*ml", wrangler.toml,
           "wrangler.json*", firebase.json, fly.toml, ansible.cfg, ".releaserc*", "release.config.*"]
+
+- why: CI may run it
+  names: [action.yml, action.yaml, .github/scripts, netlify.toml, vercel.json, "renovate.json*"]
 
 - why: the tests run it
   names: [conftest.py, pytest.ini, .pytest.ini, pytest.toml, .pytest.toml, .coveragerc,

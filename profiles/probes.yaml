@@ -20,8 +20,14 @@
     - ~/{.terminfo,.fonts,.local/share/fonts,.config/fontconfig,.cache/fontconfig}
     - /var/cache/fontconfig
 - paths: *machine
-- access: write                       # caches of fonts and of bytecode
-  paths: ["/var/cache{,/fontconfig,/fontconfig/**}", "~/.cache", "/usr/{,local/}share/fonts/**", "**/__pycache__{,/**}"]
+- access: write                       # caches of fonts, and Python's first steps to bytecode
+  paths: ["/var/cache{,/fontconfig,/fontconfig/**}", "~/.cache", "/usr/{,local/}share/fonts/**",
+          "**/__pycache__{,/*.pyc.*}"]
+- access: write                       # bytecode of `python -I`, and the empty files that a copy leaves
+  programs: [python*, pypy*, pytest, pip*, uv*, node*, MainThread, cp, mv, tar, unzip]
+  paths: ["**/__pycache__/**"]
+- programs: [python*, pypy*, pytest]  # a skill's cached bytecode is hidden, so `python -I` compiles it
+  paths: ["**/__pycache__/*.pyc"]
 - access: socket                      # libc's name caches, the system log, the desktop's bus
   paths: ["{/var,}/run/{nscd,systemd,dbus}/**", /dev/log]
 - programs: [bash, sh, dash, zsh]   # start-up files

@@ -46,7 +46,9 @@ needs:
       - /etc/mime.types                               # the mimetypes module
     packages: [.venv, venv]
     env:
-      PYTHONDONTWRITEBYTECODE: "1"                    # code is read-only, so each try would be a denial
+      PYTHONPYCACHEPREFIX: "{private}/cache/python"   # no bytecode is written or read beside a source
+      NUMBA_CACHE_DIR: "{private}/cache/numba"        # Numba would use `__pycache__`
+      PIP_COMPILE: "0"                                # pip would record the cache's paths in the venv
       PIP_DISABLE_PIP_VERSION_CHECK: "1"              # a request that nobody asked for
 
   # Homebrew's framework, whose {prefix} is four folders below Cellar/NAME/VERSION. See the last entry.

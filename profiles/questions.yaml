@@ -57,11 +57,15 @@ presets:
     words: run programs that it writes, and change the project's installed packages
 
 # A file tool's change to one of these, in the project, is shown and asked about. A command's is typed.
+# The same holds for what they import, and for each file of `ci-class`.
 shown-changes:
   class: agent-config
   most-rows: 30                     # a longer one pushes its own start, and the question, off the screen
-  names: [CLAUDE.md, CLAUDE.local.md, AGENTS.md, AGENTS.override.md, GEMINI.md,
-          copilot-instructions.md, .cursorrules, .windsurfrules, .clinerules]
+  names: [CLAUDE.md, CLAUDE.local.md, AGENTS.md, AGENTS.override.md, AGENTS.local.md, GEMINI.md,
+          QWEN.md, WARP.md, CRUSH.md, copilot-instructions.md, .cursorrules, .windsurfrules, .clinerules,
+          .rules, .roorules, .goosehints, .augment-guidelines]
+  ci-class: ci
+  ci-words: "change what CI runs with the project's secrets, in {}"
 
 # Outside the project these are typed, as is any path with a name that starts with a dot. Inside HOME
 # only the entries with `~` count.

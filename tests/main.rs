@@ -74,6 +74,8 @@ mod install;
 #[cfg(target_os = "linux")]
 mod interrupted;
 
+mod left_behind;
+
 #[cfg(target_os = "linux")]
 mod library;
 

@@ -122,7 +122,7 @@ fn file(attempt: &Attempt, path: &Path, policy: &Policy, context: &Context) -> E
     let (reason, path) = (denial.reason(), path.to_owned());
     let why = match (verb, &denial) {
         ("look up", Denial::NotGranted) => "it exists, but the jail hides it".to_owned(),
-        _ => denial.to_string(),
+        _ => policy.files.explain(&path, &denial),
     };
     let (subject, target) = match verb {
         "run" | "load" => {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::policy::files::Cause;
-use crate::policy::files::classes::RUN_WRITTEN_CODE;
+use crate::policy::files::classes::{BYTECODE, RUN_WRITTEN_CODE};
 use crate::policy::net::Refusal;
 use crate::policy::{Context, Denial, Policy, Remedy};
 use crate::text::clip;
@@ -80,10 +80,11 @@ impl Finding {
         self.cause().is_some()
     }
 
-    /// The class of files that it touches. Code that is written and run is a use of files, not a kind.
+    /// The class of files that it touches. Code that is written and run is a use of files, not a
+    /// kind, and every Python tries to write bytecode.
     pub fn class(&self) -> Option<&str> {
         match self.cause()? {
-            Cause::Class(class) if class != RUN_WRITTEN_CODE => Some(class),
+            Cause::Class(class) if class != RUN_WRITTEN_CODE && class != BYTECODE => Some(class),
             _ => None,
         }
     }

@@ -147,7 +147,8 @@ pub fn classes(path: &str, write: bool) -> Option<Vec<String>> {
     }
     let is_named = |pattern: &str| {
         let is_ordinary = |part: &str| profile.ordinary.iter().any(|it| it == part);
-        parts.iter().any(|part| name_matches(pattern, part.as_ref()) && !is_ordinary(part))
+        let mut runs = parts.windows(pattern.split('/').count()).map(|run| run.join("/"));
+        runs.any(|run| name_matches(pattern, run.as_ref()) && !is_ordinary(&run))
     };
     let touched = profile.classes.iter().filter(|class| {
         class.names().any(|(name, guard)| (write || guard.hides) && is_named(&name))

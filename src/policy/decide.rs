@@ -20,6 +20,10 @@ pub enum Action<'a> {
     List(&'a Path),
     /// Creating, changing, removing or renaming anything but a folder.
     Write(&'a Path),
+    /// The part of that which puts no content there: removing it, or changing its mode or times.
+    WriteEntry(&'a Path),
+    /// Leaving an empty file there, in place of what the caller writes.
+    WriteEmpty(&'a Path),
     /// Changing, removing or renaming a folder.
     WriteFolder(&'a Path),
     MakeFolder(&'a Path),
@@ -148,6 +152,8 @@ impl Policy {
             Action::Read(path)
             | Action::List(path)
             | Action::Write(path)
+            | Action::WriteEntry(path)
+            | Action::WriteEmpty(path)
             | Action::WriteFolder(path)
             | Action::MakeFolder(path)
             | Action::MakeLink(path)
@@ -166,6 +172,8 @@ impl Policy {
             Action::Read(path) => files.read(path),
             Action::List(path) => files.list(path),
             Action::Write(path) => files.write(path),
+            Action::WriteEntry(path) => files.write_entry(path),
+            Action::WriteEmpty(path) => files.write_empty(path),
             Action::WriteFolder(path) => files.write_folder(path),
             Action::MakeFolder(path) => files.make_folder(path),
             Action::MakeLink(path) => files.make_link(path),

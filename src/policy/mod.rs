@@ -88,7 +88,7 @@ impl Policy {
             jail: Default::default(),
             presets: manifest.presets.iter().map(|rule| rule.value.clone()).collect(),
         };
-        files::carve(&mut policy, manifest, context, state)?;
+        files::carve(&mut policy, manifest, bundle, context, state)?;
         Ok(policy)
     }
 

@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs::{self, FileType};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, OrCannot, Result};
-use crate::paths;
+use crate::{paths, textfile};
 
 /// Files, folders and links together.
 pub const MAX_ENTRIES: usize = 100_000;
@@ -15,6 +16,9 @@ pub const MAX_DEPTH: usize = 64;
 pub struct Bundle {
     /// Regular files and the links that work, relative and sorted.
     pub files: Vec<PathBuf>,
+    /// Those of the files that Python has cached beside a script, as absolute paths. They come and
+    /// go when the user runs the script, so no lock covers them, and no jail can read them.
+    pub bytecode: Vec<PathBuf>,
     /// The canonical targets of links into the Nix store, sorted.
     pub store_links: Vec<PathBuf>,
     /// Every other link that leaves the skill (relative), and where it leads. It grants nothing.
@@ -36,6 +40,26 @@ impl Bundle {
     }
 }
 
+pub const BYTECODE_FOLDER: &str = "__pycache__";
+
+/// Installed packages are left out, as they hold too many such files to hide each.
+pub fn has_bytecode_name(relative: &Path) -> bool {
+    relative.parent().is_some_and(|folder| folder.ends_with(BYTECODE_FOLDER))
+        && relative.extension().is_some_and(|ending| ending == "pyc")
+        && !relative.iter().any(|name| name == "site-packages")
+}
+
+/// Whether a file is what an import writes: it has a source, and Python uses it only while that has
+/// the time and size in its header. The other kind (PEP 552) can run whatever the source says.
+fn is_cache(file: &Path) -> bool {
+    let module = file.file_prefix().unwrap_or_default();
+    let source = file.ancestors().nth(2).map(|folder| folder.join(module).with_extension("py"));
+    let mut header = [0; 8];
+    source.is_some_and(|source| source.is_file())
+        && textfile::open(file).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && header[2..] == *b"\r\n\0\0\0\0"
+}
+
 struct Walk<'a> {
     root: &'a Path,
     store: &'a Path,
@@ -54,6 +78,9 @@ impl Walk<'_> {
         for (name, kind) in self.list(real)? {
             let path = relative.join(&name);
             if kind.is_file() {
+                if has_bytecode_name(&path) && real.starts_with(self.root) {
+                    self.bundle.bytecode.extend(Some(real.join(name)).filter(|it| is_cache(it)));
+                }
                 self.bundle.files.push(path);
             } else if kind.is_dir() {
                 self.folder(&real.join(name), &path, depth + 1)?;

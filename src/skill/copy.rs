@@ -13,7 +13,7 @@ use std::path::{Component, Path};
 
 use rustix::fs::{AtFlags, CWD, Dir, FileType, Mode, OFlags};
 
-use super::bundle::{MAX_DEPTH, MAX_ENTRIES};
+use super::bundle::{BYTECODE_FOLDER, MAX_DEPTH, MAX_ENTRIES};
 use super::hash::{self, is_bookkeeping};
 use crate::error::{OrCannot, Result};
 
@@ -24,7 +24,8 @@ const ON_THE_WAY: OFlags = OFlags::PATH;
 const ON_THE_WAY: OFlags = OFlags::RDONLY;
 
 /// `from` is canonical, and `to` must not exist. Of a file's mode, only whether it is executable is
-/// kept. What no lock would cover is left out, and so is every `.git`, whose settings run programs.
+/// kept. What no lock would cover is left out, and so is every `.git`, whose settings run programs,
+/// and every `__pycache__`.
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
     let below = |folder: OwnedFd, name| open(folder, name, OFlags::DIRECTORY | ON_THE_WAY);
     let top = open(CWD, "/".as_ref(), ON_THE_WAY)
@@ -60,6 +61,7 @@ impl Copier<'_> {
                 continue;
             }
             if !name.eq_ignore_ascii_case(".git")
+                && name != BYTECODE_FOLDER
                 && !is_bookkeeping(&path)
                 && let Some(inner) = self.entry(folder, name, &path).or_cannot(copying(&path))?
             {

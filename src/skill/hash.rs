@@ -1,13 +1,13 @@
 //! The hash of each file of a skill, and of all of them together.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::{Kind, Skill};
+use super::{Bundle, Kind, Skill};
 use crate::error::{OrCannot, Result};
 use crate::text::hex;
 use crate::textfile;
@@ -18,6 +18,18 @@ pub(super) const MAX_BYTES: u64 = 1 << 30;
 pub type Files = BTreeMap<String, String>;
 
 pub fn files(skill: &Skill) -> Result<Files> {
+    of_bundle(skill, skill.bundle()?)
+}
+
+/// The files that a lock covers: all but the cached bytecode.
+pub fn locked(skill: &Skill) -> Result<Files> {
+    let mut bundle = skill.bundle()?;
+    let cached: HashSet<_> = bundle.bytecode.drain(..).collect();
+    bundle.files.retain(|file| !cached.contains(&skill.root.join(file)));
+    of_bundle(skill, bundle)
+}
+
+fn of_bundle(skill: &Skill, bundle: Bundle) -> Result<Files> {
     let mut left = MAX_BYTES;
     let mut content =
         |path: &Path| of_file(path, &mut left).or_cannot(format_args!("hash {}", path.display()));
@@ -25,7 +37,6 @@ pub fn files(skill: &Skill) -> Result<Files> {
         let name = skill.place.file_name().unwrap_or_default();
         return Ok([(key(name.as_ref()), content(&skill.root)?)].into());
     }
-    let bundle = skill.bundle()?;
     let strays = bundle.stray_links.iter().map(|(link, _)| (link, true));
     let mut files = Files::new();
     for (relative, strays) in bundle.files.iter().map(|file| (file, false)).chain(strays) {

@@ -10,7 +10,7 @@ mod tests;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-pub use bundle::Bundle;
+pub use bundle::{Bundle, has_bytecode_name};
 pub use copy::copy;
 use miniserde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};

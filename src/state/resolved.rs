@@ -62,7 +62,9 @@ impl ResolvedSkill {
             let rest = globset::escape(other.root.to_string_lossy().trim_start_matches('/'));
             let value = PathSpec { base: Base::Root, rest };
             manifest.read.push(Rule { value, origin: rule.origin.clone(), preset: None });
-            bundle.store_links.extend(other.bundle()?.store_links);
+            let theirs = other.bundle()?;
+            bundle.store_links.extend(theirs.store_links);
+            bundle.bytecode.extend(theirs.bytecode);
             context.spellings.push(other.place.clone());
             used.push((rule.value.clone(), other));
         }

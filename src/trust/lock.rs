@@ -8,7 +8,7 @@ use miniserde::{Deserialize, Serialize, json};
 
 use super::texts;
 use crate::error::{Error, Result};
-use crate::skill::{Skill, hash};
+use crate::skill::{Skill, has_bytecode_name, hash};
 use crate::state::{ResolvedSkill, State};
 use crate::store::{Store, Transaction};
 use crate::text::list;
@@ -124,7 +124,7 @@ impl Changes {
 impl Lock {
     /// The skill as it is now. Take it before the user is asked, so that a yes is to what they saw.
     pub fn draft(resolved: &ResolvedSkill) -> Result<Self> {
-        let files = hash::files(&resolved.skill)?;
+        let files = hash::locked(&resolved.skill)?;
         let pin = |(name, skill): &(String, Skill)| Ok((name.clone(), tree_sha256(skill)?));
         let blank = Self {
             format: FORMAT,
@@ -184,21 +184,40 @@ impl Lock {
         self.has_content_of(other) && self.manifest_sha256 == other.manifest_sha256
     }
 
+    /// A stored lock may cover cached bytecode, which a draft leaves out. This takes that out of it.
+    fn without_bytecode(mut self, present: &hash::Files, used: &[(String, Skill)]) -> Self {
+        self.files
+            .retain(|name, _| present.contains_key(name) || !has_bytecode_name(name.as_ref()));
+        self.tree_sha256 = hash::tree(&self.files);
+        for (name, skill) in used {
+            if let Some(pin) = self.uses.get_mut(name)
+                && skill.bundle().is_ok_and(|bundle| !bundle.bytecode.is_empty())
+                && hash::files(skill).is_ok_and(|all| hash::tree(&all) == *pin)
+                && let Ok(tree) = tree_sha256(skill)
+            {
+                *pin = tree;
+            }
+        }
+        self
+    }
+
     /// Compares this draft with the stored locks.
     pub fn status(&self, resolved: &ResolvedSkill) -> Result<Status> {
-        let ResolvedSkill { state, skill, .. } = resolved;
+        let ResolvedSkill { state, skill, used, .. } = resolved;
         let stored = Self::read(state, &skill.id());
-        Ok(match stored.map_err(|error| with_repair_hint(error, "approve", skill))? {
+        let stored = stored.map_err(|error| with_repair_hint(error, "approve", skill))?;
+        Ok(match stored.map(|lock| lock.without_bytecode(&self.files, used)) {
             Some(lock) if lock.is_same_as(self) => Status::Approved(lock),
             Some(lock) => Status::Changed(Changes::between(&lock, self)),
-            None => self.elsewhere(state, skill).map_or(Status::Unapproved, Status::Approved),
+            None => self.elsewhere(resolved).map_or(Status::Unapproved, Status::Approved),
         })
     }
 
     /// A lock from another place for this name and content, with at least these rights.
-    fn elsewhere(&self, state: &State, skill: &Skill) -> Option<Self> {
+    fn elsewhere(&self, ResolvedSkill { state, skill, used, .. }: &ResolvedSkill) -> Option<Self> {
         alike(state, skill)
             .filter_map(|file| Self::read(state, file.strip_suffix(".json")?).ok()?)
+            .map(|lock| lock.without_bytecode(&self.files, used))
             .find(|lock| {
                 lock.name == self.name
                     && lock.has_content_of(self)
@@ -215,7 +234,7 @@ pub fn status(resolved: &ResolvedSkill) -> Result<Status> {
 }
 
 fn tree_sha256(skill: &Skill) -> Result<String> {
-    hash::files(skill).map(|files| hash::tree(&files))
+    hash::locked(skill).map(|files| hash::tree(&files))
 }
 
 /// Whether there is a lock, whole or not, for the skill at this place.
@@ -249,8 +268,11 @@ pub fn end_trust(state: &State, skill: &Skill) -> Result<()> {
 /// Removes the skill's lock or its mark, and each lock from another place that would stand in for
 /// that. Returns how many there were.
 pub(super) fn withdraw(transaction: &mut Transaction, state: &State, skill: &Skill) -> usize {
-    let (id, content) = (skill.id(), tree_sha256(skill).ok());
-    let is_same = |lock: Lock| lock.name == skill.name && Some(lock.tree_sha256) == content;
+    let (id, content) = (skill.id(), hash::locked(skill).ok());
+    let is_same = |lock: Lock| {
+        lock.name == skill.name
+            && content.as_ref().is_some_and(|it| lock.without_bytecode(it, &[]).files == *it)
+    };
     let vouches = |file: &&String| match file.rsplit_once('.') {
         Some((own, _)) if own == id => true,
         Some((other, "json")) => Lock::read(state, other).ok().flatten().is_some_and(is_same),

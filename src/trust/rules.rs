@@ -18,7 +18,7 @@ use crate::text::{clip, list};
 
 /// How many skills or rights a finding names.
 const NAMED: usize = 4;
-const PERSISTENCE: [&str; 4] = ["shell-rc", "agent-config", "git-hooks", "launch-agents"];
+const PERSISTENCE: [&str; 5] = ["shell-rc", "agent-config", "git-hooks", "ci", "launch-agents"];
 
 /// A rule that a skill triggers.
 pub struct Finding {

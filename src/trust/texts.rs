@@ -72,7 +72,7 @@ pub fn between<'a>(
     skill: &'a Skill,
     draft: &'a Lock,
 ) -> Result<impl ExactSizeIterator<Item = Change>> {
-    Ok(changes(hash::files(old)?, skill, draft, move |files, name| read(old, files, name)))
+    Ok(changes(hash::locked(old)?, skill, draft, move |files, name| read(old, files, name)))
 }
 
 /// A file is read only when its turn comes, as few of them may be shown.

@@ -211,6 +211,30 @@ fn one_shown_change_to_the_projects_instructions_takes_one_key_and_grants_no_rul
 }
 
 #[test]
+fn so_does_one_to_an_import_or_to_ci_but_not_one_to_a_hooks_script() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write("CLAUDE.md", "@docs/style.md @check.sh @.mcp.json");
+    world.write(".husky/pre-commit", "./check.sh");
+    let first = jailed(world, "editor");
+    let write = |path: &str, text: &str| {
+        first.tool("Write", &[("file_path", &world.arg(path)), ("content", text)])
+    };
+    write(".github/workflows/ci.yml", "run: npm i @scope/tool")
+        .asks("once, as shown")
+        .asks("what CI runs");
+    first.ran();
+    first.command("echo x > .gitlab-ci.yml").fails().lacks("skilljail ask");
+    write(".gitlab-ci.yml", &"line\n".repeat(31)).denies("Edits of 30 lines at most");
+    write("docs/style.md", "Use tabs.").asks("once, as shown").asks("the instructions");
+    first.ran();
+    write("docs/style.md", "@more.md").denies("imports a file");
+    write("check.sh", "true").denies("is not declared");
+    write(".mcp.json", "{}").denies("is not declared");
+    write("mise.toml", "").denies("mise loads it");
+    write("app.pyc", "").denies("the class `bytecode`");
+}
+
+#[test]
 fn a_search_that_a_yes_allows_still_leaves_the_secrets_out() {
     let world = &with_downloads(&[("editor", EDIT)]);
     let first = jailed(world, "editor");

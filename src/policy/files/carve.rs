@@ -28,16 +28,16 @@ pub struct Carver<'a> {
     /// Guarded files with more than one name, by inode and device.
     hard_linked: BTreeMap<(u64, u64), Vec<Guard>>,
     /// How many more entries of sensitive folders may be looked at for links.
-    budget: usize,
+    pub(super) budget: usize,
     resolver: paths::Resolver,
 }
 
 fn never(what: &str, hides: bool) -> Guard {
-    Guard { hides, cause: Cause::Never(what.to_owned()) }
+    Guard::new(hides, Cause::Never(what.to_owned()))
 }
 
 pub fn protected(class: &str) -> Guard {
-    Guard { hides: false, cause: Cause::Class(class.to_owned()) }
+    Guard::new(false, Cause::Class(class.to_owned()))
 }
 
 impl<'a> Carver<'a> {
@@ -118,6 +118,12 @@ impl<'a> Carver<'a> {
         names.try_for_each(|name| self.guard(&folder.join(name), &guard))
     }
 
+    /// No lock covers these files, so none of them may run or be read.
+    pub fn unlocked(&mut self, bytecode: &[PathBuf]) {
+        let guard = never("a skill's cached bytecode, which no approval covers; delete it", true);
+        bytecode.iter().for_each(|path| self.files.guards.insert(path, &guard));
+    }
+
     /// A tree is writable or holds code, not both. A link to code counts, as it picks what runs.
     pub fn code(&mut self, programs: &Programs) {
         let files = &*self.files;
@@ -142,6 +148,7 @@ impl<'a> Carver<'a> {
             let wanted = closed
                 || guard.is_some()
                 || names.is_harness(&name)
+                || names.is_parent(&name)
                 || name_matches(git::HEAD, &name);
             Selection { wanted, closed }
         };
@@ -152,6 +159,7 @@ impl<'a> Carver<'a> {
                 .insert(folder, &never("a folder that could not be searched for secrets", true));
         }
         found.wanted.iter().try_for_each(|path| self.guard_found(path))?;
+        self.references_beside(&found.wanted)?;
         if self.writes {
             self.repositories_around()?;
         }
@@ -201,9 +209,12 @@ impl<'a> Carver<'a> {
         if self.writes && self.files.names.is_harness(name) {
             self.harness(path)?;
         }
+        if self.files.names.is_parent(name) {
+            self.guard_children(path)?;
+        }
         if is_venv(path) {
             self.files.names.venvs.insert(path.to_owned());
-        } else if let Some(guard) = self.files.names.guard_of(name).cloned() {
+        } else if let Some(guard) = self.files.names.guard_at(path).cloned() {
             // The name alone refuses access. A hidden one also needs a guard, to be masked.
             if guard.hides {
                 self.files.guards.insert(path, &guard);
@@ -212,6 +223,25 @@ impl<'a> Carver<'a> {
         }
         if writable && self.files.write(path).is_err() {
             self.read_only.insert(path.to_owned());
+        }
+        Ok(())
+    }
+
+    /// For the first part of names with two. If it is a link, the second part has another name too.
+    fn guard_children(&mut self, folder: &Path) -> Result<()> {
+        let names = &self.files.names;
+        let present = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let pairs = names.sensitive.iter().filter_map(|(name, _)| name.split_once('/'));
+        let possible = pairs.map(|(_, child)| folder.join(child));
+        let is_link = folder.is_symlink();
+        let children: BTreeSet<_> = present.chain(possible.filter(|_| is_link)).collect();
+        // The search finds a name that is guarded by itself.
+        let is_paired =
+            |path: &PathBuf| path.file_name().and_then(|it| names.guard_of(it)).is_none();
+        let guarded = children.into_iter().filter(is_paired);
+        let guarded = guarded.filter_map(|path| Some((names.guard_at(&path)?.clone(), path)));
+        for (guard, path) in guarded.collect::<Vec<_>>() {
+            if is_link { self.guard(&path, &guard)? } else { self.guard_found(&path)? }
         }
         Ok(())
     }
@@ -259,7 +289,7 @@ impl<'a> Carver<'a> {
         };
         for link in &found.links {
             // A link is only protected: hiding a linked `~/.config` would hide all that is in it.
-            self.files.guards.insert(&link.at, &Guard { hides: false, cause: guard.cause.clone() });
+            self.files.guards.insert(&link.at, &Guard { hides: false, ..guard.clone() });
         }
         // People link a history to /dev/null, and a start-up file to the system's.
         let is_public = || {

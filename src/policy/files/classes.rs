@@ -11,6 +11,7 @@ use crate::manifest::Manifest;
 use crate::policy::Context;
 use crate::profiles::{self, List};
 
+pub const BYTECODE: &str = "bytecode";
 pub const GIT_HOOKS: &str = "git-hooks";
 /// Declared like a class, though it is a right and not a set of paths.
 pub const RUN_WRITTEN_CODE: &str = "run-written-code";
@@ -25,10 +26,19 @@ pub struct Profile {
     #[serde(rename = "link-depth")]
     link_depths: BTreeMap<String, usize>,
     pub ordinary: Vec<String>,
+    #[serde(rename = "never-links")]
+    pub never_links: Vec<String>,
+    pub bytecode: Bytecode,
     pub packages: Vec<String>,
     pub harness: Harness,
     #[serde(rename = "harness-paths")]
     pub harness_paths: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Bytecode {
+    pub folder: String,
+    pub files: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -43,7 +53,14 @@ pub struct Class {
     pub name: String,
     pub about: String,
     hidden: List<String>,
-    protected: List<String>,
+    protected: List<Group>,
+}
+
+#[derive(Deserialize)]
+struct Group {
+    why: String,
+    lenient: Option<bool>,
+    names: Vec<String>,
 }
 
 pub fn profile() -> &'static Profile {
@@ -111,13 +128,17 @@ impl Profile {
 impl Class {
     /// Each name or path, with its guard.
     fn entries(&self) -> impl Iterator<Item = (&String, Guard)> {
-        let guard = |hides| Guard { hides, cause: Cause::Class(self.name.clone()) };
+        let guard = |hides| Guard::new(hides, Cause::Class(self.name.clone()));
         let hidden = self.hidden.iter().map(move |entry| (entry, guard(true)));
-        hidden.chain(self.protected.iter().map(move |entry| (entry, guard(false))))
+        hidden.chain(self.protected.iter().flat_map(move |group| {
+            let is_lenient = group.lenient == Some(true);
+            let guard = Guard { why: group.why.clone(), is_lenient, ..guard(false) };
+            group.names.iter().map(move |entry| (entry, guard.clone()))
+        }))
     }
 
     pub fn names(&self) -> impl Iterator<Item = (String, Guard)> {
-        let names = self.entries().filter(|(entry, _)| !entry.contains('/'));
+        let names = self.entries().filter(|(entry, _)| !entry.starts_with(['~', '/']));
         names.map(|(name, guard)| (name.clone(), guard))
     }
 

@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::carve::Carver;
+use super::check::{check, narrow};
 use super::classes::{self, RUN_WRITTEN_CODE};
 use super::names::{Names, is_venv};
-use super::{Cause, Files, Glob, Grant, Grants, Kind, Opening, git, system};
-use crate::error::{Error, OrCannot, Origin, Result};
+use super::{Files, Glob, Grant, Grants, Kind, Opening, git, system};
+use crate::error::{Error, OrCannot, Result};
 use crate::manifest::{Base, Declaration, Manifest, PathSpec, Rule};
 use crate::paths::{self, Link, Resolved, within, within_any};
 use crate::policy::programs::{Derived, Programs};
 use crate::policy::{Context, Policy};
+use crate::skill::Bundle;
 use crate::store::Store;
 
 /// What resolving the rules found on this host. It is needed to build a jail, but not to decide.
@@ -25,7 +27,7 @@ pub struct Resolution {
     /// Each rule of the manifest, with what it grants here.
     pub rules: Vec<(Rule<PathSpec>, Grant)>,
     /// What was granted for the programs' sake.
-    derived: Vec<Derived>,
+    pub(super) derived: Vec<Derived>,
 }
 
 /// The grants, with nothing taken out yet. Call [`carve`] before anything is judged by them.
@@ -59,6 +61,7 @@ pub fn grant(
 pub fn carve(
     policy: &mut Policy,
     manifest: &Manifest,
+    bundle: &Bundle,
     context: &Context,
     state: &Store,
 ) -> Result<()> {
@@ -79,6 +82,8 @@ pub fn carve(
     carver.classes(&declared)?;
     carver.never_grantable()?;
     carver.code(programs);
+    carver.unlocked(&bundle.bytecode);
+    carver.references_around()?;
     // Once before the search, so that a wrong rule is refused at once, and once with its findings.
     check(carver.files, resolution, context)?;
     if !context.is_preview {
@@ -86,7 +91,9 @@ pub fn carve(
         carver.bind_mounts()?;
     }
     resolution.read_only = carver.read_only;
-    check(files, resolution, context)
+    check(files, resolution, context)?;
+    programs.warnings.extend(narrow(files, resolution));
+    Ok(())
 }
 
 /// Each declaration with a path opens what the rules for that very path grant.
@@ -308,65 +315,4 @@ impl Builder<'_> {
             self.grant(loader, Kind::System);
         }
     }
-}
-
-/// Refuses a rule that points at or into what is carved out.
-fn check(files: &Files, resolution: &Resolution, context: &Context) -> Result<()> {
-    let carved = |path: &Path, write| {
-        files.carved(path, write).filter(|_| !files.covered(Kind::Scratch, path))
-    };
-    for (rule, grant) in &resolution.rules {
-        let write = grant.kind == Kind::Write;
-        // The name as written counts too, and so does a glob that spells a sensitive name.
-        let as_written = context.expand(&rule.value);
-        let bare = PathBuf::from(as_written.to_string_lossy().replace('*', ""));
-        let by_name = |path: &Path| {
-            let mut causes = files.names.causes(path, write).into_iter();
-            let is_closed = |cause: &Cause| !files.is_opened(&grant.root, write, cause);
-            causes.find(is_closed).filter(|_| rule.value.base != Base::Tmp)
-        };
-        let cause = carved(&grant.root, write).or_else(|| {
-            let is_system = files.covered(Kind::System, &grant.root);
-            by_name(&as_written).or_else(|| by_name(&bare)).filter(|_| !is_system)
-        });
-        if let Some(cause) = cause {
-            let verb = if write { "writes" } else { "reads" };
-            return Err(refusal(format!("`{}` {verb}", rule.value), &cause, &rule.origin));
-        }
-    }
-    for derived in &resolution.derived {
-        if let Some(cause) =
-            carved(&derived.path, false).or_else(|| files.names.carved(&derived.path, false))
-        {
-            let path = context.abbreviate(&derived.path);
-            return Err(refusal(
-                format!("this program needs `{path}`, which is"),
-                &cause,
-                &derived.origin,
-            ));
-        }
-    }
-    match carved(&context.skill, false) {
-        Some(Cause::Never(what) | Cause::Class(what)) => {
-            Err(Error::new(format!("the skill is inside what no jail may read unasked: {what}"))
-                .help("move the skill's folder"))
-        }
-        None => Ok(()),
-    }
-}
-
-fn refusal(subject: String, cause: &Cause, origin: &Origin) -> Error {
-    let error = match cause {
-        Cause::Never(what) => Error::new(format!("{subject} {what}, which can never be granted"))
-            .help("remove the rule, or use a workspace that is outside it"),
-        Cause::Class(class) => {
-            let line = classes::declaration(class);
-            Error::new(format!(
-                "{subject} {}: the class `{class}`, which is not declared",
-                classes::about(class)
-            ))
-            .help(format!("if the skill needs that, add `{line}`"))
-        }
-    };
-    error.at(origin)
 }

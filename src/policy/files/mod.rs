@@ -1,16 +1,19 @@
 //! The file rules of a policy, and how a path is judged by them. Judging touches no file.
 
 mod carve;
+mod check;
 pub mod classes;
 pub mod flagged;
 pub mod fold;
 pub mod git;
 mod grants;
+mod hook_commands;
 mod links;
 mod lookup;
 mod mounts;
 mod names;
 mod pattern;
+pub mod references;
 mod repositories;
 mod scan;
 pub mod system;
@@ -76,6 +79,16 @@ pub struct Guard {
     /// Unreadable as well as unwritable.
     pub hides: bool,
     pub cause: Cause,
+    /// Why it is protected, for the user. May be empty.
+    pub why: String,
+    /// A rule that names it is not refused, and only reads it.
+    pub is_lenient: bool,
+}
+
+impl Guard {
+    pub fn new(hides: bool, cause: Cause) -> Self {
+        Self { hides, cause, why: String::new(), is_lenient: false }
+    }
 }
 
 /// One path, with all below it, from which a class is lifted.
@@ -165,13 +178,30 @@ impl Files {
         self.judge(folder, false, grants.any(|it| it.covers(folder) || it.leads_to_match(folder)))
     }
 
-    /// For anything but a folder. Git would take a file named `head` for `HEAD` where case is ignored.
+    /// For anything but a folder.
     pub(super) fn write(&self, path: &Path) -> Verdict {
+        self.write_entry(path)?;
+        self.unless(self.names.is_bytecode(path), classes::BYTECODE, path)
+    }
+
+    /// Git would take a file named `head` for `HEAD` where case is ignored.
+    pub(super) fn write_entry(&self, path: &Path) -> Verdict {
         self.write_folder(path)?;
-        let is_head = self.names.is_stray_head(path) && !self.covered(Kind::Scratch, path);
-        let cause = is_head.then(|| Cause::Class(classes::GIT_HOOKS.to_owned()));
-        let cause = cause.filter(|cause| !self.is_opened(path, true, cause));
-        cause.map_or(Ok(()), |cause| Err(Denial::Guarded(cause)))
+        self.unless(self.names.is_stray_head(path), classes::GIT_HOOKS, path)
+    }
+
+    /// Python takes an empty file in its cache for a stale one, and compiles the source.
+    pub(super) fn write_empty(&self, path: &Path) -> Verdict {
+        let is_cached = path.parent().is_some_and(|folder| self.names.in_bytecode_folder(folder));
+        if is_cached { self.write_entry(path) } else { self.write(path) }
+    }
+
+    fn unless(&self, is_in_class: bool, class: &str, path: &Path) -> Verdict {
+        let cause = is_in_class.then(|| Cause::Class(class.to_owned()));
+        let is_closed = |cause: &Cause| {
+            !self.covered(Kind::Scratch, path) && !self.is_opened(path, true, cause)
+        };
+        cause.filter(is_closed).map_or(Ok(()), |cause| Err(Denial::Guarded(cause)))
     }
 
     pub(super) fn write_folder(&self, path: &Path) -> Verdict {
@@ -188,7 +218,9 @@ impl Files {
     pub(super) fn make_link(&self, path: &Path) -> Verdict {
         self.write(path)?;
         self.unpinned(path)?;
-        if self.grants.under(path).next().is_some() { Err(Denial::Pinned) } else { Ok(()) }
+        let is_pinned = self.grants.under(path).next().is_some()
+            || self.names.is_never_link(path) && !self.covered(Kind::Scratch, path);
+        if is_pinned { Err(Denial::Pinned) } else { Ok(()) }
     }
 
     /// A folder moves with all that is in it, so that must be judged the same at both places.
@@ -200,7 +232,10 @@ impl Files {
                 return Err(Denial::Pinned);
             }
         }
-        let zone = |path| (self.covered(Kind::Scratch, path), self.names.in_packages(path));
+        let zone = |path| {
+            let (names, is_scratch) = (&self.names, self.covered(Kind::Scratch, path));
+            (is_scratch, names.in_packages(path), !is_scratch && names.in_bytecode_folder(path))
+        };
         if zone(from) == zone(to) { Ok(()) } else { Err(Denial::Unjudged) }
     }
 
@@ -259,6 +294,21 @@ impl Files {
         let named =
             (write || !self.covered(Kind::System, path)).then(|| self.names.causes(path, write));
         guards.map(|guard| guard.cause.clone()).chain(named.into_iter().flatten())
+    }
+
+    /// The guards of a path's place and of its names, opened or not. Git's own files have none.
+    pub fn guards_of(&self, path: &Path) -> Vec<&Guard> {
+        self.guards.over(path).chain(self.names.guards(path)).collect()
+    }
+
+    /// A denial of a path in words, with the reason why the path is protected.
+    pub fn explain(&self, path: &Path, denial: &Denial) -> String {
+        let Denial::Guarded(cause) = denial else { return denial.to_string() };
+        let guards = self.guards_of(path).into_iter().filter(|guard| guard.cause == *cause);
+        match guards.min_by_key(|guard| (!guard.hides, guard.why.is_empty())) {
+            Some(guard) if !guard.why.is_empty() => format!("{denial}; {}", guard.why),
+            _ => denial.to_string(),
+        }
     }
 
     /// An opening of what is only protected leaves hidden what is hidden in it.

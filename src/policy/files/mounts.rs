@@ -34,8 +34,7 @@ impl Carver<'_> {
         let files = &*self.files;
         let is_system = |path: &Path| files.covered(Kind::System, path);
         let by_name = |path: &Path| {
-            let guard =
-                |hides: bool| Some(Guard { hides, cause: files.names.carved(path, !hides)? });
+            let guard = |hides: bool| Some(Guard::new(hides, files.names.carved(path, !hides)?));
             guard(true).or_else(|| guard(false))
         };
         let mut found = Vec::new();

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use musli::{Decode, Encode};
 
-use super::classes::{GIT_HOOKS, RUN_WRITTEN_CODE, profile};
+use super::classes::{BYTECODE, GIT_HOOKS, RUN_WRITTEN_CODE, profile};
 use super::git::{Git, HEAD};
 use super::pattern::{any_name_matches, bytes_match, name_matches};
 use super::{Cause, Guard, fold};
-use crate::paths::steps;
+use crate::paths::{steps, within};
 
 pub const HARNESS_SETTINGS: &str = "an agent's settings and installed skills";
 const VENV: &str = ".env";
@@ -19,6 +19,9 @@ const VENV: &str = ".env";
 pub struct Names {
     /// The names of the undeclared classes.
     pub sensitive: Vec<(String, Guard)>,
+    /// The first parts of those with two, such as `.github`.
+    pub parents: Vec<String>,
+    pub guards_bytecode: bool,
     /// Installed packages whose folder has a secret's name: see [`is_venv`].
     pub venvs: BTreeSet<PathBuf>,
     pub packages_writable: bool,
@@ -29,8 +32,12 @@ pub struct Names {
 impl Names {
     pub fn without(declared: &[&str]) -> Self {
         let undeclared = profile().classes.iter().filter(|class| !declared.contains(&&*class.name));
+        let sensitive: Vec<_> = undeclared.flat_map(|class| class.names()).collect();
+        let parents = sensitive.iter().filter_map(|(name, _)| Some(name.split_once('/')?.0));
         Self {
-            sensitive: undeclared.flat_map(|class| class.names()).collect(),
+            parents: BTreeSet::from_iter(parents).into_iter().map(str::to_owned).collect(),
+            sensitive,
+            guards_bytecode: !declared.contains(&BYTECODE),
             venvs: BTreeSet::new(),
             packages_writable: declared.contains(&RUN_WRITTEN_CODE),
             git: (!declared.contains(&GIT_HOOKS)).then(Git::default),
@@ -59,12 +66,37 @@ impl Names {
                     return vec![Cause::Never(HARNESS_SETTINGS.to_owned())];
                 }
             }
-            let guard = self.guard_of(name).filter(|guard| write || guard.hides);
+            let guard = self.guard_at(part).filter(|guard| write || guard.hides);
             found.extend(guard.map(|guard| guard.cause.clone()));
         }
         let is_gits = write && self.git.as_ref().is_some_and(|git| git.protects(path));
         found.extend(is_gits.then(|| Cause::Class(GIT_HOOKS.to_owned())));
         found
+    }
+
+    /// The guard of each name of a path.
+    pub fn guards(&self, path: &Path) -> Vec<&Guard> {
+        let is_worktrees = |part: &Path, name| {
+            self.is_harness(name) && within(path, &part.join(&profile().harness.ordinary))
+        };
+        let judged = steps(path).take_while(|(part, name)| !self.holds_packages(part, name));
+        let judged = judged.filter(|(part, name)| !is_worktrees(part, name));
+        judged.filter_map(|(part, _)| self.guard_at(part)).collect()
+    }
+
+    /// Whether a file here would be bytecode beside sources. A link must not pose as its folder.
+    pub fn is_bytecode(&self, path: &Path) -> bool {
+        let is_named = |name| any_name_matches(&profile().bytecode.files, name);
+        self.in_bytecode_folder(path)
+            || self.guards_bytecode
+                && path.file_name().is_some_and(is_named)
+                && !self.in_packages(path)
+    }
+
+    pub fn in_bytecode_folder(&self, path: &Path) -> bool {
+        self.guards_bytecode
+            && path.iter().any(|name| name_matches(&profile().bytecode.folder, name))
+            && !self.in_packages(path)
     }
 
     /// Whether this is `HEAD` in any spelling, outside git folders and installed packages.
@@ -86,12 +118,32 @@ impl Names {
         (!any_name_matches(&profile().ordinary, name)).then_some(guard)
     }
 
+    /// The same for the last name of a path, alone or together with its folder's.
+    pub fn guard_at(&self, path: &Path) -> Option<&Guard> {
+        let name = path.file_name()?;
+        self.guard_of(name).or_else(|| {
+            let parent = path.parent()?.file_name().filter(|parent| self.is_parent(parent))?;
+            let both = [fold::name(parent), fold::name(name)].join(&b'/');
+            let mut pairs = self.sensitive.iter().filter(|(it, _)| it.contains('/'));
+            pairs.find(|(it, _)| bytes_match(it.as_bytes(), &both)).map(|(_, guard)| guard)
+        })
+    }
+
     /// Whether this name changes how those below it are judged. Such a name may not be a link, and
     /// a folder may not be moved to it or from it.
     pub fn pins(&self, path: &Path) -> bool {
         !self.in_packages(path)
-            && (path.file_name().is_some_and(|name| self.is_harness(name))
+            && (path.file_name().is_some_and(|name| self.is_harness(name) || self.is_parent(name))
                 || self.git.as_ref().is_some_and(|git| git.inside(path).is_some()))
+    }
+
+    pub fn is_never_link(&self, path: &Path) -> bool {
+        path.file_name().is_some_and(|name| any_name_matches(&profile().never_links, name))
+            && !self.in_packages(path)
+    }
+
+    pub fn is_parent(&self, name: &OsStr) -> bool {
+        any_name_matches(&self.parents, name)
     }
 
     pub fn in_packages(&self, path: &Path) -> bool {

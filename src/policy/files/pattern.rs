@@ -14,7 +14,7 @@ use super::fold;
 use crate::error::{Error, Result};
 use crate::paths::steps;
 
-/// Matches a file name, under any spelling, against a pattern that may start or end with `*`.
+/// Matches a file name, under any spelling, against a pattern that may hold one `*`.
 pub fn name_matches(pattern: &str, name: &OsStr) -> bool {
     bytes_match(pattern.as_bytes(), &fold::name(name))
 }
@@ -25,10 +25,10 @@ pub fn bytes_match(pattern: &[u8], name: &[u8]) -> bool {
         [b'*', end @ ..] => {
             name.len().checked_sub(end.len()).is_some_and(|at| name[at..].eq_ignore_ascii_case(end))
         }
-        [start @ .., b'*'] => {
-            name.get(..start.len()).is_some_and(|part| part.eq_ignore_ascii_case(start))
-        }
-        _ => name.eq_ignore_ascii_case(pattern),
+        [first, rest @ ..] => name
+            .split_first()
+            .is_some_and(|(it, name)| it.eq_ignore_ascii_case(first) && bytes_match(rest, name)),
+        [] => name.is_empty(),
     }
 }
 

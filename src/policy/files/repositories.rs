@@ -56,6 +56,7 @@ impl Carver<'_> {
             for path in configs(&folder).iter().chain([&folder.join("hooks")]) {
                 self.guard_links_in(path, &protected(GIT_HOOKS))?;
             }
+            self.git_hooks(&folder.join("hooks"), tree)?;
             if !folder.file_name().is_some_and(is_dot_git) {
                 self.files.pin(folder.clone());
                 if let Some(git) = &mut self.files.names.git {
@@ -69,7 +70,13 @@ impl Carver<'_> {
 
     fn named_by(&mut self, configs: Vec<PathBuf>, tree: &Path) -> Result<()> {
         let named = git::named_by_configs(configs, tree, &self.context.home);
-        named.iter().try_for_each(|path| self.guard(path, &protected(GIT_HOOKS)))
+        for path in &named {
+            self.guard(path, &protected(GIT_HOOKS))?;
+            if path.is_dir() {
+                self.git_hooks(path, tree)?;
+            }
+        }
+        Ok(())
     }
 
     fn users_configs(&self) -> Vec<PathBuf> {

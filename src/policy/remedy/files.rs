@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::{Kind, PROFILE, Preset, Remedy, places};
 use crate::paths::within;
-use crate::policy::files::classes::{self, RUN_WRITTEN_CODE};
-use crate::policy::files::{self, Cause, name_matches};
+use crate::policy::files::classes::{self, BYTECODE, RUN_WRITTEN_CODE};
+use crate::policy::files::{self, Cause, name_matches, references};
 use crate::policy::{Action, Context, Denial, Policy, programs};
 use crate::skill::hash::sha256;
 use crate::text::{self, quoted};
@@ -44,6 +44,11 @@ impl Remedy {
             Denial::Guarded(cause) if is_code(cause) && in_project(path, context) => {
                 return Self::written_code(path, by, policy);
             }
+            // Bytecode comes in many files, so a rule for one would only lead to the next refusal.
+            Denial::Guarded(Cause::Class(class)) if class == BYTECODE => {
+                let rule = format!("class:{class}");
+                return Some(Self::of_path(Kind::Protected, path, Some(rule), context));
+            }
             Denial::Guarded(_) => Kind::Protected,
             Denial::NotGranted if lacks_edit && by.starts_with("git") => {
                 return Self::preset("edit", policy);
@@ -73,7 +78,7 @@ impl Remedy {
     }
 
     /// Turns the remedy for a protected file into one for a file tool's change of it, if the file
-    /// holds the project's instructions. `texts` are the old and the new one.
+    /// holds the project's instructions or its CI. `texts` are the old and the new one.
     pub fn shown_change(
         &self,
         texts: [&str; 2],
@@ -81,14 +86,25 @@ impl Remedy {
         context: &Context,
     ) -> Option<Self> {
         let (path, shown) = (self.path()?, &PROFILE.shown_changes);
-        let is_instructions = self.kind == Kind::Protected
+        let guards = policy.files.guards_of(path);
+        let is_import = guards.iter().all(|guard| guard.why == references::PROFILE.imports.why);
+        let is_named = shown.names.iter().any(|name| path.ends_with(name));
+        let is_ci = self.is_ci(policy);
+        let is_shown = self.kind == Kind::Protected
             && in_project(path, context)
-            && shown.names.iter().any(|name| path.ends_with(name))
-            && policy.files.causes(path, true).all(|it| it == Cause::Class(shown.class.clone()));
-        let change = Self::of_path(Kind::Change, path, self.rules.first().cloned(), context);
+            && (is_ci || (is_named || is_import) && is_only_in(&shown.class, path, policy));
+        let mut change = Self::of_path(Kind::Change, path, self.rules.first().cloned(), context);
+        if is_ci {
+            change.words = shown.ci_words.replace("{}", &quoted(&context.abbreviate(path)));
+        }
         // A no is to this change, and another one may be asked about.
         let subject = format!("change {}", sha256([&self.subject, texts[0], texts[1]]));
-        is_instructions.then_some(Self { subject, ..change })
+        is_shown.then_some(Self { subject, ..change })
+    }
+
+    /// Whether it is about a file of the project's CI, and nothing else guards that.
+    pub fn is_ci(&self, policy: &Policy) -> bool {
+        self.path().is_some_and(|path| is_only_in(&PROFILE.shown_changes.ci_class, path, policy))
     }
 
     /// For a program that may not start. `name` is its name on `PATH`, if it has one.
@@ -143,6 +159,11 @@ impl Remedy {
         let shown = quoted(&context.abbreviate(path));
         Self::new(kind, &path.to_string_lossy(), &shown, Vec::from_iter(rule))
     }
+}
+
+fn is_only_in(class: &str, path: &Path, policy: &Policy) -> bool {
+    let mut causes = policy.files.causes(path, true).peekable();
+    causes.peek().is_some() && causes.all(|cause| matches!(cause, Cause::Class(it) if it == class))
 }
 
 fn in_project(path: &Path, context: &Context) -> bool {

@@ -76,6 +76,10 @@ pub struct ShownChanges {
     #[serde(rename = "most-rows")]
     pub most_rows: usize,
     names: Vec<String>,
+    #[serde(rename = "ci-class")]
+    ci_class: String,
+    #[serde(rename = "ci-words")]
+    ci_words: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]

@@ -1,4 +1,5 @@
-//! A file tool's change to the project's instructions. Claude Code shows it, so one key can allow it.
+//! A file tool's change to the project's instructions or CI. Claude Code shows it, so one key can
+//! allow it.
 
 use super::call::Call;
 use crate::error::{Error, Result};
@@ -28,11 +29,12 @@ pub fn shown(call: &Call, resolved: &ResolvedSkill, remedy: &Remedy) -> Option<R
         None => String::new(),
     };
     let from = from.filter(|from| !from.is_empty()).unwrap_or_else(|| old.clone());
-    Some(check(&old, &from, &to).map_err(Error::new).map(|()| change))
+    let may_import = !remedy.is_ci(&resolved.policy);
+    Some(check(&old, &from, &to, may_import).map_err(Error::new).map(|()| change))
 }
 
 /// `from` is replaced by `to` in the file's `old` text.
-fn check(old: &str, from: &str, to: &str) -> Result<(), String> {
+fn check(old: &str, from: &str, to: &str, may_import: bool) -> Result<(), String> {
     let rows = |text: &str| text.lines().map(|line| line.len() / ROW + 1).sum::<usize>();
     let (most, times) = (PROFILE.shown_changes.most_rows, old.matches(from).count());
     // Claude Code loads each `@path` of these files with no hook, and the jail may write that path.
@@ -45,7 +47,7 @@ fn check(old: &str, from: &str, to: &str) -> Result<(), String> {
             format!("the user can be asked about Edits of {most} lines at most")
         }
         () if hides_text(to) => "the change holds invisible characters".to_owned(),
-        () if imports => {
+        () if may_import && imports => {
             "a new word that starts with `@` imports a file; put it in backticks".into()
         }
         () => return Ok(()),

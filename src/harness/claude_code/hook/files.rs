@@ -117,7 +117,9 @@ pub fn explain(
     let verb = if write { "write" } else { "read" };
     let (method, shown) = (Some(verb.to_owned()), Some(path.display().to_string()));
     let what = format!("{} of {}", jailed.name, context.abbreviate(path));
-    let refusal = jailed.explain(&what, denial, Record { method, path: shown, ..<_>::default() });
+    let (why, record) =
+        (policy.files.explain(path, denial), Record { method, path: shown, ..<_>::default() });
+    let refusal = jailed.refusal(&what, denial.reason(), &why, record);
     let remedy = Remedy::file(path, write, "", denial, policy, context);
     let refusal = Refusal { remedy, file: Some(file.resolved.clone()), ..refusal };
     let is_temporary =

@@ -157,7 +157,7 @@ impl<'a> Jailed<'a> {
         self.refusal(self.name, reason, why, Record::default())
     }
 
-    fn refusal(&self, what: &str, reason: &str, why: &str, record: Record) -> Refusal {
+    pub fn refusal(&self, what: &str, reason: &str, why: &str, record: Record) -> Refusal {
         let skill = &self.jail.skill.name;
         let error = Error::new(format!("the policy of `{skill}` denies {what}: {why}"));
         let record = self.call.denial(reason, record);

@@ -26,6 +26,13 @@ impl Broker {
                 let attempt = move |flags| Ok(descriptor(at.open(flags, mode)?, flags));
                 self.claiming(claim, &path, |_| open(flags, is_fifo, attempt))
             }
+            Operation::OpenEmpty { at, flags, mode, umask } => {
+                rustix::process::umask(umask);
+                let nameless = OFlags::TMPFILE | OFlags::EXCL | OFlags::RDWR | OFlags::CLOEXEC;
+                let file = rustix::fs::openat(&at.folder, ".", nameless, mode)?;
+                at.open(flags | OFlags::NONBLOCK, mode)?;
+                Ok(descriptor(file, flags))
+            }
             Operation::Reopen(file, flags) => {
                 open(flags, false, move |flags| Ok(descriptor(reopen(&file, flags)?, flags)))
             }

@@ -8,16 +8,15 @@
 
 use std::path::Path;
 
-use rustix::fs::{FileType, Mode, OFlags, RenameFlags};
+use rustix::fs::{FileType, Mode, RenameFlags};
 use rustix::io::Errno;
 
 use super::Broker;
 use super::caller::Caller;
 use super::locate::{Entry, FileRef, Lookup, Unlocated, kind};
 use super::request::Operation::{self, Continue};
-use super::request::{Change, New, Open, Program, Request, Target};
+use super::request::{Change, New, Program, Request};
 use crate::audit::Access;
-use crate::jail::linux::plan::{Mount, Rights, holder};
 use crate::policy::files::Kind;
 use crate::policy::jail::Purpose;
 use crate::policy::{Action, Denial};
@@ -45,7 +44,7 @@ impl Broker {
                 // Programs prune folders upwards until one is not empty, and that is no denial.
                 let is_folder = at.kind == Some(FileType::Directory);
                 let access = if is_folder { Access::Change } else { Access::Write };
-                let verdict = self.ask(caller, access, &at.path, writing(&at.path, at.kind));
+                let verdict = self.ask(caller, access, &at.path, altering(&at.path, at.kind));
                 Ok(verdict.map_or(Continue, |()| Operation::Remove { at, flags }))
             }
             Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
@@ -99,12 +98,22 @@ impl Broker {
         self.policy.decide(action).inspect_err(|_| self.reporter.send(caller, access, target))
     }
 
-    fn may_write(&self, caller: &Caller, path: &Path, kind: Option<FileType>) -> bool {
+    pub(super) fn may_write(&self, caller: &Caller, path: &Path, kind: Option<FileType>) -> bool {
         self.ask(caller, Access::Write, path, writing(path, kind)).is_ok()
     }
 
+    fn may_alter(&self, caller: &Caller, path: &Path, kind: Option<FileType>) -> bool {
+        self.ask(caller, Access::Write, path, altering(path, kind)).is_ok()
+    }
+
     /// None if the name may not be made. Otherwise whether it has to be claimed.
-    fn may_make(&self, caller: &Caller, at: &Entry, action: Action, why: Purpose) -> Option<bool> {
+    pub(super) fn may_make(
+        &self,
+        caller: &Caller,
+        at: &Entry,
+        action: Action,
+        why: Purpose,
+    ) -> Option<bool> {
         let Err(denial) = self.policy.decide(action) else { return Some(false) };
         let is_free = denial == Denial::NotGranted && at.kind.is_none();
         if is_free && self.policy.decide(Action::Claim(&at.path, why)).is_ok() {
@@ -116,116 +125,6 @@ impl Broker {
             self.reporter.send(caller, Access::Write, &at.path);
         }
         None
-    }
-
-    fn decide_open(&self, caller: &Caller, open: Open) -> Decided {
-        let Open { flags, is_openat2, .. } = open;
-        // Access mode 3 opens any file or device for ioctl alone, for which Landlock asks no right.
-        if flags.contains(OFlags::WRONLY | OFlags::RDWR) {
-            return Err(Errno::PERM);
-        }
-        let fault = match &open.target {
-            Target::Path(Err(path)) if !(path.is_kernels && path.errno == Errno::LOOP) => {
-                Some(path.errno)
-            }
-            _ => None,
-        };
-        let operation = match open.target {
-            _ if flags.contains(OFlags::PATH) => Continue,
-            Target::Text(text) => Operation::OpenText(text, flags),
-            Target::Deleted(file) => match self.policy.decide(Action::Write(&file.path)) {
-                Ok(()) => Operation::Reopen(file.fd, flags - OFlags::CREATE),
-                Err(_) => Continue,
-            },
-            Target::Path(Err(path)) => self.unlocated(caller, access_of(flags), &path)?,
-            Target::Path(Ok(at)) => {
-                self.decide_open_entry(caller, at, flags, open.mode, open.umask, is_openat2)?
-            }
-        };
-        // Before version 3, Landlock lets O_TRUNC empty a file that is opened for reading. `openat2`
-        // could gain that flag on its way to the kernel, or access mode 3 for a device of the host.
-        let only_truncates =
-            flags.contains(OFlags::TRUNC) && !flags.intersects(OFlags::WRONLY | OFlags::RDWR);
-        let is_unguarded = self.plan.kernel.landlock < 3 || !self.plan.has_namespaces();
-        match operation {
-            Continue if only_truncates => Err(fault.unwrap_or(Errno::ACCESS)),
-            Continue if is_openat2 && is_unguarded => Err(fault.unwrap_or(Errno::NOSYS)),
-            operation => Ok(operation),
-        }
-    }
-
-    fn decide_open_entry(
-        &self,
-        caller: &Caller,
-        at: Entry,
-        flags: OFlags,
-        mode: Mode,
-        umask: Mode,
-        is_openat2: bool,
-    ) -> Decided {
-        let creates = flags.contains(OFlags::CREATE);
-        if flags.contains(OFlags::TMPFILE) {
-            let unnamed = at.path.join("#");
-            let is_allowed = self.policy.decide(Action::Claim(&unnamed, Purpose::Other)).is_ok()
-                || self.may_write(caller, &unnamed, None);
-            let open = Operation::Open { at, flags, mode, umask, claim: false };
-            return Ok(if is_allowed { open } else { Continue });
-        }
-        match at.kind {
-            _ if creates && at.name.ends_with(b"/") => return Err(Errno::ISDIR),
-            None if creates => {
-                let is_private = !mode.intersects(Mode::RWXG | Mode::RWXO);
-                let is_mkstemp = flags.contains(OFlags::EXCL) && is_private;
-                let purpose = if is_mkstemp { Purpose::Mkstemp } else { Purpose::File };
-                let claim = self.may_make(caller, &at, Action::Write(&at.path), purpose);
-                let open = |claim| Operation::Open { at, flags, mode, umask, claim };
-                return Ok(claim.map_or(Continue, open));
-            }
-            None => {
-                self.report_missing(caller, access_of(flags), &at.path);
-                return Err(Errno::NOENT);
-            }
-            Some(_) if creates && flags.contains(OFlags::EXCL) => return Err(Errno::EXIST),
-            Some(FileType::Directory) if creates => return Err(Errno::ISDIR),
-            Some(_) => {}
-        }
-        let is_ours = match flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) {
-            true => self.may_write(caller, &at.path, at.kind),
-            false => self.opens_to_read(caller, &at, is_openat2)?,
-        };
-        let (flags, mode) = (flags - OFlags::CREATE - OFlags::EXCL, Mode::empty());
-        Ok(if is_ours {
-            Operation::Open { at, flags, mode, umask, claim: false }
-        } else {
-            Continue
-        })
-    }
-
-    /// Whether we open an existing file or folder for a reader. If not, that is left to Landlock.
-    fn opens_to_read(&self, caller: &Caller, at: &Entry, is_openat2: bool) -> Decided<bool> {
-        let (path, is_folder) = (&at.path, at.kind == Some(FileType::Directory));
-        let (action, right) = match is_folder {
-            true => (Action::List(path), Rights::LIST),
-            false => (Action::Read(path), Rights::READ),
-        };
-        let rights = path.ancestors().filter_map(|part| self.plan.access.get(part));
-        let is_direct = rights.into_iter().any(|rights| rights.has(right));
-        let Err(denial) = self.policy.decide(action) else {
-            // A FIFO may block, and only what we wait for can be interrupted.
-            return Ok(!is_direct || is_openat2 || at.kind == Some(FileType::Fifo));
-        };
-        let is_guarded = matches!(denial, Denial::Guarded(_));
-        if is_guarded || !is_direct {
-            self.reporter.send(caller, Access::Read, path);
-            // Programs do without a setting that is absent, but not one that is unreadable.
-            if !is_folder && path.starts_with("/etc") && !self.plan.has_namespaces() {
-                return Err(Errno::NOENT);
-            }
-        }
-        // These folders are not the host's: they hold only the way to the grants.
-        let is_ours =
-            matches!(holder(&self.plan.mounts, path), Some(Mount::ReadOnlyTmpfs | Mount::Dev));
-        if is_guarded { Err(Errno::ACCESS) } else { Ok(is_folder && is_ours) }
     }
 
     fn decide_make(&self, caller: &Caller, at: Lookup, what: New, umask: Mode) -> Decided {
@@ -281,7 +180,7 @@ impl Broker {
 
     /// Whether the new name has to be claimed.
     fn may_move(&self, caller: &Caller, from: &Entry, to: &Entry) -> Decided<bool> {
-        if !self.may_write(caller, &from.path, from.kind) {
+        if !self.may_alter(caller, &from.path, from.kind) {
             return Err(Errno::ACCESS);
         }
         let is_link = from.kind == Some(FileType::Symlink);
@@ -307,7 +206,8 @@ impl Broker {
     /// Landlock does not see most of these changes, so none of them ever continues in the kernel.
     fn decide_change(&self, caller: &Caller, file: FileRef, change: Change) -> Decided {
         let is_resize = matches!(change, Change::Size { .. });
-        if !file.is_nameless() && !self.may_write(caller, &file.path, Some(kind(&file.stat))) {
+        let may = if is_resize { Self::may_write } else { Self::may_alter };
+        if !file.is_nameless() && !may(self, caller, &file.path, Some(kind(&file.stat))) {
             return Err(if is_resize { Errno::ACCESS } else { Errno::PERM });
         }
         match change {
@@ -360,14 +260,14 @@ impl Broker {
     /// The kernel knows the right error for a path that could not be looked up. But a write into a
     /// missing folder is answered here: another thread could make the folder first, and Landlock
     /// would then refuse what the policy allows.
-    fn unlocated(&self, caller: &Caller, access: Access, path: &Unlocated) -> Decided {
+    pub(super) fn unlocated(&self, caller: &Caller, access: Access, path: &Unlocated) -> Decided {
         path.path.iter().for_each(|path| self.report_missing(caller, access, path));
         let is_write = access != Access::Read && !path.is_kernels;
         if is_write && path.errno == Errno::NOENT { Err(Errno::NOENT) } else { Ok(Continue) }
     }
 
     /// Reports a path that the jail does not have, as the host may have it.
-    fn report_missing(&self, caller: &Caller, access: Access, path: &Path) {
+    pub(super) fn report_missing(&self, caller: &Caller, access: Access, path: &Path) {
         let action = match access {
             Access::Exec => Action::Exec(path),
             Access::Read | Access::LookUp => Action::Read(path),
@@ -386,10 +286,8 @@ fn writing(path: &Path, kind: Option<FileType>) -> Action<'_> {
     if kind == Some(FileType::Directory) { Action::WriteFolder(path) } else { Action::Write(path) }
 }
 
-fn access_of(flags: OFlags) -> Access {
-    match flags {
-        _ if flags.contains(OFlags::CREATE) => Access::Write,
-        _ if flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) => Access::Change,
-        _ => Access::Read,
-    }
+/// For a change that puts no content there.
+fn altering(path: &Path, kind: Option<FileType>) -> Action<'_> {
+    let is_folder = kind == Some(FileType::Directory);
+    if is_folder { Action::WriteFolder(path) } else { Action::WriteEntry(path) }
 }

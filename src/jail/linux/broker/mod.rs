@@ -13,6 +13,7 @@ mod decide;
 mod decode;
 mod links;
 mod locate;
+mod opens;
 mod report;
 mod request;
 pub mod restart;

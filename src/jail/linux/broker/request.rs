@@ -76,6 +76,8 @@ pub enum Change {
 pub enum Operation {
     Continue,
     Open { at: Entry, flags: OFlags, mode: Mode, umask: Mode, claim: bool },
+    // Leaves the file empty, and gives the caller one with no name to write to.
+    OpenEmpty { at: Entry, flags: OFlags, mode: Mode, umask: Mode },
     Reopen(OwnedFd, OFlags),
     OpenText(String, OFlags),
     Make { at: Entry, what: New, umask: Mode, claim: bool },

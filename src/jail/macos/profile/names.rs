@@ -19,6 +19,11 @@ pub fn define(out: &mut Writer, files: &Files) {
     out.names("ordinary-name", classes.ordinary.iter().map(|name| folded(name)));
     out.names("harness-name", harness.folders.iter().map(|name| folded(name)));
     out.names("guarded-harness-name", guarded.iter().map(|name| folded(name)));
+    out.names("parent-name", names.parents.iter().map(|name| folded(name)));
+    out.names("never-link-name", classes.never_links.iter().map(|name| folded(name)));
+    let bytecode = |name: &String| names.guards_bytecode.then(|| folded(name));
+    out.names("bytecode-name", classes.bytecode.files.iter().filter_map(bytecode));
+    out.names("bytecode-folder-name", bytecode(&classes.bytecode.folder));
     out.names("settings-name", harness.never.iter().map(|name| folded(name)));
     out.names("worktrees-name", [exact(&harness.ordinary)]);
     out.names("package-name", classes.packages.iter().map(|name| exact(name)));

@@ -38,7 +38,7 @@ pub fn any(names: impl IntoIterator<Item = String>) -> Vec<String> {
     pieces
 }
 
-/// A name of a profile as it is spelt. It may start or end with `*`.
+/// A name of a profile as it is spelt. It may hold a `*`.
 pub fn exact(pattern: &str) -> String {
     pattern.split('*').map(quote).collect::<Vec<_>>().join("[^/]*")
 }

@@ -18,7 +18,7 @@ fn every_sensitive_name_is_found_in_any_spelling() {
         let aliases = aliases.map(|(ascii, alias)| name.replace(ascii, alias));
         let others = [name.to_uppercase(), format!("{name}."), format!("\u{200c}{name}"), name];
         for spelling in aliases.iter().chain(&others) {
-            assert!(names.guard_of(spelling.as_ref()).is_some(), "{spelling}");
+            assert!(names.guard_at(spelling.as_ref()).is_some(), "{spelling}");
         }
     }
 }

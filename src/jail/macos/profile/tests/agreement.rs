@@ -18,7 +18,8 @@ const RULES: &[&str] = &[
     "$WORKSPACE", "$WORKSPACE", "~", "$WORKSPACE/a", "$WORKSPACE/new/b", "$WORKSPACE/*/b",
     "$WORKSPACE/**/*.txt", "$WORKSPACE/{a,b}/?", "$WORKSPACE/[!a]*", "$WORKSPACE/a/**/é*",
 ];
-const CLASSES: &[&str] = &["run-written-code", "secrets", "agent-config", "git-hooks", "ssh"];
+const CLASSES: &[&str] =
+    &["run-written-code", "secrets", "agent-config", "git-hooks", "ssh", "ci", "bytecode"];
 /// One file of a class, each with the rule that names it.
 const OPENED: &[&str] = &[
     "secrets read:$WORKSPACE/.env",
@@ -30,7 +31,7 @@ const OPENED: &[&str] = &[
 const TOPS: &[&str] = &[
     ".", ".", ".", "a", "b", "new", "~/.", "~/.config", "~/LIBRARY", "/runs/tmp", "/runs", "/bin",
     "/skill", "~/.skilljail/private/demo", ".git", ".git/refs", ".git/worktrees/a", ".git/modules/a",
-    "b/bare", ".claude", ".claude/worktrees/a", "node_modules", "b/.env",
+    "b/bare", ".claude", ".claude/worktrees/a", "node_modules", "b/.env", ".github", "mise",
 ];
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
@@ -38,6 +39,7 @@ const NAMES: &[&str] = &[
     ".env.example", "a.\u{212a}ey", ".\u{df}h", "cert.pem", "CLAUDE.md", ".claude", "worktrees",
     "settings.json", "node_modules", "NODE_MODULES", ".git", ".Git", "config", "HEAD", "head", "refs",
     "objects", "index.lock", "ORIG_HEAD", "commondir", ".ZLOGIN", "launchagent\u{17f}", "autostart",
+    ".github", "Workflows", "mise", "config.a.toml", ".config", "__pycache__", "a.PYC",
 ];
 
 fn host() -> Host {
@@ -93,8 +95,10 @@ impl Pair<'_> {
         let changes = operation.starts_with("file-write") || operation == "file-link";
         let (makes, removes) = (operation == "file-write-create", operation == "file-write-unlink");
         let writes = files.of_kind(Kind::Write).next().is_some();
-        let is_pinned = files.names.pins(path)
-            || count(".claude") > 0 && files.names.is_harness(path.file_name().unwrap());
+        let name = path.file_name().unwrap();
+        let has_pinned_name = files.names.is_harness(name) || files.names.is_parent(name);
+        let is_pinned =
+            files.names.pins(path) || count(".claude") > 0 && files.names.is_harness(name);
         let is_on_the_way = places::missing(files, true).any(|(folder, missing)| {
             path.strip_prefix(folder).is_ok_and(|rest| regex::may_overlap(rest, missing))
         }) && !in_scratch
@@ -137,6 +141,7 @@ impl Pair<'_> {
                     || count("node_modules") == 1 && (in_git || count(".git") > 0),
             ),
             ("a package folder in another case", path.iter().any(|name| name == "NODE_MODULES")),
+            ("a folder for bytecode", is_folder && makes && files.names.in_bytecode_folder(path)),
             ("a folder named head", is_folder && changes && files.names.is_stray_head(path)),
             (
                 "a name that is not ASCII, where such a guarded name is missing",
@@ -165,6 +170,8 @@ impl Pair<'_> {
                     && within(path, &context.tmp)
                     && (files.names.carved(path, true).is_some()
                         || files.names.is_stray_head(path)
+                        || files.names.is_bytecode(path)
+                        || files.names.is_never_link(path) && kind == "SYMLINK"
                         || is_pinned && kind != "REGULAR-FILE"),
             ),
             (
@@ -182,7 +189,7 @@ impl Pair<'_> {
                 (makes || removes)
                     && kind != "REGULAR-FILE"
                     && (is_on_the_way
-                        || is_pinned && !(in_git && is_folder && !path.ends_with(".claude"))
+                        || is_pinned && !(in_git && is_folder && !has_pinned_name)
                         || is_folder && !self.decides(Action::Write(path))),
             ),
         ];
@@ -258,8 +265,8 @@ fn tally(seed: u64, edit: fn(&mut Profile)) -> BTreeMap<(&'static str, &'static 
                 ("file-write-create", file, write),
                 ("file-write-create", "DIRECTORY", pair.decides(Action::MakeFolder(path))),
                 ("file-write-create", "SYMLINK", pair.decides(Action::MakeLink(path))),
-                ("file-write-unlink", file, write),
-                ("file-write-unlink", "DIRECTORY", write),
+                ("file-write-unlink", file, pair.decides(Action::WriteEntry(path))),
+                ("file-write-unlink", "DIRECTORY", pair.decides(Action::WriteEntry(path))),
                 ("file-link", file, write),
                 ("process-exec", file, pair.decides(Action::Exec(path))),
                 ("file-map-executable", file, pair.decides(Action::Map(path))),

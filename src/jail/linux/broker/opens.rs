@@ -1,0 +1,142 @@
+//! The part of step 2 that decides the calls which open a file.
+
+use rustix::fs::{FileType, Mode, OFlags};
+use rustix::io::Errno;
+
+use super::Broker;
+use super::caller::Caller;
+use super::decide::Decided;
+use super::locate::Entry;
+use super::request::Operation::{self, Continue};
+use super::request::{Open, Target};
+use crate::audit::Access;
+use crate::jail::linux::plan::{Mount, Rights, holder};
+use crate::policy::jail::Purpose;
+use crate::policy::{Action, Denial};
+
+impl Broker {
+    pub(super) fn decide_open(&self, caller: &Caller, open: Open) -> Decided {
+        let Open { flags, is_openat2, .. } = open;
+        // Access mode 3 opens any file or device for ioctl alone, for which Landlock asks no right.
+        if flags.contains(OFlags::WRONLY | OFlags::RDWR) {
+            return Err(Errno::PERM);
+        }
+        let fault = match &open.target {
+            Target::Path(Err(path)) if !(path.is_kernels && path.errno == Errno::LOOP) => {
+                Some(path.errno)
+            }
+            _ => None,
+        };
+        let operation = match open.target {
+            _ if flags.contains(OFlags::PATH) => Continue,
+            Target::Text(text) => Operation::OpenText(text, flags),
+            Target::Deleted(file) => match self.policy.decide(Action::Write(&file.path)) {
+                Ok(()) => Operation::Reopen(file.fd, flags - OFlags::CREATE),
+                Err(_) => Continue,
+            },
+            Target::Path(Err(path)) => self.unlocated(caller, access_of(flags), &path)?,
+            Target::Path(Ok(at)) => {
+                self.decide_open_entry(caller, at, flags, open.mode, open.umask, is_openat2)?
+            }
+        };
+        // Before version 3, Landlock lets O_TRUNC empty a file that is opened for reading. `openat2`
+        // could gain that flag on its way to the kernel, or access mode 3 for a device of the host.
+        let only_truncates =
+            flags.contains(OFlags::TRUNC) && !flags.intersects(OFlags::WRONLY | OFlags::RDWR);
+        let is_unguarded = self.plan.kernel.landlock < 3 || !self.plan.has_namespaces();
+        match operation {
+            Continue if only_truncates => Err(fault.unwrap_or(Errno::ACCESS)),
+            Continue if is_openat2 && is_unguarded => Err(fault.unwrap_or(Errno::NOSYS)),
+            operation => Ok(operation),
+        }
+    }
+
+    fn decide_open_entry(
+        &self,
+        caller: &Caller,
+        at: Entry,
+        flags: OFlags,
+        mode: Mode,
+        umask: Mode,
+        is_openat2: bool,
+    ) -> Decided {
+        let creates = flags.contains(OFlags::CREATE);
+        if flags.contains(OFlags::TMPFILE) {
+            let unnamed = at.path.join("#");
+            let is_allowed = self.policy.decide(Action::Claim(&unnamed, Purpose::Other)).is_ok()
+                || self.may_write(caller, &unnamed, None);
+            let open = Operation::Open { at, flags, mode, umask, claim: false };
+            return Ok(if is_allowed { open } else { Continue });
+        }
+        let is_emptied = flags.contains(OFlags::TRUNC) && at.kind == Some(FileType::RegularFile);
+        if (creates && at.kind.is_none() || is_emptied)
+            && self.policy.decide(Action::WriteEmpty(&at.path)).is_ok()
+            && !self.may_write(caller, &at.path, None)
+        {
+            return Ok(Operation::OpenEmpty { at, flags, mode, umask });
+        }
+        match at.kind {
+            _ if creates && at.name.ends_with(b"/") => return Err(Errno::ISDIR),
+            None if creates => {
+                let is_private = !mode.intersects(Mode::RWXG | Mode::RWXO);
+                let is_mkstemp = flags.contains(OFlags::EXCL) && is_private;
+                let purpose = if is_mkstemp { Purpose::Mkstemp } else { Purpose::File };
+                let claim = self.may_make(caller, &at, Action::Write(&at.path), purpose);
+                let open = |claim| Operation::Open { at, flags, mode, umask, claim };
+                return Ok(claim.map_or(Continue, open));
+            }
+            None => {
+                self.report_missing(caller, access_of(flags), &at.path);
+                return Err(Errno::NOENT);
+            }
+            Some(_) if creates && flags.contains(OFlags::EXCL) => return Err(Errno::EXIST),
+            Some(FileType::Directory) if creates => return Err(Errno::ISDIR),
+            Some(_) => {}
+        }
+        let is_ours = match flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) {
+            true => self.may_write(caller, &at.path, at.kind),
+            false => self.opens_to_read(caller, &at, is_openat2)?,
+        };
+        let (flags, mode) = (flags - OFlags::CREATE - OFlags::EXCL, Mode::empty());
+        Ok(if is_ours {
+            Operation::Open { at, flags, mode, umask, claim: false }
+        } else {
+            Continue
+        })
+    }
+
+    /// Whether we open an existing file or folder for a reader. If not, that is left to Landlock.
+    fn opens_to_read(&self, caller: &Caller, at: &Entry, is_openat2: bool) -> Decided<bool> {
+        let (path, is_folder) = (&at.path, at.kind == Some(FileType::Directory));
+        let (action, right) = match is_folder {
+            true => (Action::List(path), Rights::LIST),
+            false => (Action::Read(path), Rights::READ),
+        };
+        let rights = path.ancestors().filter_map(|part| self.plan.access.get(part));
+        let is_direct = rights.into_iter().any(|rights| rights.has(right));
+        let Err(denial) = self.policy.decide(action) else {
+            // A FIFO may block, and only what we wait for can be interrupted.
+            return Ok(!is_direct || is_openat2 || at.kind == Some(FileType::Fifo));
+        };
+        let is_guarded = matches!(denial, Denial::Guarded(_));
+        if is_guarded || !is_direct {
+            self.reporter.send(caller, Access::Read, path);
+            // Programs do without a setting that is absent, but not one that is unreadable.
+            if !is_folder && path.starts_with("/etc") && !self.plan.has_namespaces() {
+                return Err(Errno::NOENT);
+            }
+        }
+        // These folders are not the host's: they hold only the way to the grants.
+        let is_ours =
+            matches!(holder(&self.plan.mounts, path), Some(Mount::ReadOnlyTmpfs | Mount::Dev));
+        if is_guarded { Err(Errno::ACCESS) } else { Ok(is_folder && is_ours) }
+    }
+}
+
+fn access_of(flags: OFlags) -> Access {
+    match flags {
+        _ if flags.contains(OFlags::CREATE) => Access::Write,
+        _ if flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) => Access::Change,
+        _ => Access::Read,
+    }
+}
