@@ -92,7 +92,7 @@ fn a_model_host_is_reached_directly_only_if_the_config_allows_it() {
     };
     with_mocks(&BACKENDS[..1], &manifest("'*'"), |mocks| {
         let run = || mocks.sh("curl -sSf https://API.anthropic.com./v1/models").run();
-        run().fails().stderr_has("--here llm:invoke");
+        run().fails().stderr_has("not among `model_hosts` in config.yaml").lacks("grant");
         mocks.world.write("$SKILL/skilljail.yaml", manifest("api.anthropic.com"));
         run().exits(125).stderr_has("model_hosts: [api.anthropic.com]");
         assert_eq!(mocks.heard(), "");
