@@ -61,4 +61,4 @@ fields: [
 ]
 
 # The commands of SkillJail that only the user may run.
-user-only: [approve, grant, hook, release, revoke, uninstall]
+user-only: [approve, grant, hook, release, revoke, undo, uninstall]

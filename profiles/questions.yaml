@@ -14,6 +14,7 @@ kinds:
   - { kind: Settings, grade: typed, words: "open your settings, or the system's: {}" }
   - { kind: Broad, grade: typed, words: "reach more than one thing through {}" }
   - { kind: Limit, grade: typed, words: "go past its {} limit" }
+  - { kind: NoUndo, grade: typed, words: "make changes that cannot be undone" }
   - { kind: Tool, grade: one-key, words: "call the tool {}, which works outside the jail, with any input" }
   - { kind: Port, grade: one-key, words: "reach {}, and use that server as you can" }
   - { kind: Host, grade: one-key, words: "reach {}, and send it anything that it can read" }

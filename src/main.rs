@@ -16,6 +16,7 @@ mod error;
 mod harness;
 mod infer;
 mod jail;
+mod journal;
 mod manifest;
 mod paths;
 mod policy;

@@ -95,19 +95,14 @@ fn with_no_landlock_nothing_runs_whatever_is_accepted() {
 
 /// As on WSL2, where the system's own listener covers every process.
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn where_another_listener_is_in_force_the_weaker_jail_must_be_accepted_first() {
-    // Installs a filter that allows everything, with a listener, and keeps that open.
-    let holder = r#"syscall(157, 38, 1, 0, 0, 0); $allow = pack "SCCL", 6, 0, 0, 0x7fff0000;
-        syscall(317, 1, 8, $program = pack "Sx6P", 1, $allow) > 0 or die $!;
-        exit system(@ARGV) >> 8"#;
-    let holder = ["perl", "-e", holder, "--"];
     each_user(MANIFEST, |world| {
-        let run =
-            || world.jail(&["sh", "-c", "echo ran; cat ~/.aws/credentials"]).behind(&holder).run();
+        let run = || {
+            world.jail(&["sh", "-c", "echo ran; cat ~/.aws/credentials"]).without_listener().run()
+        };
         run().exits(125).prints("").stderr_has("lost: ").stderr_has("accept: [no-listener]");
         let diagnosis: Diagnosis =
-            world.skilljail(&["doctor", "--json"]).behind(&holder).run().json();
+            world.skilljail(&["doctor", "--json"]).without_listener().run().json();
         assert_eq!((diagnosis.ok, diagnosis.missing()[0]), (false, "seccomp listener"));
 
         world.write("~/.skilljail/config.yaml", "accept: [no-listener]");

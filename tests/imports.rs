@@ -7,7 +7,7 @@ use crate::common::tree;
 
 /// A module may import only those before it.
 const ORDER: &str = "text diff error paths channel textfile yaml profiles store sys skill manifest policy \
-                     state audit proxy jail trust run infer approval harness authoring cli";
+                     state audit journal proxy jail trust run infer approval harness authoring cli";
 /// The parts of the hook that ask the user for approval, or pass an event on to one that does.
 /// Everything else in `harness` is held to the rule for code that enforces.
 const ASKING: [&str; 6] = [
@@ -156,7 +156,7 @@ fn each_way_to_write_a_wrong_import_is_found() {
         ("text.rs", "mod tests { use super::*; use super::super::cli; }", "`cli`, which comes"),
         ("jail/mod.rs", "use crate::*;", "`*`, which the order does not list"),
         ("jail/mod.rs", "use crate as root;", "which the order does not list"),
-        ("journal/mod.rs", "", "the order does not list `journal`"),
+        ("plugin/mod.rs", "", "the order does not list `plugin`"),
         ("run/mod.rs", "use crate::infer;", "`infer`, which comes"),
         ("harness/claude_code/prefix.rs", "use crate::infer;", "`infer`, which is barred"),
         (tools, "use crate::approval::Approval;", "which is barred"),

@@ -82,6 +82,9 @@ mod library;
 #[cfg(target_os = "linux")]
 mod links;
 
+#[cfg(target_os = "linux")]
+mod journal;
+
 mod lint;
 
 mod manifest;

@@ -30,6 +30,10 @@ pub enum Event {
     /// The user was asked about a `rule`, and has answered `yes` or `no` in `reason`.
     Question,
     Answer,
+    /// A command or a tool call changed `count` paths, which the journal has in `step`.
+    Change,
+    /// The user restored `count` paths that `step` had changed.
+    Undo,
     /// A session ended. `skill` names its `count` skills.
     Session,
     /// Written by the log: `count` denials of a flood were counted, not recorded.
@@ -55,6 +59,7 @@ pub struct Record {
     pub skill: String,
     pub session: Option<String>,
     pub run: Option<String>,
+    pub step: Option<String>,
     pub method: Option<String>,
     pub host: Option<String>,
     pub port: Option<u16>,
@@ -78,6 +83,7 @@ pub struct Entry {
     pub ts: String,
     pub event: String,
     pub skill: Option<String>,
+    pub step: Option<String>,
     pub method: Option<String>,
     pub host: Option<String>,
     pub port: Option<u16>,
@@ -105,6 +111,8 @@ impl Event {
             Self::Release => "release",
             Self::Question => "question",
             Self::Answer => "answer",
+            Self::Change => "change",
+            Self::Undo => "undo",
             Self::Session => "session",
             Self::Omitted => "omitted",
             Self::Pruned => "pruned",
@@ -129,6 +137,7 @@ impl Record {
         line.text("skill", Some(&self.skill));
         line.text("session", self.session.as_ref());
         line.text("run", self.run.as_ref());
+        line.text("step", self.step.as_ref());
         line.text("method", self.method.as_ref());
         line.text("host", self.host.as_ref());
         line.value("port", self.port.filter(|port| *port != 0));

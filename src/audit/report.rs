@@ -1,14 +1,15 @@
 //! A run's denials: each goes into the log as it happens, and the user gets a short report after.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
-use super::finding::{Finding, Harmless};
+use super::finding::{Finding, Harmless, Target};
 use super::summary::{Denials, Summary};
 use super::{Access, Attempt, Decision, Event, Log, Record, Verdict, explain};
 use crate::error::{Error, Result};
 use crate::policy::net::Refusal;
-use crate::policy::{Context, Denial, Policy};
+use crate::policy::{Context, Denial, Policy, Remedy};
 use crate::text::{Style, escape};
 
 /// How many it remembers of each kind, to count each once.
@@ -134,6 +135,22 @@ impl Report {
             reason: denial.map(|denial| denial.reason().to_owned()),
             ..Record::default()
         });
+    }
+
+    /// A change that was refused because the journal could keep no copy.
+    pub fn not_kept(&self, path: &Path, why: &str) {
+        let (why, remedy) = (format!("no copy can be kept for undo: {why}"), Remedy::no_undo());
+        let subject = self.context.abbreviate(path);
+        let finding = Finding::new("change", subject, why, Target::Known(Some(remedy)));
+        if !matches!(self.remember(finding), Novelty::Repeat) {
+            let _ = self.note(Record {
+                event: Event::Denial,
+                method: Some("write".to_owned()),
+                path: Some(path.display().to_string()),
+                reason: Some("not-kept".to_owned()),
+                ..Record::default()
+            });
+        }
     }
 
     fn remember(&self, finding: Finding) -> Novelty {

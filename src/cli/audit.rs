@@ -73,7 +73,11 @@ fn describe(entry: &Entry, style: Style) -> String {
         None => host.clone(),
     });
     let through = entry.through.unwrap_or(0);
+    let paths =
+        format!("{} of step {}", count(number, "path"), entry.step.as_deref().unwrap_or("-"));
     let notes = [
+        (Event::Change, paths.clone()),
+        (Event::Undo, paths),
         (Event::Omitted, format!("{} counted only", count(number, "denial"))),
         (Event::Torn, format!("{} of a record dropped", count(number, "byte"))),
         (Event::Lost, format!("{} could not be written", count(number, "record"))),

@@ -3,6 +3,7 @@
 mod approve;
 mod ask;
 mod audit;
+mod changes;
 mod check;
 mod choices;
 mod compile;
@@ -27,6 +28,7 @@ mod route;
 mod run;
 mod scan;
 mod terminal;
+mod undo;
 mod uninstall;
 
 use std::ffi::{OsStr, OsString};
@@ -63,6 +65,8 @@ struct Args {
 enum Command {
     Run(run::Args),
     Exec(exec::Args),
+    Changes(changes::Args),
+    Undo(undo::Args),
     Check(check::Args),
     Compile(compile::Args),
     Infer(infer::Args),
@@ -118,6 +122,8 @@ pub fn main() -> ExitCode {
     let (result, json) = match parse(ours) {
         Ok(Some(Command::Exec(args))) => (exec::run(&args, command), false),
         Ok(Some(Command::Run(args))) => (run::run(&args, command), false),
+        Ok(Some(Command::Changes(args))) => (changes::run(&args), args.json),
+        Ok(Some(Command::Undo(args))) => (undo::run(&args), args.json),
         Ok(Some(Command::Check(args))) => (check::run(&args), args.json),
         Ok(Some(Command::Compile(args))) => (compile::run(&args), args.json),
         Ok(Some(Command::Infer(args))) => (infer::run(&args), args.json),

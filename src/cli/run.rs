@@ -1,7 +1,7 @@
 //! `skilljail run`: runs a command in a skill's jail.
 
 use std::ffi::OsString;
-
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,10 +11,11 @@ use crate::approval::Approval;
 use crate::error::{Error, Result};
 use crate::harness::claude_code;
 use crate::jail::Backend;
+use crate::journal::{self, Journal};
 use crate::manifest::{self, ManifestSource};
 use crate::state::ResolvedSkill;
 use crate::text::{self, escape, quote};
-use crate::trust::{self, Privileges, Status};
+use crate::trust::{self, Privileges, Status, ledger};
 
 /// Run a command in a skill's jail.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -85,7 +86,13 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     if args.learn {
         resolved.learn()?;
     }
-    let status = crate::run::run(&resolved, command, args.backend).and_then(|ended| {
+    let step = journal::new_name()?;
+    let status = crate::run::run(&resolved, command, &step, args.backend).and_then(|ended| {
+        if std::io::stderr().is_terminal() {
+            let journal = Journal::new(&resolved.state, &resolved.context, ledger::is_running)?;
+            let line = journal.last_line(&step, "skilljail");
+            line.iter().for_each(|line| text::warn(&format!("skilljail: {line}\n")));
+        }
         if ended.denials.is_likely {
             let may_ask = ended.status != 0 && !args.yes;
             denied::follow_up(&resolved, &ended.denials.remedies, &whom(args), may_ask)?;

@@ -38,11 +38,18 @@ pub struct Cleanup {
 
 impl Cleanup {
     pub fn start() -> Result<Self> {
+        Self::start_with(|| {})
+    }
+
+    /// `last` runs in that process, when the jail and its leftovers have gone.
+    pub fn start_with(last: impl FnOnce()) -> Result<Self> {
         let (ours, theirs) = Channel::pair().or_cannot("make a socket")?;
         let mut channel = Some(ours);
         let work = || {
             channel = None;
-            work(&theirs)
+            work(&theirs);
+            last();
+            0
         };
         let pid = process::fork(work).or_cannot("start the cleanup process")?;
         // Not left to the cleanup process, which a kill of our group could reach before it first runs.
@@ -118,7 +125,7 @@ impl Drop for Cleanup {
     }
 }
 
-fn work(channel: &Channel) -> i32 {
+fn work(channel: &Channel) {
     signals::block_all(true);
     let _ = std::env::set_current_dir("/");
     let mut leftovers = BTreeMap::new();
@@ -131,7 +138,6 @@ fn work(channel: &Channel) -> i32 {
     for (path, kind) in leftovers {
         let _ = remove(path, *kind);
     }
-    0
 }
 
 /// Removes a tree that no jail is using any more. It changes the current folder.

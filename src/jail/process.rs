@@ -21,6 +21,8 @@ use crate::proxy::{Role, Token};
 pub enum Event {
     /// Comes with a socket for the proxy.
     Listening(Role),
+    /// Comes with the channel on which the broker asks the journal to keep what it will change.
+    Journal,
     /// All is ready, and the command waits for [`Jail::start_command`].
     Built,
     Failed(String),
@@ -46,6 +48,8 @@ pub struct Jail {
     pub token: Option<Token>,
     /// The sockets of [`Event::Listening`] and of published ports, for the proxy to take.
     pub sockets: Vec<(OwnedFd, Role)>,
+    /// The channel of [`Event::Journal`]. The broker changes nothing until it is answered there.
+    pub journal: Option<Channel>,
 }
 
 impl Jail {
@@ -63,6 +67,7 @@ impl Jail {
             shared_folders: &[],
             token: None,
             sockets: Vec::new(),
+            journal: None,
         }
     }
 
@@ -76,6 +81,7 @@ impl Jail {
             }
             match self.channel.receive() {
                 Some((Event::Listening(role), Some(socket))) => self.sockets.push((socket, role)),
+                Some((Event::Journal, channel)) => self.journal = channel.map(Channel::from),
                 Some((Event::Failed(why), _)) => return Err(Error::new(why)),
                 step => return Ok(matches!(step, Some((Event::Built, _)))),
             }

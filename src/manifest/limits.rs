@@ -43,8 +43,13 @@ impl Limit {
     }
 
     pub(super) fn parse(self, text: &str) -> Result<u64> {
+        self.parse_as(&format!("limits.{}", self.name()), text)
+    }
+
+    /// A value in this limit's units, for any key.
+    pub fn parse_as(self, key: &str, text: &str) -> Result<u64> {
         let (units, most, expected) = self.scale();
-        let fault = |fault: &str| Error::new(format!("`limits.{}: {text}` {fault}", self.name()));
+        let fault = |fault: &str| Error::new(format!("`{key}: {text}` {fault}"));
         let invalid = || fault(&format!("is not {expected}"));
         let unit = text.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
         let number = &text[..text.len() - unit.len()];

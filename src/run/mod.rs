@@ -1,5 +1,6 @@
 //! One run: joins the jail, the proxy and the audit log.
 
+pub mod record;
 mod relay;
 mod space;
 mod watch;
@@ -9,10 +10,12 @@ use std::sync::Arc;
 
 use rustix::process::Signal;
 
+use record::Recording;
 pub use relay::Relay;
 use watch::End;
 
 use crate::audit::{self, Access, Attempt, Denials, Log, Record, Report};
+use crate::channel::Channel;
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::cleanup::Cleanup;
 use crate::jail::os::Kernel;
@@ -49,10 +52,11 @@ pub struct Ended {
     pub denials: Denials,
 }
 
-/// Runs a command in the skill's jail.
+/// Runs a command in the skill's jail. What it changes is kept in the journal's `step`.
 pub fn run(
     resolved: &ResolvedSkill,
     command: &[OsString],
+    step: &str,
     backend: Option<Backend>,
 ) -> Result<Ended> {
     let resolved = &*resolved.with_private_folder()?;
@@ -77,7 +81,7 @@ pub fn run(
             report.attempt(&Attempt { access: Access::Exec, target: path, program: String::new() });
             Ok(End::NotStarted(libc::EACCES))
         }
-        Some(_) => supervise(resolved, command, backend, &report),
+        Some(_) => supervise(resolved, command, step, backend, &report),
     };
     let ended = report.check().and(ended);
     let exceeded = if let Ok(End::Exceeded(limit)) = ended { Some(limit) } else { None };
@@ -113,12 +117,25 @@ pub fn stop_catching_signals() {
 fn supervise(
     resolved: &ResolvedSkill,
     command: &[OsString],
+    step: &str,
     backend: Option<Backend>,
     report: &Arc<Report>,
 ) -> Result<End> {
     let ResolvedSkill { context, state, policy, .. } = resolved;
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
-    let cleanup = Cleanup::start()?;
+    let (journal, mut recorder) =
+        record::recorder(resolved, step, &command[0].to_string_lossy(), None)?;
+    let segment = recorder.folder().to_owned();
+    // That process outlives a SIGKILL of this one, and so the journal still learns what was left.
+    let cleanup = Cleanup::start_with(|| record::seal_or_warn(&journal, state, &segment))?;
+    let chooser = chooser(resolved, backend);
+    if !chooser.kernel.has_broker()
+        && let Err(error) = recorder.snapshot(policy)
+        && !recorder.may_skip
+    {
+        report.not_kept(&context.workspace, &error.message);
+        return Err(Error::new("the command did not run, as what it changes could not be undone"));
+    }
     // A session has made its own.
     if context.session.is_none() {
         cleanup.make_scratch(&context.tmp)?;
@@ -126,7 +143,11 @@ fn supervise(
     let signals = Signals::catch(&CAUGHT).or_cannot("catch signals")?;
     let _foreground = watch::Foreground::remember();
     let tls = proxy::Tls::prepare(policy, context)?;
-    let mut jail = chooser(resolved, backend).start(policy, command, &cleanup)?;
+    // The jail is declared later, and so is gone before this waits for it.
+    let _recording;
+    let mut jail = chooser.start(policy, command, &cleanup)?;
+    let (_until_the_end, idle) = Channel::pair().or_cannot("make a socket")?;
+    _recording = Recording::start(recorder, jail.journal.take().unwrap_or(idle), report.clone())?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();

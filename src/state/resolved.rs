@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::private::PrivateFolders;
 use super::{Project, State, manifests};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, PathSpec, Rule};
 use crate::policy::config::Config;
+use crate::policy::files::classes::NO_UNDO;
 use crate::policy::{Action, Context, Policy, Risk};
 use crate::skill::{Bundle, Skill, hash};
 
@@ -41,6 +42,13 @@ impl ResolvedSkill {
     }
 
     pub fn new(skill: Skill, loaded: Loaded, project: &Project) -> Result<Self> {
+        if let Some(rule) = loaded.manifest.declared.iter().find(|it| it.value.class == NO_UNDO) {
+            return Err(Error::new(format!("a skill's manifest cannot declare `{NO_UNDO}`"))
+                .at(&rule.origin)
+                .help(format!(
+                    "only the user can allow that, with `grant SKILL --here class:{NO_UNDO}`"
+                )));
+        }
         let state = project.state.clone();
         let private = PrivateFolders::of(&skill, &project.workspace, &state);
         let mut context =
@@ -166,6 +174,11 @@ impl ResolvedSkill {
         let ManifestSource::User(copy) = &self.loaded.source else { return None };
         let note = format!("your own copy stands in for the skill's manifest: {}", copy.display());
         manifest::is_shipped(&self.skill).then_some(note)
+    }
+
+    /// Whether the user lets a change go ahead of which the journal can keep no copy.
+    pub fn may_skip_journal(&self) -> bool {
+        self.manifest.declared.iter().any(|it| it.value.class == NO_UNDO && it.value.path.is_none())
     }
 
     pub fn risk(&self) -> Risk {

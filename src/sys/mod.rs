@@ -1,5 +1,6 @@
 //! Every `unsafe` block, behind safe functions.
 
+pub mod files;
 #[cfg(target_os = "linux")]
 pub mod linux;
 #[cfg(target_os = "macos")]

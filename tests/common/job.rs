@@ -71,6 +71,19 @@ impl Job {
         self.behind(&["unshare", "--map-root-user", "--mount", "sh", "-ec", &script, "sh"])
     }
 
+    /// Starts the command under a seccomp filter that allows everything and has a listener, so that
+    /// it can have none of its own.
+    #[cfg(target_os = "linux")]
+    pub fn without_listener(self) -> Self {
+        let (prctl, seccomp) = (libc::SYS_prctl, libc::SYS_seccomp);
+        let holder = format!(
+            r#"syscall({prctl}, 38, 1, 0, 0, 0); $allow = pack "SCCL", 6, 0, 0, 0x7fff0000;
+            syscall({seccomp}, 1, 8, $program = pack "Sx6P", 1, $allow) > 0 or die $!;
+            exit system(@ARGV) >> 8"#
+        );
+        self.behind(&["perl", "-e", &holder, "--"])
+    }
+
     /// Gives the command a terminal of its own. Stdin is typed there; all output goes to stdout.
     pub fn on_terminal(self) -> Self {
         self.behind(&["/usr/bin/python3", "-c", ON_TERMINAL]).env("TERM", "xterm")

@@ -5,6 +5,8 @@ mod approval;
 mod faults;
 #[cfg(target_os = "linux")]
 mod hostile_questions;
+#[cfg(target_os = "linux")]
+mod journal;
 mod lifetime;
 #[cfg(target_os = "linux")]
 mod questions;

@@ -98,6 +98,9 @@ fn values(name: &str) -> Answer {
     let (more, words) = match name {
         "--backend" => ("nothing", Backend::ALL.map(|it| it.name().to_owned()).into()),
         "--session" => ("nothing", vec![]),
+        "--step" => {
+            ("nothing", super::changes::journal(None).map(|it| it.ids()).unwrap_or_default())
+        }
         "--workspace" => ("folders", vec![]),
         "shell" => ("nothing", SCRIPTS.map(|(shell, _)| shell.to_owned()).into()),
         "skill" | "skills" => ("files", skills()),

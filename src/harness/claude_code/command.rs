@@ -19,16 +19,17 @@ pub fn run(
 ) -> Result<u8> {
     let (state, started) = (&resolved.state, ledger::now());
     // Under the ledger's lock, so that the hook either sees this command or has recorded its question.
-    let running = Session::update(state, id, |session| {
-        match session.open_questions().any(|it| it.stops_commands) {
+    let (running, step) = Session::update(state, id, |session| {
+        let is_stopped = session.open_questions().any(|it| it.stops_commands);
+        match is_stopped {
             true => {
                 Err(Error::new("the user is being asked about a file, so this command did not run")
                     .help("run it again when they have answered"))
             }
-            false => Running::start(state, id),
+            false => Ok((Running::start(state, id)?, session.step_or_new()?)),
         }
     })?;
-    let Ended { status, denials } = run::run(resolved, command, None)?;
+    let Ended { status, denials } = run::run(resolved, command, &step, None)?;
     drop(running);
     if denials.is_likely || status == run::REFUSED {
         let lines = note(id, jail, resolved, started, &denials.remedies);

@@ -108,7 +108,10 @@ fn supervise(
     let restarts = Restarts::new(filter::brokered_calls(), holds_callers);
     if let Some(listener) = listener {
         let (listener, host) = (Listener::new(listener, holds_callers), host.clone());
-        let (channels, restarts) = ([host.clone(), cleanup.clone()], restarts.clone());
+        let (journal, hosts_end) = Channel::pair().or_cannot("make a socket")?;
+        host.send_with(&Event::Journal, hosts_end.as_fd()).or_cannot("reach the host")?;
+        let (channels, restarts) =
+            ([host.clone(), cleanup.clone(), journal.into()], restarts.clone());
         thread(move || {
             let broker = Broker::new(listener, spec.plan, ports, channels, restarts);
             if let Err(fault) = broker.serve(inherited) {

@@ -31,6 +31,10 @@ impl Kernel {
     pub fn probe() -> Self {
         Self { sandboxed: crate::sys::macos::is_sandboxed() }
     }
+
+    pub fn has_broker(&self) -> bool {
+        false
+    }
 }
 
 /// The monitor is a fork, so SkillJail never starts itself.

@@ -1,6 +1,7 @@
 //! `config.yaml`: what the user has decided for every skill.
 
 mod backend;
+mod journal;
 mod review;
 
 use std::collections::BTreeMap;
@@ -8,6 +9,7 @@ use std::sync::Arc;
 
 use backend::command;
 pub use backend::{Key, ModelBackend};
+pub use journal::JournalLimits;
 use review::Review;
 
 use crate::error::{Result, Source};
@@ -29,6 +31,7 @@ pub struct Config {
     /// The well-known model hosts that `net.allow` may open.
     pub model_hosts: Vec<Host>,
     pub review: Review,
+    pub journal: JournalLimits,
 }
 
 /// How long a skill stays active in a harness.
@@ -63,12 +66,16 @@ impl Config {
             "lifetime",
             "leave_claude_sandbox",
             "review",
+            "journal",
         ])?;
         Ok(Self {
             strict: root.flag("strict")?,
             leave_claude_sandbox: root.flag("leave_claude_sandbox")?,
             lifetime: root.get("lifetime").map_or(Ok(Lifetime::Session), Lifetime::read)?,
             review: root.get("review").map_or_else(|| Ok(Review::default()), Review::read)?,
+            journal: root
+                .get("journal")
+                .map_or(Ok(JournalLimits::default()), JournalLimits::read)?,
             accept: root.texts("accept")?,
             secrets: root.each("secrets", secret)?.into_iter().collect(),
             llm: root.get("llm").filter(|it| !it.is_null()).map(ModelBackend::read).transpose()?,
@@ -94,6 +101,8 @@ mod tests {
             ("version: 1\nacept: []", "unknown key `acept`"),
             ("strict: very", "expected `true` or `false`"),
             ("lifetime: day", "expected `session` or `turn`"),
+            ("journal: { size: big }", "`journal.size: big` is not a size"),
+            ("journal: { days: 3 }", "unknown key `days`"),
             ("accept: landlock", "expected a list"),
         ] {
             let source = Arc::new(Source { name: "config.yaml".into(), text: text.into() });

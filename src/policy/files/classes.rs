@@ -15,6 +15,8 @@ pub const BYTECODE: &str = "bytecode";
 pub const GIT_HOOKS: &str = "git-hooks";
 /// Declared like a class, though it is a right and not a set of paths.
 pub const RUN_WRITTEN_CODE: &str = "run-written-code";
+/// The same, for changes that go ahead although the journal can keep no copy.
+pub const NO_UNDO: &str = "no-undo";
 
 profiles::embed!(static PROFILE: Profile = "classes.yaml");
 
@@ -69,7 +71,7 @@ pub fn profile() -> &'static Profile {
 
 /// Every name that `declare` accepts.
 pub fn declarable() -> impl Iterator<Item = &'static str> {
-    profile().classes.iter().map(|class| class.name.as_str()).chain([RUN_WRITTEN_CODE])
+    profile().classes.iter().map(|class| class.name.as_str()).chain([RUN_WRITTEN_CODE, NO_UNDO])
 }
 
 /// The classes that are lifted whole.
@@ -91,7 +93,11 @@ pub fn declaration(class: &str) -> String {
 /// What a class holds, in plain words.
 pub fn about(name: &str) -> &'static str {
     let class = profile().classes.iter().find(|class| class.name == name);
-    class.map_or("code that is both written and run", |class| &class.about)
+    let right = match name {
+        NO_UNDO => "changes of which no copy can be kept for `undo`",
+        _ => "code that is both written and run",
+    };
+    class.map_or(right, |class| &class.about)
 }
 
 /// Whether reading some of a class is sensitive, and not only writing it.

@@ -22,6 +22,7 @@ pub mod tests;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 pub use grants::{Resolution, carve, grant, system_only, writable};
 pub use links::{BadLink, Way};
@@ -137,6 +138,21 @@ impl std::fmt::Display for Grant {
         self.glob.iter().try_for_each(|glob| write!(f, "/{}", glob.text()))
     }
 }
+
+/// Why a file of this name is protected, if it is: some program runs or follows it unasked.
+pub fn runs_unasked(path: &Path) -> Option<&'static str> {
+    match EVERY_NAME.carved(path, true)? {
+        Cause::Class(class) => Some(classes::about(&class)),
+        Cause::Never(_) => Some(names::HARNESS_SETTINGS),
+    }
+}
+
+pub fn is_hidden_by_name(path: &Path) -> bool {
+    EVERY_NAME.carved(path, false).is_some()
+}
+
+static EVERY_NAME: LazyLock<names::Names> =
+    LazyLock::new(|| names::Names::without(&[classes::RUN_WRITTEN_CODE]));
 
 type Verdict = Result<(), Denial>;
 

@@ -10,6 +10,7 @@ use std::path::Path;
 
 use miniserde::{Deserialize, Serialize};
 
+use super::files::classes::NO_UNDO;
 use super::files::name_matches;
 use super::net::Refusal;
 use super::{Context, Denial, Policy};
@@ -102,6 +103,7 @@ pub enum Kind {
     Settings,
     Broad,
     Limit,
+    NoUndo,
     Tool,
     Port,
     Host,
@@ -183,6 +185,10 @@ impl Remedy {
     pub fn limit(limit: Limit, value: u64) -> Self {
         let rule = format!("limit:{}:{}", limit.name(), limit.format(value));
         Self::new(Kind::Limit, limit.name(), limit.name(), vec![rule])
+    }
+
+    pub fn no_undo() -> Self {
+        Self::new(Kind::NoUndo, NO_UNDO, "", vec![format!("class:{NO_UNDO}")])
     }
 
     /// An entry of the profile's `presets`, unless the policy holds it.

@@ -128,9 +128,15 @@ impl Session {
         ours.map(|entry| entry.path()).collect()
     }
 
-    /// What a command still holds, or has locked, is left until the session is old.
+    /// Removes each jail's `/tmp`. Skills hand over results in `$TMP`, so that stays until the session
+    /// is old, unless it is empty. So does what a command still holds, or has locked.
     pub fn remove_temporary(&self) {
-        self.temporary_folders().iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
+        for folder in self.temporary_folders() {
+            let _ = match folder.extension() {
+                Some(_) => fs::remove_dir_all(folder),
+                None => fs::remove_dir(folder),
+            };
+        }
         self.temporary.iter().for_each(|shared| drop(fs::remove_dir(shared)));
     }
 }

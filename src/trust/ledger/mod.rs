@@ -5,12 +5,14 @@ mod activation;
 mod questions;
 mod running;
 mod store;
+mod turn;
 
 pub use activation::Activation;
 use miniserde::{Deserialize, Serialize};
 pub use questions::Asked;
 pub use running::Running;
 pub use store::{REPAIR_HINT, folder, ids, now, release, remove, remove_old, repair, with_yeses};
+pub use turn::is_running;
 
 use super::Privileges;
 use crate::error::{Error, Result};
@@ -43,6 +45,7 @@ pub struct Session {
     /// The plan file that this session made.
     pub plan: Option<String>,
     questions: Option<questions::Questions>,
+    turn: Option<turn::Turn>,
     /// The folder that holds each skill's `$TMP`.
     temporary: Option<String>,
 }

@@ -178,18 +178,18 @@ fn make_accessible(folder: &Path) -> std::io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(mode | 0o700))
 }
 
-/// Clears away old sessions. A jail stays on for as long as its conversation can be resumed.
+/// Clears away old sessions. `$TMP` lasts as long as the journal's steps do, and a jail stays on for
+/// as long as its conversation can be resumed.
 pub fn remove_old(state: &State) -> Result<()> {
+    let kept = Duration::from_secs(state.config().unwrap_or_default().journal.age);
     for id in ids(state)? {
         let changed = folder(state, &id)?.metadata().and_then(|found| found.modified());
-        if !changed.is_ok_and(|changed| changed.elapsed().is_ok_and(|age| age > OLD)) {
-            continue;
-        }
-        let Ok(session) = Session::load(state, &id) else { continue };
+        let age = changed.ok().and_then(|changed| changed.elapsed().ok()).unwrap_or_default();
+        let Some(Ok(session)) = (age > kept).then(|| Session::load(state, &id)) else { continue };
         let folders = session.iter().flat_map(Session::temporary_folders);
         folders.for_each(|folder| crate::jail::remove_tree(&folder));
         let transcript = session.and_then(|session| session.transcript);
-        if !transcript.is_some_and(|path| textfile::is_present(path.as_ref())) {
+        if age > OLD && !transcript.is_some_and(|path| textfile::is_present(path.as_ref())) {
             remove(state, &id)?;
         }
     }

@@ -2,7 +2,7 @@
 
 use super::answer::{Answer, words};
 use super::call::Call;
-use super::{activate, fork, notice, questions};
+use super::{activate, fork, notice, questions, steps};
 use crate::audit::{Event, Record};
 use crate::error::Result;
 use crate::harness::claude_code::doctor;
@@ -21,6 +21,7 @@ pub fn call_ran(call: &Call) -> Result<Answer> {
     }
     questions::accepted(call, &session, id, &mut answer)?;
     notice::announce(call, &session, &mut answer)?;
+    answer.to_user.extend(steps::seal(call, Some(id)).err().as_ref().map(words));
     Ok(answer)
 }
 
@@ -32,6 +33,7 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
     for done in call.payload.at("tool_calls").items() {
         let id = done.at("tool_use_id").text().unwrap_or_default();
         questions::refused(call, &session, |asked| asked.call == id)?;
+        answer.to_user.extend(steps::seal(call, Some(id)).err().as_ref().map(words));
         if session.pending_for(id).is_none() {
             continue;
         }
@@ -49,6 +51,7 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
 pub fn interrupted(call: &Call) -> Result<Answer> {
     let (session, agent) = (call.ledger()?, call.optional("agent_id"));
     let is_own = |asked: &Asked| asked.agent.as_deref() == agent;
+    let _ = steps::seal(call, None);
     if call.optional("reason") != Some("permission_denied") {
         return questions::drop_open(call, &session, is_own).map(|()| Answer::default());
     }
@@ -98,7 +101,7 @@ pub fn session_ended(call: &Call) -> Result<Answer> {
         if session.history.is_empty() && !session.is_jailed() {
             ledger::remove(&call.state, &call.session)?;
         } else {
-            call.edit(Session::forget_answers)?;
+            call.edit(Session::end)?;
             if call.optional("reason") == Some("clear") {
                 session.remove_temporary();
             }
@@ -114,6 +117,7 @@ pub fn turn_ended(call: &Call) -> Result<Answer> {
     // Work in the background still follows the skill.
     let is_quiet = call.payload.at("background_tasks").items().is_empty();
     questions::drop_open(call, &session, |asked| is_quiet || asked.agent.is_none())?;
+    answer.to_user.extend(steps::turn_ended(call, &session).unwrap_or_else(|it| Some(words(&it))));
     if is_on && is_quiet && call.state.config()?.lifetime == Lifetime::Turn {
         let released = ledger::release(&call.state, &call.session, "turn")?;
         let ended =

@@ -14,6 +14,8 @@ mod questions;
 mod search;
 mod slash_approve;
 mod slash_command;
+mod slash_undo;
+mod steps;
 mod tools;
 mod triggers;
 mod unjailed;
@@ -85,7 +87,14 @@ fn before_tool(call: &Call) -> Result<Answer> {
         }
         return Ok(answer);
     };
-    questions::judge(&Jailed::new(call, session, jail, name), tool, &mut answer)?;
+    steps::note_turn(call, session)?;
+    let jailed = Jailed::new(call, session, jail, name);
+    questions::judge(&jailed, tool, &mut answer)?;
+    if tool == Tool::Write {
+        steps::keep(&jailed, &answer).inspect_err(|_| {
+            let _ = call.edit(|session| session.drop_questions(|asked| asked.call == id));
+        })?;
+    }
     if session.pending.is_empty() {
         notice::announce(call, session, &mut answer)?;
     }

@@ -2,7 +2,7 @@
 
 use super::answer::{Answer, Decision};
 use super::call::Call;
-use super::{activate, notice, slash_approve};
+use super::{activate, notice, slash_approve, slash_undo};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::{self, find_skill, install};
 use crate::text::{self, escape, quote};
@@ -10,7 +10,7 @@ use crate::trust::ledger::{self, Session};
 use crate::trust::{self, Target};
 
 pub const NAME: &str = "skilljail";
-const USAGE: &str = "type `/skilljail status`, `keep`, `release`, `approve [--trust] NAME`, \
+const USAGE: &str = "type `/skilljail status`, `changes`, `undo`, `keep`, `release`, `approve [--trust] NAME`, \
                      `approve --install FOLDER`, or `grant` or `revoke` with \
                      `(NAME [--here] | --project | --everywhere) [RULE...]`";
 const TARGET_FLAGS: [&str; 3] = ["--here", "--project", "--everywhere"];
@@ -30,6 +30,8 @@ pub fn answer(call: &Call) -> Result<Answer> {
         [] | ["status"] => status(&call.ledger()?)?,
         ["release"] => release(call)?,
         ["keep"] => keep(call)?,
+        ["changes", ref arguments @ ..] => slash_undo::changes(call, arguments)?,
+        ["undo", ref arguments @ ..] => slash_undo::undo(call, arguments)?,
         ["approve", ref arguments @ ..] => return slash_approve::answer(call, arguments),
         [verb @ ("grant" | "revoke"), ..] => change(call, verb, &words[1..])?,
         _ => return Err(unknown()),

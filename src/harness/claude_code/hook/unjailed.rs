@@ -40,7 +40,7 @@ pub fn judge(call: &Call, tool: Tool) -> Result<()> {
             };
             let types = field("prompt").split_whitespace().any(|it| it.starts_with("/skilljail"));
             if words.windows(2).any(decides) || types {
-                return refuse("approve a skill, grant a right or end a jail", None);
+                return refuse("approve a skill, grant a right, undo a step or end a jail", None);
             }
             let names_state = |word: &&str| {
                 within(word.as_ref(), call.state.root())

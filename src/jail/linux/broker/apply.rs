@@ -1,5 +1,5 @@
 //! Step 3: carries out an allowed operation, on the folders and files that are held. Every change
-//! that the broker makes to a file passes through [`Broker::apply`].
+//! that the broker makes to a file passes through [`Broker::apply`], and first by the journal.
 
 use std::os::fd::OwnedFd;
 use std::path::Path;
@@ -17,6 +17,7 @@ use crate::jail::linux::tree;
 
 impl Broker {
     pub(super) fn apply(&mut self, caller: &Caller, operation: Operation) -> Outcome {
+        self.keeper.keep(&self.policy, &operation)?;
         match operation {
             Operation::Continue => Ok(Reply::Continue),
             Operation::Open { at, flags, mode, umask, claim } => {

@@ -11,6 +11,7 @@ mod blocking;
 mod caller;
 mod decide;
 mod decode;
+mod keep;
 mod links;
 mod locate;
 mod opens;
@@ -29,6 +30,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::blocking::Workers;
 use self::caller::{Caller, Proc};
+use self::keep::Keeper;
 use self::report::Reporter;
 use self::request::Request;
 use self::restart::Restarts;
@@ -62,6 +64,7 @@ pub struct Broker {
     policy: Policy,
     sockets: Sockets,
     reporter: Reporter,
+    keeper: Keeper,
     cleanup: Arc<Channel>,
     restarts: Restarts,
 }
@@ -71,13 +74,14 @@ impl Broker {
         listener: Listener,
         mut plan: Plan,
         ports: Ports,
-        [host, cleanup]: [Arc<Channel>; 2],
+        [host, cleanup, journal]: [Arc<Channel>; 3],
         restarts: Restarts,
     ) -> Self {
         let jail = initial_state(&plan);
         let policy = Policy { files: std::mem::take(&mut plan.files), jail, ..Policy::default() };
         let (sockets, reporter) = (Sockets::new(ports), Reporter::new(host));
-        Self { listener: Arc::new(listener), plan, policy, sockets, reporter, cleanup, restarts }
+        let (listener, keeper) = (Arc::new(listener), Keeper::new(journal));
+        Self { listener, plan, policy, sockets, reporter, keeper, cleanup, restarts }
     }
 
     /// Returns when the jail has no process left. After an error the listener closes, and every

@@ -50,6 +50,10 @@ pub struct Kernel {
 impl Kernel {
     /// A kernel with every layer, to print a plan for another host.
     pub const FULL: Self = Self { landlock: 9, listener: true, lends_descriptors: true };
+
+    pub fn has_broker(&self) -> bool {
+        self.listener
+    }
 }
 
 #[derive(Clone, Debug, Encode, Decode)]

@@ -1,0 +1,106 @@
+//! The journal keeps what a jail is about to change, so that it can be listed and undone.
+//!
+//! A [`Step`] is one run, one turn of a session or one undo. It has a segment for each command or
+//! tool call that changed something. A [`Recorder`] writes each path's state into the segment before
+//! its first change, and sealing adds the state after. All of this runs outside the jail, on a tree
+//! that the jail has arranged, so every file is reached through [`trees::Trees`].
+
+mod copies;
+mod git;
+mod history;
+mod listing;
+mod node;
+mod recorder;
+mod remade;
+mod segment;
+pub mod show;
+mod snapshot;
+mod step;
+mod store;
+mod trees;
+mod undo;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use listing::Listing;
+pub use recorder::{Kept, Recorder, Touch};
+pub use segment::Header;
+pub use step::Step;
+pub use store::new_name;
+pub use undo::Undo;
+
+use crate::error::{OrCannot, Result};
+use crate::policy::Context;
+use crate::policy::config::JournalLimits;
+use crate::state::State;
+
+/// Whether a session has not ended, so that its steps stay. Only the ledger knows.
+pub type IsRunning = fn(&State, &str) -> bool;
+
+#[derive(Clone)]
+pub struct Journal {
+    state: State,
+    limits: JournalLimits,
+    /// For finding a git that no jail can have planted.
+    context: Arc<Context>,
+    is_running: IsRunning,
+}
+
+impl Journal {
+    /// Creates nothing.
+    pub fn new(state: &State, context: &Context, is_running: IsRunning) -> Result<Self> {
+        let (limits, context) = (state.config()?.journal, Arc::new(context.clone()));
+        Ok(Self { state: state.clone(), limits, context, is_running })
+    }
+
+    /// The journal of the project that a folder is in: the nearest folder at or above it that has
+    /// steps. The search ends at the top of a repository, and below HOME.
+    pub fn around(
+        state: &State,
+        home: &Path,
+        folder: &Path,
+        is_running: IsRunning,
+    ) -> Result<Self> {
+        let mut workspace = folder;
+        for above in folder.ancestors().take_while(|it| *it == folder || !home.starts_with(it)) {
+            if !store::steps_in(&store::project(state, above)).is_empty() {
+                workspace = above;
+                break;
+            }
+            if crate::textfile::is_present(&above.join(".git")) {
+                break;
+            }
+        }
+        let context = Context { workspace: workspace.to_owned(), ..Context::of_host(home, state) };
+        Self::new(state, &context, is_running)
+    }
+
+    /// An absolute path as a step has it. A link at its end is meant itself.
+    pub fn named(path: &Path) -> Result<PathBuf> {
+        let (folder, name) = path.parent().zip(path.file_name()).unwrap_or((path, "".as_ref()));
+        let folder =
+            crate::paths::resolve(folder).or_cannot(format_args!("resolve {}", path.display()))?;
+        Ok(folder.path.join(name).components().collect())
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.context.workspace
+    }
+
+    /// Holds this project's steps.
+    fn project(&self) -> PathBuf {
+        store::project(&self.state, self.workspace())
+    }
+
+    /// A path as the user is to see it. Not escaped.
+    fn short<'a>(&self, path: &'a Path) -> &'a Path {
+        let inside = path.strip_prefix(self.workspace()).ok();
+        inside.map_or(path, |it| if it.as_os_str().is_empty() { Path::new(".") } else { it })
+    }
+}
+
+/// Milliseconds since 1970.
+fn now() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
