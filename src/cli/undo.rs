@@ -83,12 +83,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     let mut undo = journal.plan_undo(args.step.as_deref(), None, &paths)?.ok_or_else(nothing)?;
     let (heading, plan) = (journal.list(&undo.step).heading(), journal.restoration(&undo));
-    if plan.is_empty() {
-        let (ok, text) = (plan.skipped.is_empty(), plan.plan(usize::MAX));
-        let text = format!("{heading}\nNothing is left to restore.\n{text}");
-        return finish(args.json, &Undone { ok, done: true, undo: plan }, &text, ok);
-    }
-    if !args.yes {
+    if !args.yes && !plan.is_empty() {
         let shown = format!("{heading}\n{}", plan.plan(ROWS));
         let Some(terminal) = Terminal::open().filter(|_| !args.json) else {
             let text = shown + "Nothing was changed. To do that, pass `--yes`.\n";
@@ -100,7 +95,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     }
     journal.undo(&mut undo, None, args.discard)?;
     let undo = journal.restoration(&undo);
-    let heading = if args.yes { heading + "\n" } else { String::new() };
+    let heading = if args.yes || undo.is_empty() { heading + "\n" } else { String::new() };
     let (ok, text) = (undo.skipped.is_empty(), heading + &undo.result(usize::MAX));
     finish(args.json, &Undone { ok, done: true, undo }, &text, ok)
 }

@@ -223,9 +223,14 @@ impl Journal {
     /// Records what a command or a call that has ended left, and drops what it did not change.
     /// None if it changed nothing, or has been sealed before.
     pub fn seal(&self, folder: &Path) -> Result<Option<Sealed>> {
+        self.seal_as_of(folder, |_| u64::MAX)
+    }
+
+    /// `end` is given the last sign of life, and says until when a change is the segment's own.
+    pub(super) fn seal_as_of(&self, folder: &Path, end: fn(u64) -> u64) -> Result<Option<Sealed>> {
         let open = Segment::read(folder)?.filter(|it| !it.header.is_sealed());
         let Some(mut segment) = open else { return Ok(None) };
-        segment.ended = u64::MAX;
+        segment.ended = end(segment.ended);
         segment.complete(self)?;
         self.write_sealed(&segment).or_cannot("finish the journal's record of a change")?;
         let step = folder.parent().and_then(store::parts).map_or("", |(_, id)| id).to_owned();

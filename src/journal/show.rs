@@ -226,6 +226,9 @@ impl Restoration {
 
     /// What it has done.
     pub fn result(&self, most: usize) -> String {
+        if self.is_empty() {
+            return format!("Nothing is left to restore.\n{}", self.notes(most));
+        }
         let (restored, removed) = (count(self.restored.len(), "path"), self.removed.len());
         format!("Restored {restored}, and removed {removed}.\n{}", self.notes(most))
     }

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{FlockOperation, flock};
@@ -65,7 +65,13 @@ impl Journal {
 
     pub(super) fn room(&self) -> Result<Room> {
         let path = self.state.folder(JOURNAL)?.join("used");
-        let used = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let used = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .mode(0o600)
+            .open(&path);
         let used = used.or_cannot(format_args!("open {}", path.display()))?;
         Ok(Room { journal: self.clone(), used, is_full: false })
     }

@@ -110,15 +110,23 @@ impl Journal {
 
     /// Carries it out. With `discard`, a file is replaced even if no copy of it can be kept.
     pub fn undo(&self, undo: &mut Undo, session: Option<&str>, discard: bool) -> Result<()> {
-        if undo.restored.is_empty() {
-            return Ok(());
-        }
         let _alone = LockedFolder::wait_for(&undo.step.folder).or_cannot("lock the journal")?;
         let skill = undo.step.commands().next().map_or("", |header| &header.skill);
         let mut header = Header::new(skill, "undo", session, "");
         header.undoes = Some(undo.step.id.clone());
         let mut recorder = self.recorder_of(&undo.name, header, undo.trees.clone())?;
         recorder.may_skip = discard;
+        // Until this undo is sealed in its turn, the step still counts as cut short.
+        let killed = store::steps_in(recorder.step());
+        if !undo.restored.is_empty() {
+            let _ = recorder.open();
+        }
+        for segment in killed {
+            self.seal_as_of(&segment, |last_sign| last_sign)?;
+        }
+        if undo.restored.is_empty() {
+            return Ok(());
+        }
         // The jail never learnt this name, so it has left nothing in the way.
         let secret = undo.step.segments.first().and_then(|(_, folder)| store::parts(folder));
         let draft = format!(".skilljail-undo-{}", secret.map_or("", |(_, id)| id)).into();

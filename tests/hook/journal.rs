@@ -16,7 +16,7 @@ impl Session<'_> {
     }
 
     fn stop(&self) -> Said {
-        self.event("Stop", "{}")
+        self.event("Stop", r#"{"stop_hook_active":false}"#)
     }
 }
 
@@ -128,10 +128,12 @@ fn a_file_tool_is_refused_where_no_copy_can_be_kept_and_a_running_sessions_steps
     let script = r#"for path in ~/.skilljail/journal/*/1*/1* ~/.skilljail/journal/*/1*; do
         mv "$path" "${path%/*}/1700000000000-${path##*-}"; done"#;
     world.unjailed_sh(script).succeeds();
-    first
+    let second = Session { world: &world, id: "second" };
+    second.typed("notes", "").passes();
+    second
         .file("Edit", "b")
         .denies("no copy can be kept")
         .denies("/skilljail grant notes --here class:no-undo");
     first.event("SessionEnd", r#"{"reason":"other"}"#);
-    first.file("Edit", "b").passes();
+    second.file("Edit", "b").passes();
 }

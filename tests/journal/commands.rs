@@ -167,7 +167,9 @@ fn a_file_or_a_new_folder_that_is_granted_outside_the_project_is_kept_too() {
     let manifest = "presets: [basics]\nfs: { write: [~/todo.txt, ~/made/deep/] }";
     each_project(manifest, |project| {
         project.write("~/todo.txt", "milk\n");
-        project.sh("echo lost > ~/todo.txt; echo new > ~/made/deep/file").succeeds();
+        project
+            .sh("echo lost > ~/todo.txt; mkdir -p ~/made/deep; echo new > ~/made/deep/file")
+            .succeeds();
         project.undo(&[]).succeeds();
         assert_eq!(
             (project.read("~/todo.txt"), project.exists("~/made")),

@@ -50,7 +50,7 @@ fn a_skill_cannot_allow_that_to_itself() {
     let project = project();
     project.write(
         "$SKILL/skilljail.yaml",
-        "presets: [basics, edit]\ndeclare: [{ class: no-undo, why: x }]",
+        "presets: [basics, edit]\ndeclare: [{ class: no-undo, why: it is quicker }]",
     );
     project.sh("rm notes.txt").exits(125).stderr_has("only the user");
 }
@@ -106,15 +106,15 @@ fn a_store_on_a_small_disk_of_its_own_keeps_what_fits_and_refuses_the_rest() {
     let script = format!(
         "run() {{ {binary} run --yes {skill} -- \"$@\"; }}
          run rm notes.txt && {binary} undo --yes && cat notes.txt
-         run rm video && echo removed
+         run rm video && echo gone
          cat /dev/zero > ~/.skilljail/journal/filler
-         run rm debug.log && echo removed; exit 0"
+         run rm debug.log && echo gone; exit 0"
     );
     let mount = "mkdir -p ~/.skilljail/journal; mount -t tmpfs -o size=2m,mode=700 none ~/.skilljail/journal";
     let outcome = project.command(&["sh", "-c", &script]).after_mounting(mount).run();
     outcome
         .stdout_has("untracked")
-        .lacks("removed")
+        .lacks("gone")
         .stderr_has("$WORKSPACE/video: no copy can be kept");
     outcome.stderr_has("$WORKSPACE/debug.log: no copy can be kept");
     assert!(project.exists("video") && project.exists("debug.log"));

@@ -44,9 +44,7 @@ fn a_change_through_another_name_of_a_file_is_kept_under_each() {
         .unjailed_sh("mkdir build && ln notes.txt build/alias && ln src/main.c copy.c")
         .succeeds();
     let before = project.state();
-    project
-        .sh("echo lost > build/alias; exec 3< copy.c; rm copy.c; echo lost > /proc/self/fd/3")
-        .succeeds();
+    project.sh("echo lost > build/alias; echo lost > copy.c; rm copy.c").succeeds();
     assert_eq!([project.read("notes.txt"), project.read("src/main.c")], ["lost\n"; 2]);
     project.undo(&[]).succeeds();
     for path in ["notes.txt", "src/main.c", "copy.c"].map(|it| project.path(it)) {

@@ -88,10 +88,7 @@ pub fn undo(call: &Call, words: &[&str]) -> Result<String> {
         return Ok(journal.nothing());
     };
     let (heading, plan) = (journal.list(&undo.step).heading(), journal.restoration(&undo));
-    if plan.is_empty() {
-        return Ok(format!("{heading}\nNothing is left to restore.\n{}", plan.plan(ROWS)));
-    }
-    if !arguments.has("--yes") && !arguments.has("-y") {
+    if !plan.is_empty() && !arguments.has("--yes") && !arguments.has("-y") {
         // With the id, the line restores what was shown even if another step comes in between.
         let rest =
             arguments.flags.iter().chain(&arguments.paths).map(|word| format!(" {}", quote(word)));
