@@ -78,6 +78,7 @@ impl Keeper {
             }
             Operation::Open { .. }
             | Operation::Reopen(..)
+            | Operation::OpenEmpty { .. }
             | Operation::OpenText(..)
             | Operation::Socket(_)
             | Operation::SignalGroup(_)
