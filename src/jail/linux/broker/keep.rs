@@ -33,6 +33,7 @@ impl Keeper {
         let writes = OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC | OFlags::CREATE;
         match operation {
             Operation::Open { at, flags, claim: false, .. }
+            | Operation::OpenEmpty { at, flags, .. }
                 if flags.intersects(writes) && !flags.contains(OFlags::TMPFILE) =>
             {
                 match at.kind {
@@ -78,7 +79,6 @@ impl Keeper {
             }
             Operation::Open { .. }
             | Operation::Reopen(..)
-            | Operation::OpenEmpty { .. }
             | Operation::OpenText(..)
             | Operation::Socket(_)
             | Operation::SignalGroup(_)
