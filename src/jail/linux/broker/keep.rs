@@ -79,6 +79,7 @@ impl Keeper {
             }
             Operation::Open { .. }
             | Operation::Reopen(..)
+            | Operation::OpenEmpty { .. }
             | Operation::OpenText(..)
             | Operation::Socket(_)
             | Operation::SignalGroup(_)
