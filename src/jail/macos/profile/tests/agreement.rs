@@ -117,6 +117,11 @@ impl Pair<'_> {
                 files.openings.iter().any(|it| within(above, &it.root)),
             ),
             (
+                "a hidden file that is opened cannot run",
+                matches!(operation, "process-exec" | "file-map-executable")
+                    && files.openings.iter().any(|it| it.root == path && files.shows_secret(it)),
+            ),
+            (
                 "a hidden name in a folder of programs is no library",
                 operation == "file-map-executable" && !self.decides(Action::Read(path)),
             ),
@@ -130,10 +135,10 @@ impl Pair<'_> {
                 }),
             ),
             (
-                "a link or folder in a .git or .claude, in a virtual environment named .env",
+                "a link or folder with or in a pinned name, in a virtual environment named .env",
                 kind != "REGULAR-FILE"
                     && within(path, &self.host.path("b/.env"))
-                    && count(".git") + count(".claude") > 0,
+                    && (count(".git") + count(".claude") + count(".config") > 0 || has_pinned_name),
             ),
             (
                 "a guarded name between two package folders, or packages in a git folder",
