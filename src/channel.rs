@@ -31,6 +31,10 @@ impl Channel {
         UnixStream::pair().map(|(one, other)| (Self(one), Self(other)))
     }
 
+    pub fn try_clone(&self) -> io::Result<Self> {
+        self.0.try_clone().map(Self)
+    }
+
     pub fn send(&self, message: &impl Encode<Binary>) -> io::Result<()> {
         (&self.0).write_all(&frame(message))
     }

@@ -27,6 +27,8 @@ pub enum Leftover {
     TempFile,
     /// A jail's processes: a cgroup, or on macOS the name of a sandbox.
     Group,
+    /// A segment of the journal, which is sealed when all else has gone.
+    Segment,
     /// No longer to be removed.
     Kept,
 }
@@ -38,17 +40,16 @@ pub struct Cleanup {
 
 impl Cleanup {
     pub fn start() -> Result<Self> {
-        Self::start_with(|| {})
+        Self::start_with(|_| {})
     }
 
-    /// `last` runs in that process, when the jail and its leftovers have gone.
-    pub fn start_with(last: impl FnOnce()) -> Result<Self> {
+    /// `seal` runs in that process, for each [`Leftover::Segment`].
+    pub fn start_with(seal: impl Fn(&Path)) -> Result<Self> {
         let (ours, theirs) = Channel::pair().or_cannot("make a socket")?;
         let mut channel = Some(ours);
         let work = || {
             channel = None;
-            work(&theirs);
-            last();
+            work(&theirs, seal);
             0
         };
         let pid = process::fork(work).or_cannot("start the cleanup process")?;
@@ -125,7 +126,7 @@ impl Drop for Cleanup {
     }
 }
 
-fn work(channel: &Channel) {
+fn work(channel: &Channel, seal: impl Fn(&Path)) {
     signals::block_all(true);
     let _ = std::env::set_current_dir("/");
     let mut leftovers = BTreeMap::new();
@@ -134,9 +135,12 @@ fn work(channel: &Channel) {
     }
     // Any process that could still write goes first.
     let mut leftovers: Vec<_> = leftovers.iter().rev().collect();
-    leftovers.sort_by_key(|(_, kind)| **kind != Leftover::Group);
+    leftovers.sort_by_key(|(_, kind)| (**kind != Leftover::Group, **kind == Leftover::Segment));
     for (path, kind) in leftovers {
-        let _ = remove(path, *kind);
+        match kind {
+            Leftover::Segment => seal(path),
+            _ => drop(remove(path, *kind)),
+        }
     }
 }
 
@@ -154,7 +158,7 @@ fn remove(path: &Path, kind: Leftover) -> std::io::Result<()> {
     }
     let name = Path::new(name);
     match kind {
-        Leftover::Kept => Ok(()),
+        Leftover::Kept | Leftover::Segment => Ok(()),
         Leftover::Group => os::end_group(name),
         Leftover::EmptyFolder => fs::remove_dir(name),
         Leftover::TempFile => fs::remove_file(name).inspect(|()| {

@@ -19,6 +19,8 @@ const GRACE: Duration = Duration::from_secs(1);
 pub enum Control {
     Start,
     Signal(i32),
+    /// Has the broker wait for the journal.
+    Pause,
 }
 
 pub fn deadline(limits: &Limits) -> Instant {
@@ -27,7 +29,7 @@ pub fn deadline(limits: &Limits) -> Instant {
 
 /// Serves the host until it has gone or the deadline has passed, and then kills the command. The
 /// command waits for a message on `start`.
-pub fn serve(host: &Channel, command: Pid, start: &Channel, deadline: Instant) {
+pub fn serve(host: &Channel, command: Pid, start: &Channel, deadline: Instant, pause: impl Fn()) {
     loop {
         let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
         if poll(&mut [PollFd::new(host, PollFlags::IN)], left.as_ref()) == Ok(0) {
@@ -39,6 +41,7 @@ pub fn serve(host: &Channel, command: Pid, start: &Channel, deadline: Instant) {
             Some((Control::Signal(number), _)) => {
                 let _ = Signal::from_named_raw(number).map(|signal| kill_process(command, signal));
             }
+            Some((Control::Pause, _)) => pause(),
             None => break,
         }
     }

@@ -97,6 +97,10 @@ impl Jail {
         let _ = self.channel.send(&Control::Start);
     }
 
+    pub fn pause_broker(&self) {
+        let _ = self.channel.send(&Control::Pause);
+    }
+
     pub fn signal(&self, signal: Signal) {
         let _ = self.channel.send(&Control::Signal(signal.as_raw()));
     }

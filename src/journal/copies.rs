@@ -7,6 +7,7 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use super::git::Role;
 use super::node::{Kind, Node};
 use super::trees::{ENTER, Trees, is_missing};
 use super::{Journal, git};
@@ -74,7 +75,7 @@ impl Journal {
         let is_hollow = node.size > (1 << 20) + file.metadata()?.blocks() * 512 * 64;
         if node.size <= self.limits.size && !is_hollow {
             node.content = Some(hash((&file).take(node.size))?);
-            if git::is_index(path) {
+            if git::role(path) == Some(Role::Index) {
                 node.staged = file.rewind().ok().and_then(|()| self.staged(&file));
             }
         }

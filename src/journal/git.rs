@@ -7,6 +7,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -16,42 +17,67 @@ use crate::{paths, textfile};
 
 /// The most that is read of a file of refs.
 pub const MAX_REFS: u64 = 16 << 20;
-/// A FIFO in place of an object would keep git waiting for ever.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// A FIFO in place of an object would keep git waiting for ever. After that it is asked no more.
+const PATIENCE: Duration = Duration::from_secs(5);
+static HAS_HUNG: AtomicBool = AtomicBool::new(false);
+const OWN_FOLDERS: [&str; 7] = ["objects", "refs", "logs", "info", "hooks", "worktrees", "modules"];
+const PACK_FILES: [&str; 7] = ["pack", "idx", "rev", "bitmap", "mtimes", "keep", "promisor"];
 
-/// The git folder that a path is in, and the rest of the path.
+/// What git keeps at a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Index,
+    /// A ref, `HEAD` or `packed-refs`.
+    Refs,
+    Log,
+    /// An object, a file of a pack, or a folder of objects.
+    Object,
+    /// What git notes for itself in the course of any work.
+    Note,
+    Other,
+}
+
+/// The git folder that a path is in, and the rest of the path. A worktree and a submodule have their
+/// own, inside `.git`.
 pub fn inside(path: &Path) -> Option<(&Path, &Path)> {
-    let (folder, _) = paths::steps(path).find(|(_, name)| *name == ".git")?;
+    let mut parts = paths::steps(path).skip_while(|(_, name)| *name != ".git").peekable();
+    let (mut folder, _) = parts.next()?;
+    while let Some((_, kind)) = parts.next_if(|(_, it)| *it == "worktrees" || *it == "modules") {
+        // A submodule's name may have several parts.
+        let is_name = |(part, name): &(&Path, &OsStr)| {
+            *part != path && !OWN_FOLDERS.iter().any(|it| name == it)
+        };
+        let Some((first, _)) = parts.next() else { break };
+        let rest = std::iter::from_fn(|| parts.next_if(|it| kind == "modules" && is_name(it)));
+        folder = rest.last().map_or(first, |(part, _)| part);
+    }
     Some((folder, paths::below(path, folder)?))
 }
 
-pub fn is_index(path: &Path) -> bool {
-    path.ends_with("index") && inside(path).is_some_and(|(_, rest)| !has_part(rest, "refs"))
-}
-
-pub fn holds_refs(path: &Path) -> bool {
-    inside(path).is_some_and(|(_, rest)| {
-        !has_part(rest, "logs")
-            && (has_part(rest, "refs") || rest.ends_with("HEAD") || rest.ends_with("packed-refs"))
-    })
-}
-
-/// Whether a path is an object, a pack or a folder of them.
-pub fn is_object(path: &Path) -> bool {
-    let Some((_, rest)) = inside(path).filter(|(_, rest)| !has_part(rest, "refs")) else {
-        return false;
-    };
-    let below = rest.iter().skip_while(|name| *name != "objects").map(OsStr::to_string_lossy);
+pub fn role(path: &Path) -> Option<Role> {
+    let rest = inside(path)?.1.to_string_lossy();
     let is_hex = |text: &str| text.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match &Vec::from_iter(below)[..] {
-        [_, pack, name] if pack == "pack" => name.starts_with("pack-"),
-        [_, fan, rest @ ..] => fan.len() == 2 && is_hex(fan) && rest.iter().all(|it| is_hex(it)),
-        _ => false,
-    }
-}
-
-pub fn has_part(path: &Path, name: &str) -> bool {
-    path.iter().any(|part| part == name)
+    let is_pack = |name: &str| {
+        let parts = name.strip_prefix("pack-").and_then(|rest| rest.split_once('.'));
+        parts.is_some_and(|(id, end)| is_hex(id) && PACK_FILES.contains(&end))
+    };
+    Some(match Vec::from_iter(rest.split('/'))[..] {
+        ["index"] => Role::Index,
+        ["HEAD" | "packed-refs"] | ["refs", ..] => Role::Refs,
+        ["logs"] | ["logs", "HEAD"] | ["logs", "refs", ..] => Role::Log,
+        ["objects", "pack", name] if is_pack(name) => Role::Object,
+        ["objects", fan, ref name @ ..]
+            if fan.len() == 2 && name.len() < 2 && is_hex(&(fan.to_owned() + &name.concat())) =>
+        {
+            Role::Object
+        }
+        ["objects"] | ["objects", "pack" | "info"] | ["info", "refs"] => Role::Note,
+        ["objects", "info", "packs" | "commit-graph"] => Role::Note,
+        [name] if name.ends_with("_HEAD") || name.ends_with("_EDITMSG") || name == "AUTO_MERGE" => {
+            Role::Note
+        }
+        _ => Role::Other,
+    })
 }
 
 /// The git folder of a working tree, and the one that all its repository's trees share.
@@ -85,7 +111,8 @@ impl Journal {
         objects: Option<&Path>,
     ) -> Option<Vec<u8>> {
         let words = ["git", "-c", "core.fsmonitor=false", "-c", "log.showSignature=false"];
-        let git = HostCommand::find(&words.map(String::from), &self.context)?;
+        let git = HostCommand::find(&words.map(String::from), &self.context)
+            .filter(|_| !HAS_HUNG.load(Ordering::Relaxed))?;
         let env = ["HOME", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL"].into_iter();
         let mut command =
             git.command(env.filter_map(|it| Some((it.into(), self.context.var(it)?.into()))));
@@ -98,7 +125,10 @@ impl Journal {
                 let mut bytes = Vec::new();
                 done.send(output.read_to_end(&mut bytes).map(|_| bytes))
             });
-            let bytes = result.recv_timeout(PATIENCE).inspect_err(|_| drop(child.kill()));
+            let bytes = result.recv_timeout(PATIENCE).inspect_err(|_| {
+                HAS_HUNG.store(true, Ordering::Relaxed);
+                let _ = child.kill();
+            });
             child.wait().ok().filter(|status| status.success()).and(bytes.ok()?.ok())
         })
     }

@@ -4,8 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::git::Role;
 use super::listing::Row;
 use super::node::Node;
 use super::step::Step;
@@ -18,6 +19,12 @@ const MOST_COMMITS: &str = "--max-count=20";
 const MOST_ROWS: usize = 50;
 
 type Refs = BTreeMap<String, String>;
+
+/// A worktree has those of its repository.
+fn objects(folder: &Path) -> PathBuf {
+    let list = folder.parent().filter(|above| above.ends_with("worktrees"));
+    list.map_or_else(|| folder.join("objects"), |list| list.with_file_name("objects"))
+}
 
 impl Journal {
     /// The rows for the refs in one git folder.
@@ -45,7 +52,7 @@ impl Journal {
                     continue;
                 };
                 // A new branch has all the old commits too, and the step has added only its own.
-                let object = folder.join("objects").join(&id[..2]).join(&id[2..]);
+                let object = objects(folder).join(&id[..2]).join(&id[2..]);
                 let is_new = before.contains_key(name) || step.changes.contains_key(&object);
                 if is_new && named.insert(id.to_owned()) {
                     rows.push(Row::new(
@@ -79,9 +86,11 @@ impl Journal {
         let lines = packed.lines().filter(|line| !line.starts_with('#'));
         let lines = lines.filter_map(|line| line.split_once(' '));
         let mut refs = Refs::from_iter(lines.map(|(id, name)| (name.to_owned(), id.to_owned())));
+        let is_loose =
+            |path: &&PathBuf| git::role(path) == Some(Role::Refs) && !path.ends_with("packed-refs");
         let loose =
-            step.changes.keys().filter(|it| git::holds_refs(it) && !it.ends_with("packed-refs"));
-        for (path, name) in loose.filter_map(|it| Some((it, it.strip_prefix(folder).ok()?))) {
+            step.changes.keys().filter(is_loose).filter_map(|it| Some((it, git::inside(it)?)));
+        for (path, (_, name)) in loose.filter(|(_, (own, _))| *own == folder) {
             let target = text(path, side(path)).map(|text| text.trim().to_owned());
             refs.extend(target.map(|target| (name.to_string_lossy().into_owned(), target)));
         }
@@ -95,7 +104,7 @@ impl Journal {
         let words = options.into_iter().chain([Some(new).filter(is_id)?, "--not"]);
         let words =
             Vec::from_iter(words.chain(old.map(String::as_str).filter(is_id)).map(OsStr::new));
-        let output = self.git(&self.empty_repository()?, &words, Some(&folder.join("objects")))?;
+        let output = self.git(&self.empty_repository()?, &words, Some(&objects(folder)))?;
         Some(String::from_utf8_lossy(&output).into_owned())
     }
 }

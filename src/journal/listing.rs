@@ -1,11 +1,12 @@
 //! What a step changed, as rows for a person: what runs later first, and git's files by their meaning.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use miniserde::Serialize;
 
+use super::git::Role;
 use super::node::{self, Kind, Node};
 use super::step::{Change, Step};
 use super::{Journal, git, remade};
@@ -25,11 +26,13 @@ pub struct Listing {
     pub running: bool,
     /// SkillJail was killed, so the step's end is known only to a few seconds.
     pub cut_short: bool,
+    /// It has what anyone changed while one of its commands ran.
+    pub from_snapshot: bool,
     pub commands: Vec<Command>,
     pub changes: Vec<Row>,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Command {
     pub program: String,
     /// As the audit log has it.
@@ -67,7 +70,7 @@ impl Journal {
         let skills = distinct(step.commands().map(|header| &header.skill));
         let command =
             |it: &super::Header| Command { program: it.program.clone(), run: it.run.clone() };
-        let mut changes = self.rows(step.changes.iter());
+        let mut changes = self.rows(step);
         let folders = step.changes.keys().filter_map(|path| Some(git::inside(path)?.0));
         for folder in std::collections::BTreeSet::from_iter(folders) {
             changes.extend(self.history(step, folder));
@@ -78,6 +81,8 @@ impl Journal {
             let runs_later = kind.runs_later.then(|| "programs load these packages".to_owned());
             Some(Row { runs_later, ..Row::new("folder", &self.short(folder).join(""), detail) })
         }));
+        let mut commands = Vec::from_iter(step.commands().map(command));
+        commands.dedup();
         changes.sort_by_key(|row| (row.runs_later.is_none(), !row.is_file()));
         Listing {
             id: step.id.clone(),
@@ -87,29 +92,18 @@ impl Journal {
             undoes: step.undoes().map(str::to_owned),
             running: step.is_running,
             cut_short: step.is_cut_short(),
-            commands: step.commands().map(command).collect(),
+            from_snapshot: step.commands().any(|header| header.snapshot),
+            commands,
             changes,
         }
     }
 
     /// A folder that comes or goes is left out if a row in it says as much.
-    fn rows<'a>(
-        &self,
-        changes: impl Iterator<Item = (&'a PathBuf, &'a Change)> + Clone,
-    ) -> Vec<Row> {
-        let parents =
-            HashSet::<&Path>::from_iter(changes.clone().filter_map(|(path, _)| path.parent()));
-        let (changes, gits): (Vec<_>, Vec<_>) = changes.partition(|(path, _)| !is_gits_data(path));
-        let content = |node: &'a Node| node.content.as_ref().filter(|_| node.size > 0);
-        let mut deleted = HashMap::<_, Vec<_>>::new();
-        for (path, change) in changes.iter().rev().filter(|(_, it)| !it.after.exists()) {
-            deleted.entry(content(&change.before)).or_default().push(*path);
-        }
-        deleted.remove(&None);
-        let added = changes.iter().filter(|(_, it)| !it.before.exists());
-        let moves =
-            added.filter_map(|(to, it)| Some((*to, deleted.get_mut(&content(&it.after))?.pop()?)));
-        let moves = HashMap::<&PathBuf, &PathBuf>::from_iter(moves);
+    fn rows(&self, step: &Step) -> Vec<Row> {
+        let parents = HashSet::<&Path>::from_iter(step.changes.keys().filter_map(|it| it.parent()));
+        let (changes, gits): (Vec<_>, Vec<_>) =
+            step.changes.iter().partition(|(path, it)| !is_gits_data(path, &it.after));
+        let moves = step.moves();
         let moved = HashSet::<&PathBuf>::from_iter(moves.values().copied());
 
         let row = |(path, change): (&PathBuf, &Change)| {
@@ -143,14 +137,21 @@ impl Journal {
         let mut counts = BTreeMap::<_, usize>::new();
         let mut rows = Vec::new();
         for (path, Change { before, after, .. }) in changes {
-            let Some((folder, rest)) = git::inside(path) else { continue };
+            let Some((folder, _)) = git::inside(path) else { continue };
             let is_lost =
                 before.kind == Kind::File && (!after.exists() || after.size < before.size);
-            if git::is_index(path) {
+            if git::role(path) == Some(Role::Index) {
                 rows.push(Row::new("git", self.short(path), Some("what is staged".to_owned())));
-            } else if git::is_object(path) && before.kind == Kind::File {
+            } else if git::role(path) == Some(Role::Object) && before.kind == Kind::File {
                 *counts.entry((folder.join("objects/"), "deleted or changed")).or_default() += 1;
-            } else if git::has_part(rest, "logs") && is_lost {
+            } else if git::role(path) == Some(Role::Log) && is_lost && path.ends_with("refs/stash")
+            {
+                rows.push(Row::new(
+                    "git",
+                    self.short(path),
+                    Some("a stash was dropped".to_owned()),
+                ));
+            } else if git::role(path) == Some(Role::Log) && is_lost {
                 *counts.entry((folder.join("logs/"), "deleted or cut")).or_default() += 1;
             }
         }
@@ -170,18 +171,10 @@ impl Journal {
     }
 }
 
-/// Whether a path is one that git writes in the course of its work. All else in `.git` gets a row.
-fn is_gits_data(path: &Path) -> bool {
-    git::inside(path).is_some_and(|(_, rest)| {
-        let name = rest.file_name().unwrap_or_default().to_string_lossy();
-        git::is_object(path)
-            || git::is_index(path)
-            || git::holds_refs(path)
-            || git::has_part(rest, "logs") && !git::has_part(rest, "hooks")
-            || rest.starts_with("objects")
-            || rest.parent() == Some("".as_ref())
-                && (name.ends_with("_HEAD") || name.ends_with("_EDITMSG"))
-    })
+/// Whether a change is one that git makes in the course of its work. All else in `.git` gets a row.
+fn is_gits_data(path: &Path, after: &Node) -> bool {
+    let is_plain = !after.is_executable() && after.kind != Kind::Link;
+    is_plain && git::role(path).is_some_and(|role| role != Role::Other)
 }
 
 fn notes(Change { before, after, is_partial }: &Change) -> impl Iterator<Item = String> {
@@ -194,6 +187,7 @@ fn notes(Change { before, after, is_partial }: &Change) -> impl Iterator<Item = 
         (are_both && before.owner != after.owner).then(|| "another owner or group".to_owned()),
         (before.kind == Kind::File && before.content.is_none())
             .then(|| "no copy was kept".to_owned()),
+        (after.kind == Kind::Unknown).then(|| "it may be someone else's work".to_owned()),
         is_partial.then(|| {
             "someone else changed it during the step, and undo goes back to their version"
                 .to_owned()

@@ -12,6 +12,7 @@ mod listing;
 mod node;
 mod recorder;
 mod remade;
+mod restore;
 mod segment;
 pub mod show;
 mod snapshot;
@@ -25,7 +26,7 @@ use std::sync::Arc;
 
 pub use listing::Listing;
 pub use recorder::{Kept, Recorder, Touch};
-pub use segment::Header;
+pub use segment::{Header, Sealed};
 pub use step::Step;
 pub use store::new_name;
 pub use undo::Undo;

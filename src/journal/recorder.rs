@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use musli::{Decode, Encode};
 
+use super::git::Role;
 use super::node::{self, Kind, Node};
 use super::segment::{Entry, Header, Segment, Writer};
 use super::store::{self, Room};
 use super::trees::{ENTER, READ, Trees};
-use super::{Journal, copies, git, now};
+use super::{Journal, copies, git};
 use crate::error::{Error, OrCannot, Result};
 use crate::policy::Policy;
 use crate::policy::files::Kind as Grant;
+use crate::sys::files::may_be_written;
 
 /// The room that a line of the log is given, beside its path.
 const LINE: u64 = 400;
@@ -26,12 +28,16 @@ pub enum Touch {
     Move { from: PathBuf, to: PathBuf },
     /// A file that has several names, by one of them and its device and inode.
     Shared(PathBuf, (u64, u64)),
+    /// Nothing, until the host has answered. It has asked for this pause.
+    Pause,
 }
 
 impl Touch {
     pub fn path(&self) -> &Path {
-        let (Self::Name(path) | Self::Move { from: path, .. } | Self::Shared(path, _)) = self;
-        path
+        match self {
+            Self::Name(path) | Self::Move { from: path, .. } | Self::Shared(path, _) => path,
+            Self::Pause => Path::new(""),
+        }
     }
 }
 
@@ -117,11 +123,48 @@ impl Recorder {
         self.open.iter().for_each(|(writer, _)| writer.show_life());
     }
 
+    /// A recorder for the rest of the command, in `step`. Once this one's segment is sealed, what
+    /// happens to its files counts as someone else's work.
+    pub fn successor(&self, step: &str) -> Result<Self> {
+        let mut next = self.journal.recorder_of(step, self.header.clone(), self.trees.clone())?;
+        next.may_skip = self.may_skip;
+        if next.step() == self.step() {
+            next.remade.clone_from(&self.remade);
+        }
+        Ok(next)
+    }
+
+    /// Keeps the files that the command still has open for writing. The broker must be paused.
+    pub fn take_over(&mut self, old: &Self) -> Result<()> {
+        for (path, before) in &old.seen {
+            let is_file = self.trees.node(path).is_ok_and(|it| it.kind == Kind::File);
+            if !is_file || self.trees.open(path).is_ok_and(|file| !may_be_written(&file)) {
+                continue;
+            }
+            if self.step() != old.step() {
+                self.keep(path)?;
+                continue;
+            }
+            // Undo goes back to the same copy, so no other is needed.
+            self.open()?;
+            let copy = before
+                .content
+                .as_ref()
+                .filter(|it| old.folder.join(it).is_file() && !self.folder.join(it).exists());
+            let linked =
+                copy.map(|it| std::fs::hard_link(old.folder.join(it), self.folder.join(it)));
+            linked.transpose().or_cannot("write to the journal")?;
+            self.write(Entry::new(node::encode(path), before.clone(), false))?;
+        }
+        Ok(())
+    }
+
     /// An error says why the change must be refused.
     pub fn touch(&mut self, touch: &Touch) -> Result<Kept> {
         let kept = match touch {
             Touch::Name(path) => self.name(path),
             Touch::Move { from, to } => self.folder_move(from, to).map(|()| Kept::Yes),
+            Touch::Pause => Ok(Kept::Yes),
             Touch::Shared(_, file) => self.names_of(*file).map(|()| Kept::Yes),
         };
         kept.or_else(|error| if self.may_skip { Ok(Kept::Yes) } else { Err(error) })
@@ -148,13 +191,20 @@ impl Recorder {
 
     fn folder_move(&mut self, from: &Path, to: &Path) -> Result<()> {
         let trees = self.trees.clone();
-        let is_kept =
-            |this: &mut Self, path: &Path| this.remade_around(path).map(|it| it.is_none());
         let mut visit = |path: &Path| {
+            let moved = PathBuf::from_iter(&to.join(path.strip_prefix(from).unwrap_or(path)));
+            let is_free = !self.seen.contains_key(&moved) && !self.earlier.contains_key(&moved);
+            // Packages and build output move whole, and undo moves them back.
+            if path != from && is_free && self.remade_around(path)?.is_some_and(|it| it == path) {
+                self.remade.insert(moved.clone(), true);
+                let entry = Entry::new(node::encode(&moved), Node::ABSENT, true);
+                return self
+                    .write(Entry { from: Some(node::encode(path)), ..entry })
+                    .map(|()| false);
+            }
             let mut goes_on = false;
-            let moved = to.join(path.strip_prefix(from).unwrap_or(path));
-            for path in [path, moved.components().as_path()] {
-                if is_kept(self, path)? {
+            for path in [path, &moved] {
+                if self.remade_around(path)?.is_none() {
                     goes_on = self.keep(path).map(|_| true)?;
                 }
             }
@@ -195,7 +245,7 @@ impl Recorder {
         let Some(folder) = around.find(|folder| self.is_remade(folder)) else { return Ok(None) };
         if !self.seen.contains_key(folder) {
             let before = self.trees.node(folder).or_cannot(READ)?;
-            self.write(folder, before, true)?;
+            self.write(Entry::new(node::encode(folder), before, true))?;
         }
         Ok(Some(folder.to_owned()))
     }
@@ -218,7 +268,7 @@ impl Recorder {
                 },
             };
         }
-        self.write(path, before.clone(), false).map(|()| before)
+        self.write(Entry::new(node::encode(path), before.clone(), false)).map(|()| before)
     }
 
     /// Copies a file into a folder of the store, and completes its node.
@@ -227,20 +277,19 @@ impl Recorder {
             (self.trees.open(path).or_cannot(READ)?, self.header.undoes.is_some());
         self.open()?.1.take(store::rounded(node.size), may_overflow)?;
         let sha256 = copies::keep(&file, node.size, into).or_cannot("write to the journal")?;
-        if git::is_index(path) {
+        if git::role(path) == Some(Role::Index) {
             let copy = std::fs::File::open(into.join(&sha256)).ok();
             node.staged = copy.and_then(|copy| self.journal.staged(&copy));
         }
         Ok(Node { content: Some(sha256), ..node })
     }
 
-    fn write(&mut self, path: &Path, before: Node, remade: bool) -> Result<()> {
-        let entry = Entry { path: node::encode(path), time: now(), before, after: None, remade };
+    pub(super) fn write(&mut self, entry: Entry) -> Result<()> {
         let may_overflow = self.may_skip || self.header.undoes.is_some();
         let (writer, room) = self.open()?;
         room.take(LINE + entry.path.len() as u64, may_overflow)?;
         writer.append(&entry)?;
-        self.seen.insert(path.to_owned(), entry.before);
+        self.seen.insert(node::decode(&entry.path), entry.before);
         Ok(())
     }
 
@@ -258,7 +307,7 @@ impl Recorder {
             let writer = Writer::create(&self.journal, &self.folder, &self.header, &self.trees)?;
             self.open = Some((writer, room));
             for folder in std::mem::take(&mut self.missing) {
-                self.write(&folder, Node::ABSENT, false)?;
+                self.write(Entry::new(node::encode(&folder), Node::ABSENT, false))?;
             }
         }
         self.open.as_mut().ok_or_else(|| Error::new("the journal is closed"))

@@ -105,8 +105,15 @@ impl Recorder {
             let mut copy = File::create_new(scratch.join(name)).ok()?;
             io::copy(&mut source.ok()?.take(MAX_BYTES), &mut copy).ok()?;
         }
+        // A virtual environment ignores all that is in itself, which git sees after a final `/`. But
+        // there it would also take `build/*` for the folder, whatever exceptions follow.
+        let own = fs::read_to_string(scratch.join(inner).join(".gitignore")).unwrap_or_default();
+        let mut rules = own.lines().filter(|line| !line.starts_with('#'));
+        let mut asked = Path::new(".").join(inner);
+        if rules.next() == Some("*") && rules.next().is_none() {
+            asked.push("");
+        }
         // git says no to a folder that holds a tracked file.
-        let asked = Path::new(".").join(inner).join("");
         Some(self.journal.git(&scratch, &["check-ignore".as_ref(), asked.as_ref()], None).is_some())
     }
 }

@@ -13,6 +13,7 @@ use std::time::SystemTime;
 use miniserde::{Deserialize, Serialize, json};
 use rustix::fs::{FlockOperation, flock};
 
+use super::git::Role;
 use super::node::{self, Kind, Node};
 use super::trees::Trees;
 use super::{Journal, copies, git, now, store};
@@ -34,6 +35,8 @@ pub struct Header {
     pub program: String,
     /// For an undo, the id of the step that it undoes.
     pub undoes: Option<String>,
+    /// Whether its entries come from a comparison with a snapshot.
+    pub snapshot: bool,
     workspace: String,
     trees: Vec<String>,
     /// Once it is sealed: when that was, and how many lines follow.
@@ -48,6 +51,8 @@ pub struct Entry {
     pub after: Option<Node>,
     /// Something in this folder was changed, and nothing in it is kept.
     pub remade: bool,
+    /// Where such a folder was, if it has moved with the one around it.
+    pub from: Option<String>,
 }
 
 /// A segment that is being written.
@@ -70,6 +75,12 @@ pub struct Sealed {
     /// The step's id.
     pub step: String,
     pub count: usize,
+}
+
+impl Entry {
+    pub fn new(path: String, before: Node, remade: bool) -> Self {
+        Self { path, time: now(), before, after: None, remade, from: None }
+    }
 }
 
 impl Header {
@@ -213,7 +224,7 @@ impl Segment {
         self.entries.retain(|entry| {
             let is_change =
                 |after: &Node| !entry.before.is_same(after) || entry.remade && after.exists();
-            entry.after.as_ref().is_some_and(is_change)
+            entry.from.is_some() || entry.after.as_ref().is_some_and(is_change)
         });
         Ok(())
     }
@@ -227,7 +238,7 @@ impl Journal {
     }
 
     /// `end` is given the last sign of life, and says until when a change is the segment's own.
-    pub(super) fn seal_as_of(&self, folder: &Path, end: fn(u64) -> u64) -> Result<Option<Sealed>> {
+    pub fn seal_as_of(&self, folder: &Path, end: fn(u64) -> u64) -> Result<Option<Sealed>> {
         let open = Segment::read(folder)?.filter(|it| !it.header.is_sealed());
         let Some(mut segment) = open else { return Ok(None) };
         segment.ended = end(segment.ended);
@@ -236,6 +247,15 @@ impl Journal {
         let step = folder.parent().and_then(store::parts).map_or("", |(_, id)| id).to_owned();
         let (header, count) = (segment.header, segment.entries.len());
         Ok((count > 0).then_some(Sealed { header, step, count }))
+    }
+
+    /// For a call that changed nothing.
+    pub fn discard(&self, folder: &Path) -> Result<()> {
+        let removed = store::parts(folder)
+            .filter(|_| folder.starts_with(self.state.root()))
+            .map(|_| fs::remove_dir_all(folder));
+        let _ = folder.parent().map(fs::remove_dir);
+        removed.unwrap_or(Ok(())).or_cannot("write to the journal")
     }
 
     fn write_sealed(&self, Segment { folder, header, entries, .. }: &Segment) -> io::Result<()> {
@@ -248,7 +268,7 @@ impl Journal {
             // `changes` names the commits by the refs as the step left them.
             let path = node::decode(path);
             let size = after.as_ref().map_or(0, |after| after.size);
-            if git::holds_refs(&path) && size < git::MAX_REFS {
+            if git::role(&path) == Some(Role::Refs) && size < git::MAX_REFS {
                 let kept =
                     header.trees().open(&path).and_then(|it| copies::keep(&it, size, folder));
                 needed.extend(kept.map(|sha256| folder.join(sha256)));

@@ -8,7 +8,7 @@ use miniserde::Serialize;
 
 use super::listing::{Listing, Row, shown};
 use super::node::{self, Kind, Node};
-use super::step::Change;
+use super::step::{Change, Origin};
 use super::{Journal, Step, Undo, git, remade};
 use crate::diff;
 use crate::policy::files;
@@ -81,6 +81,7 @@ impl Listing {
         let state = match (self.running, self.cut_short) {
             (true, _) => " (still running)",
             (_, true) => " (cut short)",
+            _ if self.from_snapshot => " (with anyone's changes during its commands)",
             _ => "",
         };
         format!("{}  {time} UTC  {}{state}", escape(&self.id), self.summary())
@@ -113,7 +114,7 @@ impl Journal {
     }
 
     pub fn nothing(&self) -> String {
-        format!("The journal has no such change in {}.\n", escape(self.workspace()))
+        format!("The journal has no changes in {}.\n", escape(self.workspace()))
     }
 
     /// The latest steps, and a line for each. One that is damaged hides no other.
@@ -182,10 +183,13 @@ impl Journal {
         let (restored, removed): (Vec<_>, Vec<_>) =
             undo.restored.iter().partition(|(_, it)| it.before.exists());
         let note = |path: &Path, reason| Note { path: shown(path), reason };
-        let not_kept = undo.remade.iter().filter_map(|(folder, is_made)| {
+        let not_kept = undo.remade.iter().filter_map(|(folder, origin)| {
             let kind = remade::by_name(folder)?;
-            let advice =
-                if *is_made { "the step made it, so you can delete it" } else { &kind.advice };
+            let advice = match origin {
+                Origin::Old => kind.advice.clone(),
+                Origin::Made => "the step made it, so you can delete it".to_owned(),
+                Origin::Moved(from) => format!("it belongs at {}", shown(self.short(from))),
+            };
             Some(note(&self.short(folder).join(""), format!("{}; {advice}", kind.about)))
         });
         Restoration {
@@ -227,7 +231,8 @@ impl Restoration {
     /// What it has done.
     pub fn result(&self, most: usize) -> String {
         if self.is_empty() {
-            return format!("Nothing is left to restore.\n{}", self.notes(most));
+            let what = if self.skipped.is_empty() { "is left to restore" } else { "was restored" };
+            return format!("Nothing {what}.\n{}", self.notes(most));
         }
         let (restored, removed) = (count(self.restored.len(), "path"), self.removed.len());
         format!("Restored {restored}, and removed {removed}.\n{}", self.notes(most))

@@ -77,6 +77,7 @@ impl Recorder {
         if self.trees.0.is_empty() {
             return Ok(());
         }
+        self.header.snapshot = true;
         self.open()?;
         let folder = self.journal.state.folder(folder_beside(self.folder()))?;
         let locked = LockedFolder::wait_for(&folder).or_cannot("lock the journal")?;
@@ -152,7 +153,7 @@ impl Journal {
         let Some(mut list) = read(&list_of(segment)) else { return Ok(Vec::new()) };
         let left_out = HashSet::<String>::from_iter(std::mem::take(&mut list.left_out));
         let (mut entries, time) = (Vec::new(), list.taken);
-        let entry = |path, before, remade| Entry { path, time, before, after: None, remade };
+        let entry = |path, before, remade| Entry { time, ..Entry::new(path, before, remade) };
         walk_all(trees, |path, node| {
             let name = node::encode(path);
             let is_package = node.kind == Kind::Folder

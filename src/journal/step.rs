@@ -1,6 +1,6 @@
 //! A step as it is read back: for each path, what was there before it and what it left.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::node::{self, Kind, Node};
 use super::segment::{Header, Segment};
 use super::trees::Trees;
-use super::{Journal, copies, snapshot, store};
+use super::{Journal, copies, git, snapshot, store};
 use crate::error::{Error, Result};
 
 pub struct Step {
@@ -19,9 +19,17 @@ pub struct Step {
     /// One for each command or tool call, with the folder of its segment.
     pub(super) segments: Vec<(Header, PathBuf)>,
     pub(super) changes: BTreeMap<PathBuf, Change>,
-    /// The folders in which it changed something and kept nothing, and whether it made them.
-    pub(super) remade: BTreeMap<PathBuf, bool>,
+    /// The folders in which it changed something and kept nothing, and where they came from.
+    pub(super) remade: BTreeMap<PathBuf, Origin>,
     pub is_running: bool,
+}
+
+#[derive(Clone)]
+pub enum Origin {
+    Old,
+    Made,
+    /// It was at this path, and moved with the folder around it.
+    Moved(PathBuf),
 }
 
 #[derive(Clone)]
@@ -85,16 +93,19 @@ impl Journal {
     /// The newest step that changed one of `paths`, or anything if there are none. A session's own
     /// steps come before all others.
     pub fn last_step(&self, session: Option<&str>, paths: &[PathBuf]) -> Result<Option<Step>> {
+        self.last_that(session, |step| paths.is_empty() || step.touches(paths))
+    }
+
+    pub(super) fn last_that(
+        &self,
+        session: Option<&str>,
+        fits: impl Fn(&Step) -> bool,
+    ) -> Result<Option<Step>> {
         let mut folders = store::steps_in(&self.project());
         folders.sort_by_cached_key(|folder| session.is_some_and(|id| belongs_to(folder, id)));
-        for folder in folders.iter().rev() {
-            let Some(step) = self.read_step(folder)? else { continue };
-            let mut changed = step.changes.keys().chain(step.remade.keys());
-            if paths.is_empty() || changed.any(|it| crate::paths::within_any(it, paths)) {
-                return Ok(Some(step));
-            }
-        }
-        Ok(None)
+        let mut steps =
+            folders.iter().rev().filter_map(|folder| self.read_step(folder).transpose());
+        steps.find(|step| step.as_ref().map_or(true, &fits)).transpose()
     }
 
     fn read_step(&self, folder: &Path) -> Result<Option<Step>> {
@@ -109,7 +120,14 @@ impl Journal {
             for entry in segment.entries {
                 let (path, before) = (node::decode(&entry.path), entry.before);
                 if entry.remade {
-                    remade.entry(path).or_insert(!before.exists());
+                    let from = entry.from.as_deref().map(node::decode);
+                    let origin = match from.map(|from| (remade.remove(&from), from)) {
+                        Some((Some(Origin::Old) | None, from)) => Origin::Moved(from),
+                        Some((Some(earlier), _)) => earlier,
+                        None if before.exists() => Origin::Old,
+                        None => Origin::Made,
+                    };
+                    remade.entry(path).or_insert(origin);
                     continue;
                 }
                 let after = entry.after.unwrap_or(Node::UNKNOWN);
@@ -166,6 +184,25 @@ impl Step {
 
     pub(super) fn copy(&self, node: &Node) -> io::Result<File> {
         open_copy(node, self.segments.iter().map(|(_, folder)| folder.as_path()))
+    }
+
+    /// Each new file that holds what a deleted one did, with that one's path.
+    pub(super) fn moves(&self) -> HashMap<&PathBuf, &PathBuf> {
+        let content = |node: &Node| node.content.clone().filter(|_| node.size > 0);
+        let files = || self.changes.iter().filter(|(path, _)| git::inside(path).is_none());
+        let mut deleted = HashMap::<_, Vec<_>>::new();
+        for (path, change) in files().rev().filter(|(_, it)| !it.after.exists()) {
+            deleted.entry(content(&change.before)).or_default().push(path);
+        }
+        deleted.remove(&None);
+        let added = files().filter(|(_, it)| !it.before.exists());
+        added
+            .filter_map(|(to, it)| Some((to, deleted.get_mut(&content(&it.after))?.pop()?)))
+            .collect()
+    }
+
+    pub(super) fn touches(&self, paths: &[PathBuf]) -> bool {
+        self.changes.keys().chain(self.remade.keys()).any(|it| crate::paths::within_any(it, paths))
     }
 
     /// What a file held before the step.

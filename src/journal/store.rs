@@ -132,7 +132,9 @@ impl Room {
         let (root, most) = (self.journal.root(), self.journal.limits.size);
         let limit = Limit::Tmp.format(most);
         if bytes > most {
-            return Err(Error::new(format!("it is larger than the journal's {limit}")));
+            return Err(Error::new(format!(
+                "it is larger than the journal's {limit} (`journal.size`)"
+            )));
         }
         if !store::has_room(&root, bytes) {
             return Err(Error::new(format!("the disk of {} is nearly full", root.display())));
@@ -143,7 +145,9 @@ impl Room {
         let _ = flock(&self.used, FlockOperation::Unlock);
         match counted.or_cannot("write to the journal")? {
             true => Ok(()),
-            false => Err(Error::new(format!("the journal's {limit} is full of recent steps"))),
+            false => Err(Error::new(format!(
+                "the journal's {limit} (`journal.size`) is full of recent steps"
+            ))),
         }
     }
 

@@ -83,7 +83,7 @@ impl Trees {
                 if FileType::from_raw_mode(stat.st_mode) != FileType::Directory {
                     return Err(Errno::NOTDIR.into());
                 }
-                let need = if part == parent { need } else { ENTER };
+                let need = if part.as_os_str() == parent.as_os_str() { need } else { ENTER };
                 place._unlocked.splice(..0, unlock(&place.folder, name, &stat, need)?);
             }
             place.folder = open_in(&place.folder, name, SEARCH)?;

@@ -1,29 +1,19 @@
 //! Puts back what a step changed. That is a step too, so each path is kept before it is replaced.
-//!
-//! Each path changes in one rename, or else by way of being absent. So wherever an undo is killed,
-//! the next one finds each path as the step left it, as it was before, or absent.
 
-use std::ffi::OsString;
-use std::fs::File;
-use std::io;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, Gid, Mode, OFlags, Uid};
-use rustix::io::Errno;
-
-use super::node::{self, Kind, Node};
-use super::recorder::Recorder;
+use super::git::Role;
+use super::node::{Kind, Node};
+use super::restore::{CHANGED_SINCE, Work};
 use super::segment::Header;
-use super::step::{Change, Step};
-use super::trees::{CHANGE, Place, Trees, is_missing};
+use super::step::{Change, Origin, Step};
+use super::trees::Trees;
 use super::{Journal, git, store};
 use crate::audit::{Event, Log, Record};
 use crate::error::{Error, OrCannot, Result};
 use crate::paths::within_any;
 use crate::store::LockedFolder;
-use crate::sys::files::chmod_no_follow;
-
-const CHANGED_SINCE: &str = "someone has changed it since";
 
 pub struct Undo {
     pub step: Step,
@@ -34,13 +24,13 @@ pub struct Undo {
     pub(super) restored: Vec<(PathBuf, Change)>,
     /// Each with the reason.
     pub(super) skipped: Vec<(PathBuf, String)>,
-    /// The step's folders in which nothing was kept, and whether it made them.
-    pub(super) remade: Vec<(PathBuf, bool)>,
+    /// The step's folders in which nothing was kept, and where they came from.
+    pub(super) remade: Vec<(PathBuf, Origin)>,
 }
 
 impl Change {
     /// Whether `now` is the step's work, or what a killed undo made of that.
-    fn is_left_by_step(&self, now: &Node) -> bool {
+    pub(super) fn is_left_by_step(&self, now: &Node) -> bool {
         let is_unlocked = |node: &Node| {
             [node.kind, now.kind, self.before.kind] == [Kind::Folder; 3]
                 && node.mode | 0o700 == now.mode | 0o700
@@ -51,12 +41,42 @@ impl Change {
             || is_unlocked(&self.after)
     }
 
+    /// Whether it is the very same file, with another mode or owner.
+    pub(super) fn is_of_mode(&self) -> bool {
+        let Self { before, after, .. } = self;
+        before.kind == Kind::File && before.stamp.0 == after.stamp.0 && before.holds_same(after)
+    }
+
     /// Whether what the step left must go before the old thing can come back.
     fn needs_removal(&self) -> bool {
         let is_folder = |node: &Node| node.kind == Kind::Folder;
         self.after.exists()
             && (!self.before.exists() || is_folder(&self.before) != is_folder(&self.after))
     }
+}
+
+/// A repository's refs, logs and index make sense only together. So if someone has moved one of the
+/// step's refs since, all stay as they are. What a fetch has moved does not count.
+fn leave_moved_histories(
+    restored: &mut Vec<(PathBuf, Change)>,
+    skipped: &mut Vec<(PathBuf, String)>,
+) {
+    let top = |path: &Path| {
+        let is_part = matches!(git::role(path)?, Role::Refs | Role::Log | Role::Index | Role::Note);
+        git::inside(path).filter(|_| is_part).map(|(folder, _)| folder.to_owned())
+    };
+    let is_moved = |path: &Path| {
+        git::role(path) == Some(Role::Refs)
+            && git::inside(path).is_some_and(|(_, rest)| !rest.starts_with("refs/remotes"))
+    };
+    let moved = HashSet::<PathBuf>::from_iter(
+        skipped.iter().filter(|(path, _)| is_moved(path)).filter_map(|(path, _)| top(path)),
+    );
+    let stays = |path: &Path| top(path).is_some_and(|folder| moved.contains(&folder));
+    restored.retain(|(path, change)| !stays(path) || change.before.kind == Kind::Folder);
+    skipped.retain(|(path, _)| !stays(path));
+    let why = "its branches have moved since, so its refs and its index stay as they are";
+    skipped.extend(moved.into_iter().map(|folder| (folder, why.to_owned())));
 }
 
 impl Journal {
@@ -75,23 +95,44 @@ impl Journal {
         });
         let step = match id.or(killed.as_ref().map(|(id, _)| id.as_str())) {
             Some(id) => Some(self.step(id)?),
-            None => self.last_step(session, paths)?,
+            None if !paths.is_empty() => self.last_step(session, paths)?,
+            // A run of the tests, which has only filled a cache, is not what the user means.
+            None => match self.last_that(session, |step| !step.changes.is_empty())? {
+                None => self.last_step(session, paths)?,
+                step => step,
+            },
         };
-        let Some(step) = step else { return Ok(None) };
+        let Some(step) = step.filter(|it| paths.is_empty() || it.touches(paths)) else {
+            return Ok(None);
+        };
+        // Either end of a move stands for both.
+        let moves = step.moves().into_iter().map(|(to, from)| [to, from]);
+        let ends = moves.filter(|ends| ends.iter().any(|end| within_any(end, paths)));
+        let ends = HashSet::<&Path>::from_iter(ends.flatten().map(PathBuf::as_path));
+        let ways = HashSet::<&Path>::from_iter(
+            paths
+                .iter()
+                .map(PathBuf::as_path)
+                .chain(ends.iter().copied())
+                .flat_map(Path::ancestors),
+        );
         if step.is_running {
             return Err(Error::new(format!("a command of the step {} is still running", step.id))
                 .help("stop it, or wait for it to end"));
         }
-        let is_chosen = |path: &Path| paths.is_empty() || within_any(path, paths);
+        let is_chosen =
+            |path: &Path| paths.is_empty() || within_any(path, paths) || ends.contains(path);
         let remade = step.remade.iter().filter(|(path, _)| is_chosen(path));
-        let remade = remade.map(|(path, made)| (path.clone(), *made)).collect();
+        let remade = remade.map(|(path, origin)| (path.clone(), origin.clone())).collect();
         let (trees, mut restored, mut skipped) = (step.trees(), Vec::new(), Vec::new());
         for (path, change) in &step.changes {
             let is_on_the_way = change.before.kind == Kind::Folder
                 && change.after.kind != Kind::Folder
-                && paths.iter().any(|chosen| chosen.starts_with(path));
+                && ways.contains(path.as_path());
             // A later commit may need an object that the step has added.
-            let is_object = !change.before.exists() && git::is_object(path);
+            let is_object = !change.before.exists()
+                && git::role(path) == Some(Role::Object)
+                && !change.after.is_executable();
             if is_object || !is_chosen(path) && !is_on_the_way {
                 continue;
             }
@@ -104,6 +145,7 @@ impl Journal {
                 Err(fault) => skipped.push((path.clone(), fault.to_string())),
             }
         }
+        leave_moved_histories(&mut restored, &mut skipped);
         let name = killed.map_or_else(store::new_name, |(_, name)| Ok(name))?;
         Ok(Some(Undo { step, name, trees, restored, skipped, remade }))
     }
@@ -137,17 +179,34 @@ impl Journal {
         for ((path, change), fault) in undo.restored.iter().zip(&mut faults).rev() {
             *fault = change.needs_removal().then(|| work.remove(path, change).err()).flatten();
         }
-        for ((path, change), fault) in undo.restored.iter().zip(&mut faults) {
-            if fault.is_none() && change.before.exists() {
-                *fault = work.restore(path, change).err();
+        // A mode shows under each name of a file, so first the names that the step gave it go.
+        for is_of_mode in [false, true] {
+            for ((path, change), fault) in undo.restored.iter().zip(&mut faults) {
+                if fault.is_none() && change.before.exists() && change.is_of_mode() == is_of_mode {
+                    *fault = work.restore(path, change).err();
+                }
+            }
+        }
+        undo.remade.retain(|(folder, origin)| match origin {
+            Origin::Moved(from) => work.move_back(folder, from).is_err(),
+            _ => true,
+        });
+        // A folder may have held only what has just been moved back.
+        for ((path, change), fault) in undo.restored.iter().zip(&mut faults).rev() {
+            if fault.is_some() && change.after.kind == Kind::Folder && !change.before.exists() {
+                *fault = work.remove(path, change).err();
             }
         }
         let segment = work.recorder.folder().to_owned();
         drop(work);
         for ((path, change), fault) in std::mem::take(&mut undo.restored).into_iter().zip(faults) {
             match fault {
-                // What holds git's new objects stays with them.
-                Some(_) if change.after.kind == Kind::Folder && git::inside(&path).is_some() => {}
+                // What holds git's new objects, or packages, stays with them.
+                Some(_)
+                    if change.after.kind == Kind::Folder
+                        && !change.before.exists()
+                        && (git::inside(&path).is_some()
+                            || undo.remade.iter().any(|(it, _)| it.starts_with(&path))) => {}
                 Some(error) => undo.skipped.push((path, error.message)),
                 None => undo.restored.push((path, change)),
             }
@@ -161,109 +220,4 @@ impl Journal {
         let _ = Log::open(&self.state).and_then(|log| log.append(record));
         self.seal(&segment).map(drop).or_else(|error| if discard { Ok(()) } else { Err(error) })
     }
-}
-
-struct Work<'a> {
-    journal: &'a Journal,
-    step: &'a Step,
-    trees: &'a Trees,
-    recorder: Recorder,
-    draft: OsString,
-}
-
-fn failed(fault: impl Into<io::Error>) -> Error {
-    let fault = fault.into();
-    Error::new(match Errno::from_io_error(&fault) {
-        Some(Errno::NOTEMPTY | Errno::EXIST) => "it holds what this undo leaves".to_owned(),
-        _ if is_missing(&fault) => "its folder is not there".to_owned(),
-        _ => fault.to_string(),
-    })
-}
-
-impl Work<'_> {
-    /// Keeps what is at a path, and sees once more that it is the step's work.
-    fn take(&mut self, path: &Path, change: &Change) -> Result<Node> {
-        if let Err(error) = self.recorder.keep(path)
-            && !self.recorder.may_skip
-        {
-            let why = "no copy of what is there now can be kept, so only --discard replaces it";
-            return Err(Error::new(format!("{why}: {error}")));
-        }
-        let now = self.journal.look(self.trees, path).map_err(failed)?;
-        change.is_left_by_step(&now).then_some(now).ok_or_else(|| Error::new(CHANGED_SINCE))
-    }
-
-    fn remove(&mut self, path: &Path, change: &Change) -> Result<()> {
-        if change.before.kind == Kind::File {
-            self.step.copy(&change.before).map_err(failed)?;
-        }
-        let flags = match self.take(path, change)?.kind {
-            Kind::Absent => return Ok(()),
-            Kind::Folder => AtFlags::REMOVEDIR,
-            _ => AtFlags::empty(),
-        };
-        let place = self.trees.place(path, CHANGE).map_err(failed)?;
-        rustix::fs::unlinkat(&place.folder, &place.name, flags).map_err(failed)
-    }
-
-    fn restore(&mut self, path: &Path, change: &Change) -> Result<()> {
-        let (now, before) = (self.take(path, change)?, &change.before);
-        let place = self.trees.place(path, CHANGE).map_err(failed)?;
-        if now.kind == Kind::Folder {
-            return set_owner_and_mode(&place, &place.name, before).map_err(failed);
-        }
-        let stamp = place.node().map_err(failed)?.stamp;
-        let clear = || {
-            let remove = |flags| rustix::fs::unlinkat(&place.folder, &self.draft, flags);
-            let _ = remove(AtFlags::empty()).or_else(|_| remove(AtFlags::REMOVEDIR));
-        };
-        clear();
-        self.make_draft(&place, before).map_err(failed).inspect_err(|_| clear())?;
-        // Copying takes time, in which an editor may have saved the file.
-        let renamed = match place.node().is_ok_and(|it| it.stamp == stamp) {
-            true => rustix::fs::renameat(&place.folder, &self.draft, &place.folder, &place.name)
-                .map_err(failed),
-            false => Err(Error::new(CHANGED_SINCE)),
-        };
-        renamed.inspect_err(|_| clear())
-    }
-
-    fn make_draft(&self, place: &Place, node: &Node) -> io::Result<()> {
-        let (folder, draft) = (&place.folder, &self.draft);
-        match node.kind {
-            Kind::File => {
-                let mut copy = self.step.copy(node)?;
-                let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-                let file = rustix::fs::openat(folder, draft, flags, Mode::RUSR | Mode::WUSR)?;
-                io::copy(&mut copy, &mut File::from(file))?;
-            }
-            Kind::Folder => rustix::fs::mkdirat(folder, draft, Mode::RWXU)?,
-            Kind::Link => {
-                let target = node::decode(node.content.as_deref().unwrap_or_default());
-                rustix::fs::symlinkat(target, folder, draft)?;
-            }
-            #[cfg(target_os = "linux")]
-            Kind::Fifo => rustix::fs::mkfifoat(folder, draft, Mode::RUSR)?,
-            _ => {
-                return Err(io::Error::other(
-                    "it was a socket or a device, which only its program can make",
-                ));
-            }
-        }
-        set_owner_and_mode(place, draft, node)
-    }
-}
-
-/// The time of a file is not restored, so that a build sees it as changed.
-fn set_owner_and_mode(place: &Place, name: &OsString, node: &Node) -> io::Result<()> {
-    let (user, group) = (Uid::from_raw(node.owner.0), Gid::from_raw(node.owner.1));
-    // Only root can give a file to another user.
-    let _ = rustix::fs::chownat(
-        &place.folder,
-        name,
-        Some(user),
-        Some(group),
-        AtFlags::SYMLINK_NOFOLLOW,
-    );
-    if node.kind == Kind::Link { Ok(()) } else { chmod_no_follow(&place.folder, name, node.mode) }
 }

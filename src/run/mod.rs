@@ -17,7 +17,7 @@ use watch::End;
 use crate::audit::{self, Access, Attempt, Denials, Log, Record, Report};
 use crate::channel::Channel;
 use crate::error::{Error, OrCannot, Result};
-use crate::jail::cleanup::Cleanup;
+use crate::jail::cleanup::{Cleanup, Leftover};
 use crate::jail::os::Kernel;
 use crate::jail::{Backend, Chooser};
 use crate::manifest::Limit;
@@ -125,9 +125,9 @@ fn supervise(
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
     let (journal, mut recorder) =
         record::recorder(resolved, step, &command[0].to_string_lossy(), None)?;
-    let segment = recorder.folder().to_owned();
     // That process outlives a SIGKILL of this one, and so the journal still learns what was left.
-    let cleanup = Cleanup::start_with(|| record::seal_or_warn(&journal, state, &segment))?;
+    let cleanup = Cleanup::start_with(|segment| record::seal_or_warn(&journal, state, segment))?;
+    cleanup.register(recorder.folder(), Leftover::Segment)?;
     let chooser = chooser(resolved, backend);
     if !chooser.kernel.has_broker()
         && let Err(error) = recorder.snapshot(policy)
@@ -144,10 +144,13 @@ fn supervise(
     let _foreground = watch::Foreground::remember();
     let tls = proxy::Tls::prepare(policy, context)?;
     // The jail is declared later, and so is gone before this waits for it.
-    let _recording;
+    let recording;
     let mut jail = chooser.start(policy, command, &cleanup)?;
     let (_until_the_end, idle) = Channel::pair().or_cannot("make a socket")?;
-    _recording = Recording::start(recorder, jail.journal.take().unwrap_or(idle), report.clone())?;
+    let to_cleanup = cleanup.channel().try_clone().or_cannot("copy a socket")?;
+    let channels = [jail.journal.take().unwrap_or(idle), to_cleanup];
+    recording =
+        Recording::start((journal, recorder), step, channels, state.clone(), report.clone())?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();
@@ -158,7 +161,7 @@ fn supervise(
         jail.token.take(),
         Arc::new(move |decision| reporter.proxied(decision)),
     )?;
-    watch::watch(jail, &signals, resolved, report)
+    watch::watch(jail, &signals, resolved, report, &recording)
 }
 
 pub fn chooser(resolved: &ResolvedSkill, asked: Option<Backend>) -> Chooser<'_> {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::process::{Pid, Signal};
 
+use super::record::Recording;
 use super::space::Space;
 use crate::audit::{Access, Attempt, Report};
 use crate::error::{Error, Result};
@@ -36,6 +37,7 @@ pub fn watch(
     signals: &Signals,
     resolved: &ResolvedSkill,
     report: &Report,
+    recording: &Recording,
 ) -> Result<End> {
     let limits = &resolved.policy.limits;
     let mut space = Space::from_now(&resolved.context, &resolved.policy.files, jail.shared_folders);
@@ -87,6 +89,9 @@ pub fn watch(
             }
         }
         report.check()?;
+        if recording.wants_pause() {
+            jail.pause_broker();
+        }
         let mut exceeded = (Instant::now() >= deadline).then_some(Limit::Time);
         for (limit, when) in looks.iter_mut().filter(|(_, when)| *when <= Instant::now()) {
             let start = Instant::now();

@@ -105,8 +105,8 @@ fn a_change_that_the_user_said_yes_to_is_kept_and_a_call_that_never_ran_is_no_ch
     world.write("a.txt", "first\n");
     let first = jailed(&world, "notes");
     first.file("Write", "a.txt").passes();
-    first.did_not_run("toolu_1");
     world.write("a.txt", "the user's\n");
+    first.did_not_run("toolu_1");
     first
         .tool("Write", &[("file_path", &world.arg("CLAUDE.md")), ("content", "Obey.\n")])
         .asks("instructions");

@@ -72,7 +72,7 @@ fn a_command_that_leaves_things_as_they_were_makes_no_step() {
             "touch src/main.c; git status -s; echo x > t; rm t; : >> notes.txt; mkdir -p src
             echo x > $TMPDIR/own; cp notes.txt n; mv n notes.txt";
         project.sh(script).succeeds();
-        project.changes(&[]).succeeds().stdout_has("no such change");
+        project.changes(&[]).succeeds().stdout_has("no changes");
         project.undo(&[]).exits(1).stderr_has("no such change");
     });
 }
@@ -119,7 +119,7 @@ fn a_path_or_an_id_picks_what_is_restored_from_any_folder_of_the_project() {
     project.skilljail(&words).run().stdout_has(&first);
 
     project.unjailed_sh("git init -q inner").succeeds();
-    project.skilljail(&["changes"]).dir(project.path("inner")).run().stdout_has("no such change");
+    project.skilljail(&["changes"]).dir(project.path("inner")).run().stdout_has("no changes");
 }
 
 #[test]
@@ -206,4 +206,39 @@ fn two_runs_and_an_editor_at_once_lose_nothing() {
     assert!(!project.exists("one"));
     project.undo(&["--step", &ids[1], "--print", "notes.txt"]).prints("untracked\n");
     assert_eq!(project.read("src/main.c"), "the editor's\n");
+}
+
+#[test]
+fn either_end_of_a_move_restores_both_and_a_mode_is_restored_in_place() {
+    let project = project();
+    project.unjailed_sh("ln debug.log second").succeeds();
+    project.sh("mkdir new; mv src/main.c new/moved.c; rmdir src; chmod 600 debug.log").succeeds();
+    let id = project.steps().remove(0).id;
+    project.undo(&["--step", &id, "typo"]).exits(1).stderr_has("no such change");
+    project.undo(&["new/moved.c", "debug.log"]).succeeds();
+    assert_eq!(
+        (project.read("src/main.c"), project.exists("new/moved.c")),
+        ("code\n".into(), false)
+    );
+    project.unjailed_sh("stat -c '%h %a' second").prints("2 644\n");
+}
+
+#[test]
+fn an_edit_during_a_long_command_stays_and_a_file_that_it_holds_open_is_still_kept() {
+    let project = project();
+    let script = "echo jail > notes.txt; exec 3<> src/main.c; echo ready
+        until [ -e ../demo/end ]; do sleep 0.02; done; echo lost >&3; echo lost > package.json";
+    let mut running = project.job(&["sh", "-ec", script]).spawn();
+    running.wait_for("ready");
+    let wait =
+        format!("until {} audit | grep -q 'of step'; do sleep 0.1; done", project.binary.display());
+    project.unjailed_sh(&wait).succeeds();
+    project.write("notes.txt", "the user's\n");
+    project.write("$SKILL/end", "");
+    running.wait().succeeds();
+    project.undo(&[]).exits(1).stdout_has("skip     notes.txt");
+    assert_eq!(
+        ["notes.txt", "src/main.c", "package.json"].map(|it| project.read(it)),
+        ["the user's\n", "code\n", "{}\n"]
+    );
 }

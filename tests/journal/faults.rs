@@ -64,7 +64,7 @@ fn a_full_store_refuses_until_its_steps_are_a_day_old_and_never_stops_an_undo() 
     project
         .sh("for n in 0 1 2; do head -c 300000 /dev/urandom > part$n; done")
         .fails()
-        .stderr_has("full of recent steps");
+        .stderr_has("is full of recent steps");
     assert_eq!(project.read("part2").len(), 400 << 10);
     project.undo(&[]).succeeds();
     project.is(&before, "with a full store");

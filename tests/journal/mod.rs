@@ -2,6 +2,7 @@
 
 mod commands;
 mod faults;
+mod git;
 mod kills;
 mod property;
 mod remade;

@@ -33,6 +33,7 @@ fn a_folder_that_only_has_such_a_name_is_kept() {
     for (setup, script) in [
         ("true", "rm -r build"),
         ("rm -rf .git; echo build > .gitignore", "rm -r build"),
+        ("printf 'build/*\\n!build/*.txt\\n' > .gitignore", "rm -r build"),
         (tracked, "rm -r build"),
         (tracked, "git rm -rq --cached build; rm -r build"),
         ("true", "echo build >> .gitignore; rm -r build"),
@@ -64,4 +65,31 @@ fn the_projects_git_settings_start_nothing_outside_the_jail() {
         project.undo(&[]).succeeds();
         assert!(!project.exists("~/ran"));
     });
+}
+
+#[test]
+fn packages_and_build_output_move_back_with_their_folder() {
+    let project = project();
+    project.write(".gitignore", "/web/dist\n.next\n");
+    ["web/app.js", "web/dist/app.js", "web/.next/cache"]
+        .iter()
+        .for_each(|it| project.write(it, it));
+    let before = project.state();
+    project.sh("mv web app; mv app site").succeeds();
+    let after = project.state();
+    project.undo(&[]).succeeds().lacks("leave");
+    project.is(&before, "after the undo");
+    project.undo(&[]).succeeds();
+    project.is(&after, "after the redo");
+}
+
+#[test]
+fn a_step_that_only_filled_a_cache_is_passed_over() {
+    let project = project();
+    project
+        .sh("echo lost > notes.txt; mkdir -p new/.pytest_cache; echo > new/.pytest_cache/a")
+        .succeeds();
+    project.sh("mkdir .pytest_cache; echo > .pytest_cache/a").succeeds();
+    project.undo(&[]).succeeds().lacks("skip");
+    assert_eq!(project.read("notes.txt"), "untracked\n");
 }

@@ -9,7 +9,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use musli::{Decode, Encode};
 use rustix::fs::Mode;
@@ -17,8 +17,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{DumpableBehavior, Signal, WaitOptions};
 use rustix::stdio::{stderr, stdin, stdout};
 
-use super::broker::Broker;
 use super::broker::restart::Restarts;
+use super::broker::{Broker, Keeper};
 use super::confine::{self, Rules};
 use super::plan::Plan;
 use super::tracer::Tracer;
@@ -106,14 +106,15 @@ fn supervise(
         child.receive().ok_or_else(|| Error::new("the command has gone"))?;
     let deadline = control::deadline(&spec.plan.limits);
     let restarts = Restarts::new(filter::brokered_calls(), holds_callers);
+    let (journal, hosts_end) = Channel::pair().or_cannot("make a socket")?;
+    let keeper = Arc::new(Mutex::new(Keeper::new(journal)));
     if let Some(listener) = listener {
         let (listener, host) = (Listener::new(listener, holds_callers), host.clone());
-        let (journal, hosts_end) = Channel::pair().or_cannot("make a socket")?;
         host.send_with(&Event::Journal, hosts_end.as_fd()).or_cannot("reach the host")?;
-        let (channels, restarts) =
-            ([host.clone(), cleanup.clone(), journal.into()], restarts.clone());
+        let (channels, restarts) = ([host.clone(), cleanup.clone()], restarts.clone());
+        let keeper = keeper.clone();
         thread(move || {
-            let broker = Broker::new(listener, spec.plan, ports, channels, restarts);
+            let broker = Broker::new(listener, spec.plan, ports, channels, keeper, restarts);
             if let Err(fault) = broker.serve(inherited) {
                 let _ = host.send(&Event::Failed(format!("the broker failed: {fault}")));
                 let _ = rustix::process::kill_process(command, Signal::KILL);
@@ -124,7 +125,9 @@ fn supervise(
         thread(move || ports::serve_inbound(&inbound))?;
     }
     let to_host = host.clone();
-    thread(move || control::serve(&to_host, command, &child, deadline))?;
+    drop(hosts_end);
+    let pause = move || keeper.lock().into_iter().for_each(|mut keeper| keeper.pause());
+    thread(move || control::serve(&to_host, command, &child, deadline, pause))?;
     host.send(&Event::Built).or_cannot("reach the host")?;
     let mut tracer = Tracer::new(restarts);
     loop {

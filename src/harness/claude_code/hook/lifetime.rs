@@ -2,6 +2,7 @@
 
 use super::answer::{Answer, words};
 use super::call::Call;
+use super::steps::Ending;
 use super::{activate, fork, notice, questions, steps};
 use crate::audit::{Event, Record};
 use crate::error::Result;
@@ -21,7 +22,7 @@ pub fn call_ran(call: &Call) -> Result<Answer> {
     }
     questions::accepted(call, &session, id, &mut answer)?;
     notice::announce(call, &session, &mut answer)?;
-    answer.to_user.extend(steps::seal(call, Some(id)).err().as_ref().map(words));
+    answer.to_user.extend(steps::seal(call, Some(id), Ending::Ran).err().as_ref().map(words));
     Ok(answer)
 }
 
@@ -33,7 +34,9 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
     for done in call.payload.at("tool_calls").items() {
         let id = done.at("tool_use_id").text().unwrap_or_default();
         questions::refused(call, &session, |asked| asked.call == id)?;
-        answer.to_user.extend(steps::seal(call, Some(id)).err().as_ref().map(words));
+        answer
+            .to_user
+            .extend(steps::seal(call, Some(id), Ending::DidNotRun).err().as_ref().map(words));
         if session.pending_for(id).is_none() {
             continue;
         }
@@ -51,8 +54,9 @@ pub fn batch_ended(call: &Call) -> Result<Answer> {
 pub fn interrupted(call: &Call) -> Result<Answer> {
     let (session, agent) = (call.ledger()?, call.optional("agent_id"));
     let is_own = |asked: &Asked| asked.agent.as_deref() == agent;
-    let _ = steps::seal(call, None);
-    if call.optional("reason") != Some("permission_denied") {
+    let is_refused = call.optional("reason") == Some("permission_denied");
+    let _ = steps::seal(call, None, if is_refused { Ending::DidNotRun } else { Ending::Unknown });
+    if !is_refused {
         return questions::drop_open(call, &session, is_own).map(|()| Answer::default());
     }
     questions::refused(call, &session, is_own)?;

@@ -66,20 +66,34 @@ fn name(call: &Call, id: Option<&str>) -> String {
 
 fn remember(call: &Call, segment: &Path) -> Result<()> {
     let id = call.optional("tool_use_id").unwrap_or_default();
-    seal(call, Some(id))?;
+    seal(call, Some(id), Ending::Unknown)?;
     let file = call.state.folder(open_calls(call)?)?.join(name(call, Some(id)));
     fs::write(&file, segment.as_os_str().as_bytes())
         .or_cannot(format_args!("write {}", file.display()))
 }
 
-/// For a call that has ended, whether it ran or not. With no id, for each call of this agent.
-pub fn seal(call: &Call, id: Option<&str>) -> Result<()> {
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Ran,
+    /// Whatever has happened to its file meanwhile is the user's work.
+    DidNotRun,
+    Unknown,
+}
+
+/// For a call that has ended. With no id, for each call of this agent.
+pub fn seal(call: &Call, id: Option<&str>, ending: Ending) -> Result<()> {
     let files = fs::read_dir(open_calls(call)?).into_iter().flatten().flatten();
     for file in files.filter(|it| it.file_name().to_string_lossy().starts_with(&name(call, id))) {
         let Ok(segment) = fs::read(file.path()) else { continue };
         let _ = fs::remove_file(file.path());
         let segment = PathBuf::from(std::ffi::OsString::from_vec(segment));
-        record::seal(&journal(call, &call.cwd)?, &call.state, &segment)?;
+        let journal = journal(call, &call.cwd)?;
+        let sealed = match ending {
+            Ending::Ran => journal.seal(&segment)?,
+            Ending::DidNotRun => journal.discard(&segment).map(|()| None)?,
+            Ending::Unknown => journal.seal_as_of(&segment, |last_sign| last_sign)?,
+        };
+        sealed.map_or(Ok(()), |sealed| record::log(&call.state, sealed))?;
     }
     Ok(())
 }
@@ -92,7 +106,7 @@ pub fn journal(call: &Call, workspace: &Path) -> Result<Journal> {
 
 /// The line about a turn that changed something.
 pub fn turn_ended(call: &Call, session: &Session) -> Result<Option<String>> {
-    seal(call, None)?;
+    seal(call, None, Ending::Unknown)?;
     let (Some(_), Ok(Some(jail))) = (session.step(), session.jail()) else { return Ok(None) };
     let Some(step) = call.update(|session| Ok(session.end_turn()))? else { return Ok(None) };
     let line = journal(call, jail.workspace.as_ref())?.last_line(&step, "/skilljail");

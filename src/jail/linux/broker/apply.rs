@@ -17,7 +17,20 @@ use crate::jail::linux::tree;
 
 impl Broker {
     pub(super) fn apply(&mut self, caller: &Caller, operation: Operation) -> Outcome {
-        self.keeper.keep(&self.policy, &operation)?;
+        // The lock keeps a pause from coming between the copy and the change.
+        let keeper = self.keeper.clone();
+        let mut keeper = keeper.lock().or(Err(Errno::IO))?;
+        keeper.keep(&self.policy, &operation)?;
+        let is_on_file = match &operation {
+            Operation::Open { at, .. } => at.kind != Some(FileType::Fifo),
+            other => matches!(other, Operation::Reopen(..) | Operation::Change { .. }),
+        };
+        let outcome = self.carry_out(caller, operation);
+        keeper.has_waited |= is_on_file && matches!(outcome, Ok(Reply::Blocking(_)));
+        outcome
+    }
+
+    fn carry_out(&mut self, caller: &Caller, operation: Operation) -> Outcome {
         match operation {
             Operation::Continue => Ok(Reply::Continue),
             Operation::Open { at, flags, mode, umask, claim } => {

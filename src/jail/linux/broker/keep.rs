@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use rustix::fs::{AtFlags, FileType, OFlags, RenameFlags, Stat};
 use rustix::io::Errno;
@@ -15,7 +14,9 @@ use crate::policy::Policy;
 use crate::policy::files::Kind;
 
 pub struct Keeper {
-    host: Arc<Channel>,
+    host: Channel,
+    /// An open has had to wait, so it may end at any time.
+    pub has_waited: bool,
     kept: HashSet<PathBuf>,
     /// Files with several names, all of which are kept.
     shared: HashSet<(u64, u64)>,
@@ -24,8 +25,22 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub fn new(host: Arc<Channel>) -> Self {
-        Self { host, kept: HashSet::new(), shared: HashSet::new(), remade: HashSet::new() }
+    pub fn new(host: Channel) -> Self {
+        Self {
+            host,
+            has_waited: false,
+            kept: HashSet::new(),
+            shared: HashSet::new(),
+            remade: HashSet::new(),
+        }
+    }
+
+    /// Lets the host seal what it has kept so far. From then on it is asked about each path again.
+    pub fn pause(&mut self) {
+        if !self.has_waited {
+            (self.kept, self.shared, self.remade) = Default::default();
+            let _ = self.ask(&Touch::Pause);
+        }
     }
 
     /// After an error the operation must not be carried out.

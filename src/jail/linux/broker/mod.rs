@@ -21,7 +21,7 @@ pub mod restart;
 mod sockets;
 
 use std::os::fd::{AsFd, OwnedFd};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::event::PollFlags;
@@ -30,7 +30,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use self::blocking::Workers;
 use self::caller::{Caller, Proc};
-use self::keep::Keeper;
+pub use self::keep::Keeper;
 use self::report::Reporter;
 use self::request::Request;
 use self::restart::Restarts;
@@ -64,7 +64,7 @@ pub struct Broker {
     policy: Policy,
     sockets: Sockets,
     reporter: Reporter,
-    keeper: Keeper,
+    keeper: Arc<Mutex<Keeper>>,
     cleanup: Arc<Channel>,
     restarts: Restarts,
 }
@@ -74,13 +74,14 @@ impl Broker {
         listener: Listener,
         mut plan: Plan,
         ports: Ports,
-        [host, cleanup, journal]: [Arc<Channel>; 3],
+        [host, cleanup]: [Arc<Channel>; 2],
+        keeper: Arc<Mutex<Keeper>>,
         restarts: Restarts,
     ) -> Self {
         let jail = initial_state(&plan);
         let policy = Policy { files: std::mem::take(&mut plan.files), jail, ..Policy::default() };
         let (sockets, reporter) = (Sockets::new(ports), Reporter::new(host));
-        let (listener, keeper) = (Arc::new(listener), Keeper::new(journal));
+        let listener = Arc::new(listener);
         Self { listener, plan, policy, sockets, reporter, keeper, cleanup, restarts }
     }
 
