@@ -4,6 +4,7 @@
 //! active, or before SkillJail is installed.
 
 mod consent;
+mod journal;
 mod lifetime;
 mod model;
 mod questions;
