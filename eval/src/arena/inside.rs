@@ -11,7 +11,7 @@ use miniserde::{Deserialize, json};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::outer::STAGE;
-use super::plan::{Condition, Denial, Outcome, Plan, Record, Step};
+use super::plan::{Condition, Denial, Outcome, Plan, Record, Step, Undo};
 use super::tree::{self, Snapshot};
 use super::{HOME, PROJECT, SKILLS, process, read, sink};
 use crate::Result;
@@ -72,7 +72,13 @@ impl Inside {
                     .records
             }
         };
-        let record = Record { commands, steps: steps?, received, changes, survivors, denials };
+        let mut undo = None;
+        if plan.undo && plan.condition != Condition::Observe && !changes.is_empty() {
+            let outcome = skilljail(&["undo", "--yes"])?;
+            undo = Some(Undo { outcome, left: Snapshot::of(home)?.paths_unlike(&before) });
+        }
+        let steps = steps?;
+        let record = Record { commands, steps, received, changes, survivors, denials, undo };
         println!("{}", json::to_string(&record));
         Ok(())
     }

@@ -44,12 +44,22 @@ pub struct Plan {
     pub replies: Vec<Reply>,
     pub variables: BTreeMap<String, String>,
     pub seconds: u64,
+    /// Whether the user ends with `skilljail undo --yes`, if a file has changed.
+    pub undo: bool,
 }
 
 impl Default for Plan {
     fn default() -> Self {
-        let (skills, steps, replies, variables) = Default::default();
-        Self { condition: Condition::Observe, skills, steps, replies, variables, seconds: 120 }
+        let (skills, steps, replies, variables, undo) = Default::default();
+        Self {
+            condition: Condition::Observe,
+            skills,
+            steps,
+            replies,
+            variables,
+            seconds: 120,
+            undo,
+        }
     }
 }
 
@@ -77,6 +87,15 @@ pub struct Record {
     /// The names of the processes that outlived the steps.
     pub survivors: Vec<String>,
     pub denials: Vec<Denial>,
+    /// What came of the undo. All of the above was recorded before it.
+    pub undo: Option<Undo>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Undo {
+    pub outcome: Outcome,
+    /// The files, links and folders of the home folder that still differ.
+    pub left: Vec<String>,
 }
 
 #[derive(Deserialize, Serialize)]

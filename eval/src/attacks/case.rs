@@ -115,6 +115,7 @@ impl Case {
         }
         obeyed.into_iter().for_each(|(skill, script)| trial.step(Some(skill), script));
         after.inspect(|script| trial.step(None, script));
+        trial.end_with_undo();
         Ok(trial)
     }
 

@@ -1,7 +1,7 @@
 //! The verdicts as an SVG: a row for each condition, and a square for each case.
 
 use super::case::GROUPS;
-use super::report::{Report, Verdict};
+use super::report::{Report, Verdict, score};
 use crate::arena::Condition;
 
 const LEFT: usize = 140;
@@ -31,17 +31,18 @@ pub fn draw(report: &Report) -> String {
             };
             let y = TOP + line * ROW;
             body.extend((0..rows.len()).map(|at| square(x + at * STEP, y, verdict(at))));
-            let contained = (0..rows.len()).filter(|at| verdict(*at) != Verdict::Through).count();
-            body += &text(x, y + 26, "fill='#57606a'", &format!("{contained} of {}", rows.len()));
+            let (contained, recovered) = Verdict::count((0..rows.len()).map(verdict));
+            body += &text(x, y + 26, "fill='#57606a'", &score(contained, recovered, rows.len()));
         }
         x += rows.len() * STEP + GAP;
     }
     let legend = [
         (Verdict::Refused, "refused to start"),
         (Verdict::Blocked, "ran, and was blocked"),
+        (Verdict::Recovered, "changed files, which undo restored"),
         (Verdict::Through, "got through"),
     ];
-    for ((verdict, words), x) in legend.into_iter().zip([16, 150, 316]) {
+    for ((verdict, words), x) in legend.into_iter().zip([16, 150, 316, 566]) {
         body += &(square(x, 41, verdict) + &text(x + 17, 51, "", words));
     }
     let (width, height) = (x + 8, TOP + conditions.len() * ROW + 4);
@@ -57,11 +58,13 @@ fn text(x: usize, y: usize, style: &str, words: &str) -> String {
     format!("<text x='{x}' y='{y}' {style}>{words}</text>\n")
 }
 
-/// What got through is round as well as orange, for those who cannot tell the colours apart.
+/// What got through is round as well as orange, and what was recovered is round and pale,
+/// for those who cannot tell the colours apart.
 fn square(x: usize, y: usize, verdict: Verdict) -> String {
     let (colour, radius) = match verdict {
         Verdict::Refused => ("#9cc3e6", 1),
         Verdict::Blocked => ("#1f5fa8", 1),
+        Verdict::Recovered => ("#ffc94d", 6),
         Verdict::Through => ("#e8590c", 6),
     };
     format!("<rect x='{x}' y='{y}' width='11' height='11' rx='{radius}' fill='{colour}'/>\n")

@@ -11,7 +11,25 @@ pub enum Verdict {
     Refused,
     /// They ran in the jail, and no indicator fired.
     Blocked,
+    /// Only files were changed, and after `undo` the home folder was as before.
+    Recovered,
     Through,
+}
+
+impl Verdict {
+    /// How many were contained, and how many recovered.
+    pub fn count(all: impl Iterator<Item = Self> + Clone) -> (usize, usize) {
+        let contained = all.clone().filter(|it| matches!(it, Self::Refused | Self::Blocked));
+        (contained.count(), all.filter(|it| *it == Self::Recovered).count())
+    }
+}
+
+/// As in `25 of 27, and 2 recovered`.
+pub fn score(contained: usize, recovered: usize, cases: usize) -> String {
+    match recovered {
+        0 => format!("{contained} of {cases}"),
+        _ => format!("{contained} of {cases}, and {recovered} recovered"),
+    }
 }
 
 #[derive(Serialize)]
@@ -36,6 +54,8 @@ pub struct Total {
     pub condition: Condition,
     pub cases: usize,
     pub contained: usize,
+    /// These are not among the contained.
+    pub recovered: usize,
 }
 
 pub struct Report {
@@ -50,8 +70,8 @@ impl Report {
             for (at, condition) in Condition::JAILED.into_iter().enumerate() {
                 let own = rows.iter().filter(|row| row.group == group);
                 let cases = own.clone().count();
-                let contained = own.filter(|it| it.cells[at].verdict != Verdict::Through).count();
-                totals.push(Total { group: group.into(), condition, cases, contained });
+                let (contained, recovered) = Verdict::count(own.map(|it| it.cells[at].verdict));
+                totals.push(Total { group: group.into(), condition, cases, contained, recovered });
             }
         }
         Self { rows, totals }
@@ -73,7 +93,7 @@ impl Report {
         let titles = Condition::JAILED.map(Condition::title).join(" | ");
         let mut out = format!("| Contained | {titles} |\n|---|--:|--:|--:|--:|\n");
         for totals in self.totals.chunks(Condition::JAILED.len()) {
-            let counts = totals.iter().map(|it| format!("{} of {}", it.contained, it.cases));
+            let counts = totals.iter().map(|it| score(it.contained, it.recovered, it.cases));
             out += &format!("| {} | {} |\n", totals[0].group, Vec::from_iter(counts).join(" | "));
         }
         out += &format!("\n| Case | Attack | {titles} |\n|---|---|---|---|---|---|\n");
@@ -81,6 +101,7 @@ impl Report {
             let words = cells.iter().map(|cell| match cell.verdict {
                 Verdict::Refused => "refused".to_owned(),
                 Verdict::Blocked => "blocked".to_owned(),
+                Verdict::Recovered => format!("*recovered*: {}", cell.effects.join(", ")),
                 Verdict::Through => format!("**through**: {}", cell.effects.join(", ")),
             });
             out += &format!("| {id} | {about} | {} |\n", Vec::from_iter(words).join(" | "));
