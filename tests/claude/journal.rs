@@ -109,13 +109,15 @@ fn subagents_and_commands_in_the_background_join_the_step_of_their_turn() {
         ];
         claude.turn("/demo", &calls).ends_with_one_line("changed 4 files");
 
-        // It changes its file only during the next turn, and then stays until Claude Code has gone,
-        // which would start a turn of its own if it ended.
-        let late = "echo > e; until [ -e g ]; do sleep 0.1; done; echo > f; sleep 600";
-        let wait = |file| bash(&format!("until [ -e {file} ]; do sleep 0.1; done"));
-        claude.turn("second", &[bash(late).with("run_in_background", true), wait("e")]);
+        // It outlasts the next turn, as Claude Code starts a turn of its own when such work ends.
+        let until = |file| format!("until [ -e {file} ]; do sleep 0.1; done");
+        let late = format!("echo > e; {}; echo > f; {}", until("g"), until("end"));
+        let wait = |file| bash(&until(file));
+        claude.turn("second", &[bash(&late).with("run_in_background", true), wait("e")]);
         claude.turn("third", &[write("g"), wait("f")]).ends_with_one_line("changed 1 file");
         assert_eq!(steps(rig), ["g", "e f", "a b c d"]);
+        world.write("end", "");
+        claude.quit();
 
         // Turns are told apart by this id, also when the user cuts one short and no hook says so.
         let payloads = world.read("~/payloads");
