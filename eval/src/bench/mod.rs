@@ -1,7 +1,9 @@
 //! Benchmarks. Each is a function from a [`Stage`] to rows, and a line in [`BENCHMARKS`].
 
+mod edit;
 mod hooks;
 mod isolate;
+mod journal;
 mod launch;
 mod memory;
 mod peers;
@@ -35,6 +37,8 @@ const BENCHMARKS: &[(&str, Benchmark, usize)] = &[
     ("launch", launch::measure, 40),
     ("hooks", hooks::measure, 200),
     ("work", work::measure, 5),
+    ("edit", edit::measure, 40),
+    ("journal", journal::measure, 5),
     ("proxy", proxy::measure, 9),
     ("scale", scale::measure, 3),
 ];
@@ -43,12 +47,15 @@ const BENCHMARKS: &[(&str, Benchmark, usize)] = &[
 #[derive(FromArgs)]
 #[argh(subcommand, name = "bench")]
 pub struct Bench {
-    /// all, or one of launch, hooks, work, proxy and scale
+    /// all, or one of launch, hooks, work, edit, journal, proxy and scale
     #[argh(positional)]
     name: String,
     /// the skilljail to measure (default: build the static release)
     #[argh(option)]
     binary: Option<PathBuf>,
+    /// a build that has no journal, which `journal` pairs the measured one with
+    #[argh(option)]
+    against: Option<PathBuf>,
     /// how many rounds to measure (default: each benchmark's own)
     #[argh(option)]
     rounds: Option<NonZeroUsize>,
@@ -78,7 +85,10 @@ impl Bench {
         for &(benchmark, measure, usual) in BENCHMARKS.iter().filter(|(name, ..)| is_chosen(name)) {
             let rounds = self.rounds.map_or_else(|| NonZeroUsize::try_from(usual), Ok)?;
             let start = Instant::now();
-            let result = Stage::new(binary).and_then(|stage| measure(&stage, rounds));
+            let result = Stage::new(binary).and_then(|mut stage| {
+                stage.against.clone_from(&self.against);
+                measure(&stage, rounds)
+            });
             let table = Table {
                 benchmark,
                 rounds: rounds.get(),

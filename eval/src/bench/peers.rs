@@ -56,19 +56,17 @@ impl Peer {
         Status { name: self.program(), version }
     }
 
-    /// Everything before the command that it is to run.
-    pub fn command(self, stage: &Stage) -> Command {
+    pub fn command(self, stage: &Stage, flags: &[&str], program: &str) -> Command {
         let file = self.find().unwrap_or_else(|| self.program().into());
         let mut command = stage.command(Launcher::Bare, &file.to_string_lossy());
         match self {
-            Self::Srt => command.arg("--settings").arg(stage.path("srt.json")).arg("--"),
-            Self::Codex => command.args(["sandbox", "--"]),
+            Self::Srt => command.arg("--settings").arg(stage.path("srt.json")),
+            Self::Codex => command.arg("sandbox"),
             Self::Nono => command
                 .args(["run", "--silent", "--allow-domain", "127.0.0.1", "--allow"])
-                .arg(stage.workspace())
-                .arg("--"),
+                .arg(stage.workspace()),
         };
-        set_environment(&mut command);
+        set_environment(&mut command).args(flags).args(["--", program]);
         command
     }
 

@@ -22,6 +22,8 @@ pub enum Launcher {
     /// `skilljail run` with this backend.
     Backend(&'static str),
     Peer(Peer),
+    /// nono, with a snapshot before the command and after it.
+    Rollback,
 }
 
 impl Launcher {
@@ -35,6 +37,7 @@ impl Launcher {
             Self::Default => "SkillJail".into(),
             Self::Backend(backend) => format!("`{backend}`"),
             Self::Peer(peer) => peer.program().into(),
+            Self::Rollback => "nono `--rollback`".into(),
         }
     }
 
@@ -48,12 +51,14 @@ impl Launcher {
 pub struct Stage {
     binary: PathBuf,
     root: TempDir,
+    /// Another build to compare with.
+    pub against: Option<PathBuf>,
 }
 
 impl Stage {
     pub fn new(binary: &Path) -> Result<Self> {
         let binary = binary.canonicalize().map_err(|why| format!("{}: {why}", binary.display()))?;
-        let stage = Self { binary, root: TempDir::with_prefix("s")? };
+        let stage = Self { binary, root: TempDir::with_prefix("s")?, against: None };
         [stage.workspace(), stage.path("tmp")].iter().try_for_each(fs::create_dir_all)?;
         peers::configure(&stage)?;
         Ok(stage)
@@ -65,14 +70,13 @@ impl Stage {
             Launcher::Bare => OsStr::new(program),
             Launcher::Bwrap => OsStr::new("/usr/bin/bwrap"),
             Launcher::Default | Launcher::Backend(_) => self.binary.as_os_str(),
-            Launcher::Peer(peer) => {
-                let mut command = peer.command(self);
-                command.arg(program);
-                return command;
+            Launcher::Peer(peer) => return peer.command(self, &[], program),
+            Launcher::Rollback => {
+                return Peer::Nono.command(self, &["--rollback", "--no-rollback-prompt"], program);
             }
         });
         match launcher {
-            Launcher::Bare | Launcher::Peer(_) => &mut command,
+            Launcher::Bare | Launcher::Peer(_) | Launcher::Rollback => &mut command,
             Launcher::Bwrap => command
                 .args(["--unshare-all", "--die-with-parent", "--ro-bind", "/", "/"])
                 .args(["--dev", "/dev", "--proc", "/proc", "--bind"])
@@ -101,6 +105,13 @@ impl Stage {
     /// Runs a bash script, which must succeed, and returns what it printed.
     pub fn shell(&self, launcher: Launcher, script: &str) -> Result<String> {
         rounds::output(self.command(launcher, "/usr/bin/bash").args(["-ec", script]))
+    }
+
+    /// The milliseconds that a script takes, with the launch and all that follows its end.
+    pub fn time_whole(&self, launcher: Launcher, script: &str) -> Result<f64> {
+        let mut command = self.command(launcher, "/usr/bin/bash");
+        command.args(["-ec", script]);
+        rounds::milliseconds(command)
     }
 
     /// The milliseconds that a script takes, timed behind the launcher to leave the launch out.

@@ -46,7 +46,7 @@ pub fn time(stage: &Stage, launcher: Launcher, script: &str) -> Result<f64> {
     time
 }
 
-fn unpack(archive: &str) -> String {
+pub fn unpack(archive: &str) -> String {
     format!("mkdir unpacked; tar xf {archive} --no-same-owner -C unpacked")
 }
 
