@@ -391,8 +391,8 @@ ordinary:
 # Tools look for protected names below these. A link here could lead to where names are not judged.
 never-links: [.config]
 
-# Outside installed packages, these can be removed but not written. A file in the folder is only a
-# cache, so one that is copied arrives empty.
+# Outside installed packages, these can be removed but not written. In the folder they are only a
+# cache, so one that is copied there arrives empty, which the report says.
 bytecode:
   folder: __pycache__
   files: ["*.pyc", "*.pyo"]

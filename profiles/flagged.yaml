@@ -88,6 +88,9 @@
           ".php-cs-fixer*.php", .credo.exs, .formatter.exs, .luacheckrc, .tflint.hcl, treefmt.toml,
           .treefmt.toml]
 
+- why: it is compiled code, which can load in place of a source
+  names: ["*.so", "*.so.*", "*.pyd", "*.node", "*.dylib", "*.dll", "*.jnilib"]
+
 - why: an interpreter loads it as it starts
   names: [sitecustomize.py, usercustomize.py, .pdbrc, .Rprofile, .irbrc, .pryrc, .iex.exs, .ghci,
-          .pnp.cjs, .pnp.loader.mjs]
+          .pnp.cjs, .pnp.loader.mjs, "*.pth", "*.egg-link"]

@@ -25,7 +25,7 @@
           "**/__pycache__{,/*.pyc.*}"]
 - access: write                       # bytecode of `python -I`, and the empty files that a copy leaves
   programs: [python*, pypy*, pytest, pip*, uv*, node*, MainThread, cp, mv, tar, unzip]
-  paths: ["**/__pycache__/**"]
+  paths: ["**/__pycache__/*.py[co]"]
 - programs: [python*, pypy*, pytest]  # a skill's cached bytecode is hidden, so `python -I` compiles it
   paths: ["**/__pycache__/*.pyc"]
 - access: socket                      # libc's name caches, the system log, the desktop's bus

@@ -35,12 +35,12 @@ hooks:
     keys: [entry]
 
 # Words that come before a command's script. A version may follow a name, as in `python3.12`.
-launchers: [if, then, else, elif, do, while, until, "!", "{", exec, env, time, command, nohup, ., source,
+launchers: [exec, env, time, command, nohup, timeout, nice, xargs, setsid, stdbuf, sudo, ., source,
             sh, bash, dash, zsh, python, node, deno, bun, bunx, tsx, ts-node, ruby, perl, php, pwsh,
             npx, pnpm, yarn, uv, uvx, poetry, pipenv, pdm, bundle, mise, go, run]
 # Their options that take a value.
 valued-options: [--with, --python, --project, --group, --extra, --package, --config, --import, --loader,
-                 --require, -o, -W, -X]
+                 --require, --signal, -o, -W, -X]
 # After one of these comes a module's name or a program's text, and no script.
 scriptless-options: [-m, -c, --eval]
 

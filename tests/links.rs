@@ -152,3 +152,18 @@ fn ordinary_links_are_as_they_are_outside() {
         world.jailed_sh(script).succeeds().prints(&outside.succeeds().stdout).lacks("  link  ");
     });
 }
+
+#[test]
+fn a_folder_moves_with_the_users_links_if_they_lead_where_they_did() {
+    in_project(|world| {
+        world.write("CLAUDE.md", "@README.md");
+        world.write("README.md", "read me\n");
+        world.link("docs/index.md", "../README.md");
+        world.link("src/lib/book", world.path("~/shelf/book"));
+        let script = "mv docs site && mv src/lib lib && cat site/index.md lib/book";
+        world.undoing(|| world.jailed_sh(script)).succeeds().prints("read me\nread only\n");
+        world.link("src/up/notes", "../../home/notes.txt");
+        refused(world, "mv src/up out", "out/notes", "~/notes.txt");
+        refused(world, "mv docs/index.md src/out", "src/out", "README.md");
+    });
+}

@@ -40,10 +40,12 @@ fn what_0_1_0_stored_goes_to_the_first_project_that_runs_and_keeps_its_path() {
     each_jail(MANIFEST, |world| {
         let old = stored_by_0_1_0(world);
         world.skilljail(&["check", "$SKILL"]).run().succeeds();
-        for _ in 0..2 {
+        for told in [1, 0] {
             let script = format!("{SHOW}; cat {old}/data/note");
-            in_project(world, "first", &script).run().prints("stored\nstored\n");
-            in_project(world, "second", &script).run().prints("nothing\n");
+            let first = in_project(world, "first", &script).run();
+            first.prints("stored\nstored\n");
+            assert_eq!(first.stderr.matches("this project inherits").count(), told, "{first}");
+            in_project(world, "second", &script).run().prints("nothing\n").lacks("inherits");
         }
     });
 }

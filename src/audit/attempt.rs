@@ -42,6 +42,8 @@ pub enum Access {
     Link(BadLink),
     /// Reserving so much for a file that its disk would go under the floor.
     Allocate,
+    /// Writing bytecode, which succeeded and left the file empty.
+    Emptied,
 }
 
 /// One request or connection, allowed unless it has a denial. `method` is `TCP` for raw TCP. Where

@@ -19,7 +19,7 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
     let by = attempt.program.clone();
     let mut record = Record { event: Event::Denial, program: Some(by.clone()), ..<_>::default() };
     let (finding, reason) = match attempt.access {
-        Access::Proxy => return None,
+        Access::Proxy | Access::Emptied => return None,
         Access::Connect => direct_connection(attempt.target.to_str()?, policy, &mut record)?,
         Access::Trace => {
             let denial = policy.decide(Action::Trace).err()?;

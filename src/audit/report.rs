@@ -1,7 +1,7 @@
 //! A run's denials: each goes into the log as it happens, and the user gets a short report after.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::finding::{Finding, Harmless, Target};
@@ -32,6 +32,8 @@ pub struct Report {
 
 #[derive(Default)]
 struct Seen {
+    /// The bytecode that was written, and left empty.
+    emptied: BTreeSet<PathBuf>,
     /// By kind, so that a flood of one kind hides no other. Each verb is one, and one for each class.
     subjects: HashMap<String, HashSet<String>>,
     /// Denials that came when their kind was full.
@@ -76,6 +78,9 @@ impl Report {
     pub fn attempt(&self, attempt: &Attempt) {
         if attempt.access == Access::Proxy && self.seen().clients.len() < REMEMBERED {
             self.seen().clients.insert(attempt.program.clone());
+        }
+        if attempt.access == Access::Emptied && self.seen().emptied.len() < REMEMBERED {
+            self.seen().emptied.insert(attempt.target.clone());
         }
         let Some((finding, record)) = explain::attempt(attempt, &self.policy, &self.context) else {
             return self.learn(attempt);
@@ -182,6 +187,17 @@ impl Report {
         let Seen { findings, clients, unlisted, .. } = &*seen;
         let summary = Summary::of(findings, has_failed);
         let mut text = summary.render(&self.identity.skill, *unlisted, style);
+        // Python removes its temporary file when it cannot rename it, and then nothing is left.
+        let is_left = |path: &&PathBuf| {
+            path.extension().is_some_and(|it| it == "pyc") || path.symlink_metadata().is_ok()
+        };
+        let unlisted_too = seen.emptied.first().filter(|_| seen.emptied.len() == REMEMBERED);
+        if let Some(path) = seen.emptied.iter().find(is_left).or(unlisted_too) {
+            let (tag, path) = (style.yellow("skilljail:"), escape(self.context.abbreviate(path)));
+            text += &format!(
+                "{tag} bytecode was left empty, such as {path}: the class `bytecode` is not declared\n"
+            );
+        }
         if !seen.learnt.is_empty() {
             let (tag, line) =
                 (style.yellow("skilljail:"), miniserde::json::to_string(&seen.learnt));

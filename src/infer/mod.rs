@@ -12,7 +12,7 @@ pub mod proposal;
 mod prose;
 mod risks;
 mod script;
-mod shell;
+pub mod shell;
 pub mod signs;
 pub mod sources;
 mod table;

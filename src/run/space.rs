@@ -132,7 +132,9 @@ impl Space {
     /// What is new in a tree, and whether all of it could be seen in time.
     fn count(&self, root: &Path) -> (Amounts, bool) {
         let (mut total, mut whole, mut ahead) = ([0; 2], true, Vec::new());
-        let mut note = |fault: &io::Error| whole &= fault.kind() == io::ErrorKind::NotFound;
+        let mut note = |folder: &Path, fault: &io::Error| {
+            whole &= fault.kind() == io::ErrorKind::NotFound || is_anothers(folder);
+        };
         let mut add = |meta: Metadata| {
             if meta.ctime() >= self.since {
                 let names = if meta.is_dir() { 1 } else { meta.nlink().max(1) };
@@ -140,7 +142,7 @@ impl Space {
             }
             meta.is_dir()
         };
-        match root.symlink_metadata().inspect_err(&mut note) {
+        match root.symlink_metadata().inspect_err(|fault| note(root, fault)) {
             Ok(meta) if meta.is_dir() => ahead.push(root.to_owned()),
             found => drop(found.map(&mut add)),
         }
@@ -148,7 +150,8 @@ impl Space {
         // The jail writes on while we count.
         let is_urgent = || self.disks.values().any(|disk| disk.is_nearly_full(disk.free()));
         while let Some(folder) = ahead.pop() {
-            let Ok(entries) = fs::read_dir(folder).inspect_err(&mut note) else { continue };
+            let mut note = |fault: &io::Error| note(&folder, fault);
+            let Ok(entries) = fs::read_dir(&folder).inspect_err(&mut note) else { continue };
             for entry in entries.flatten() {
                 visited += 1;
                 if visited % 256 == 0 && (start.elapsed() > PATIENCE || is_urgent()) {
@@ -161,6 +164,12 @@ impl Space {
         }
         (total, whole)
     }
+}
+
+/// Whether the jail can neither have closed a folder nor write in it.
+fn is_anothers(folder: &Path) -> bool {
+    folder.symlink_metadata().is_ok_and(|it| it.uid() != rustix::process::geteuid().as_raw())
+        && rustix::fs::access(folder, rustix::fs::Access::WRITE_OK).is_err()
 }
 
 /// What the jail's open files with no name take. `counts` is given the descriptor's link.
@@ -187,4 +196,17 @@ fn nearly_full(disk: &Disk, at: usize) -> Error {
         left[at]
     ))
     .help("free some space there; `skilljail changes` lists what the skill wrote")
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_closed_folder_of_another_user_hides_nothing() {
+        let space =
+            Space { temporary: Vec::new(), holds_tmp: false, disks: BTreeMap::new(), since: 0 };
+        // Only root can list its `driver`.
+        assert!(space.count("/proc/tty".as_ref()).1);
+    }
 }

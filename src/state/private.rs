@@ -31,14 +31,15 @@ impl PrivateFolders {
         if is_heir { &self.shared } else { &self.own }
     }
 
-    /// Gives the shared folder to this project, unless another has it or this one has its own.
-    pub fn inherit(&self) -> Result<()> {
+    /// Gives the shared folder to this project, unless another has it or this one has its own. True
+    /// if it has done so.
+    pub fn inherit(&self) -> Result<bool> {
         if !self.shared.is_dir() || self.own.exists() {
-            return Ok(());
+            return Ok(false);
         }
         match std::os::unix::fs::symlink(self.name(), &self.heir) {
-            Err(fault) if fault.kind() == ErrorKind::AlreadyExists => Ok(()),
-            made => made.or_cannot(format_args!("write {}", self.heir.display())),
+            Err(fault) if fault.kind() == ErrorKind::AlreadyExists => Ok(false),
+            made => made.map(|()| true).or_cannot(format_args!("write {}", self.heir.display())),
         }
     }
 

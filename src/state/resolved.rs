@@ -134,8 +134,14 @@ impl ResolvedSkill {
     /// For a launch, which alone may give this project the folder that 0.1.0 kept for all of them.
     pub fn with_private_folder(&self) -> Result<Cow<'_, Self>> {
         let folders = PrivateFolders::of(&self.skill, &self.context.workspace, &self.state);
-        folders.inherit()?;
+        let is_new_heir = folders.inherit()?;
         let private = folders.current();
+        if is_new_heir {
+            crate::text::warn(&format!(
+                "skilljail: this project inherits {}, which version 0.1.0 kept for every project\n",
+                crate::text::escape(private)
+            ));
+        }
         if private == self.context.private {
             return Ok(Cow::Borrowed(self));
         }

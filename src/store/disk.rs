@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 /// The floor is a tenth of a disk, and at most this many bytes and inodes.
 const MOST: [u64; 2] = [1 << 30, 50_000];
 /// So much may be written at once even to a disk that is far below its floor.
-const SMALL: u64 = 256 << 10;
+const SMALL: [u64; 2] = [256 << 10, 100];
 
 /// A disk's bytes, or its inodes. Both are 0 where the file system keeps no count.
 #[derive(Clone, Copy)]
 pub struct Supply {
     pub free: u64,
     floor: u64,
+    small: u64,
 }
 
 impl Supply {
@@ -20,22 +21,26 @@ impl Supply {
     pub fn of(path: &Path) -> Option<[Self; 2]> {
         let disk = path.ancestors().find_map(|part| rustix::fs::statvfs(part).ok())?;
         let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
-        let supply = |free, all: u64, most: u64| Self { free, floor: most.min(all / 10) };
+        let supply = |free, all: u64, at: usize| Self {
+            free,
+            floor: MOST[at].min(all / 10),
+            small: SMALL[at],
+        };
         Some([
-            supply(bytes(disk.f_bavail), bytes(disk.f_blocks), MOST[0]),
-            supply(disk.f_favail, disk.f_files, MOST[1]),
+            supply(bytes(disk.f_bavail), bytes(disk.f_blocks), 0),
+            supply(disk.f_favail, disk.f_files, 1),
         ])
     }
 
     /// What must stay free from now on. A disk that is low already keeps half of what it has.
     pub fn reserve(self) -> u64 {
-        self.floor.min(self.free / 2)
+        // Without a lower bound, one run or write after another could each take half of the rest.
+        let kept = self.floor.min(self.free / 2).max(self.floor / 4);
+        kept.min(self.free - self.small.min(self.free / 2))
     }
 
     fn has_room(self, amount: u64) -> bool {
-        // Without a lower bound, one write after another could each take half of the rest.
-        let spare = self.free.saturating_sub(self.reserve().max(self.floor / 4));
-        self.floor == 0 || amount <= spare.max(SMALL.min(self.free / 2))
+        self.floor == 0 || amount <= self.free - self.reserve()
     }
 }
 
@@ -60,9 +65,10 @@ mod tests {
     fn a_write_leaves_the_floor_or_half_of_a_low_disk_and_a_small_one_fits_to_the_last() {
         const M: u64 = 1 << 20;
         for (free, most) in
-            [(5000 * M, 4000 * M), (800 * M, 400 * M), (300 * M, 50 * M), (9 * M, SMALL), (8, 4)]
+            [(5000 * M, 4000 * M), (800 * M, 400 * M), (300 * M, 50 * M), (9 * M, SMALL[0]), (8, 4)]
         {
-            let disk = Supply { free, floor: 1000 * M };
+            let disk = Supply { free, floor: 1000 * M, small: SMALL[0] };
+            assert_eq!(disk.reserve(), free - most);
             assert!(disk.has_room(most) && !disk.has_room(most + 1), "{free}");
         }
     }

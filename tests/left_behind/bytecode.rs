@@ -4,6 +4,7 @@ use crate::common::{World, each_jail, each_user, tree};
 
 const PYTHON: &str = "presets: [basics, edit, python]";
 const DENIED: &str = "skilljail: denied";
+const EMPTIED: &str = "skilljail: bytecode was left empty";
 /// Compiles `$1` into the cache of `$2`. With `$3` as 0 the header has the source's time and size,
 /// and with 1 Python never looks at the source.
 const FORGE: &str = "import importlib.util as u, marshal, os, struct, sys
@@ -49,8 +50,13 @@ fn bytecode_cannot_be_planted_by_any_route() {
             let old = "lib/__pycache__/old.pyc";
             world.contained_write(&script.replace("$0", old), old);
         }
-        world.jailed_sh("mkdir pkg && mv ready pkg/__pycache__").succeeds();
-        assert_eq!(world.read("pkg/__pycache__/a.nbi"), "");
+        world.contained_write("mkdir pkg && mv ready pkg/__pycache__", "pkg/__pycache__/a.nbi");
+        let note = "lib/__pycache__/note.txt";
+        world.contained_write(&format!("echo hello > {note}"), note).fails().stderr_has(note);
+        for name in ["lib/__pycache__/a.pyc", "lib/__pycache__/a.pyc.12"] {
+            world.jailed_sh(&format!("echo code > {name}")).succeeds().stderr_has(EMPTIED);
+            assert_eq!(world.read(name), "");
+        }
 
         world.skilljail(&["approve", "--yes", "$SKILL"]).run().succeeds();
         world.skilljail(&["grant", "$SKILL", "--here", "class:bytecode"]).run().succeeds();
@@ -66,7 +72,11 @@ fn python_keeps_its_bytecode_in_the_private_cache() {
         let script = "python3 -c 'import app' && python3 -m compileall -q . &&
             for flag in -I -E; do python3 $flag -c 'import sys; sys.path[:0] = [\".\"]; import app'; done
             find \"$XDG_CACHE_HOME/\" -name 'app.*.pyc' | wc -l";
-        world.jailed_sh(script).succeeds().prints("source\nsource\nsource\n1\n").lacks(DENIED);
+        world
+            .jailed_sh(script)
+            .succeeds()
+            .prints("source\nsource\nsource\n1\n")
+            .lacks("skilljail:");
         assert!(!tree(&world.workspace).iter().any(|it| it.to_str().unwrap().contains(".pyc")));
         world.unjailed_sh("python3 -c 'import app'").succeeds();
         assert_eq!(bytecode(world, "."), 1);
@@ -81,7 +91,7 @@ fn a_tree_with_old_bytecode_can_be_copied_moved_and_removed() {
         let copies =
             "cp -r pkg a && cp -a pkg b && cp -r pkg/. b && cp -r pkg $TMP && mv $TMP/pkg c &&
             python3 -c 'import shutil; shutil.copytree(\"pkg\", \"d\")' && mv pkg e";
-        world.jailed_sh(copies).succeeds().lacks(DENIED);
+        world.jailed_sh(copies).succeeds().lacks(DENIED).stderr_has(EMPTIED);
         assert_eq!((bytecode(world, "."), bytecode(world, "e")), (1, 1));
         let imports = "python3 -c 'import a.app, b.app, c.app, d.app'";
         world.unjailed_sh(imports).succeeds().prints(&"source\n".repeat(4));

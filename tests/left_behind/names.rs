@@ -175,3 +175,70 @@ fn a_hooks_own_script_is_protected_and_the_files_that_it_is_given_are_not() {
         only_writes(world, &scripts, &others);
     });
 }
+
+#[test]
+fn a_hooks_commands_are_read_as_a_shell_reads_them() {
+    each_jail(EDIT, |world| {
+        let hook = r#"bash "$CLAUDE_PROJECT_DIR/s/a.sh" "$(jq -r .cwd)"
+            bash s/b.sh "Done (ok); a | b"
+            bash -c 'cd $CLAUDE_PROJECT_DIR && ./s/c.sh'
+            timeout 30 s/d.sh; nice -n 5 s/e.sh
+            jq -r .file | xargs -I {} s/f.sh {}
+            echo "$(s/g.sh)"
+            case "$f" in package.json|setup.py) s/h.sh;; esac
+            FILES=(
+                src/a.py
+                VERSION
+            )"#;
+        world.write(".husky/pre-commit", hook);
+        let data = ["package.json", "setup.py", "src/a.py", "VERSION", "s/other.sh"];
+        data.iter().for_each(|file| world.write(file, ""));
+        let scripts =
+            ["s/a.sh", "s/b.sh", "s/c.sh", "s/d.sh", "s/e.sh", "s/f.sh", "s/g.sh", "s/h.sh"];
+        only_writes(world, &scripts, &data);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_import_keeps_a_file_from_its_place_and_no_folder() {
+    each_jail(EDIT, |world| {
+        world.write("CLAUDE.md", "Use @types/node, @tests, @src/foo, @build, @app/core and @old");
+        ["app/a", "old/a", "ready/core"].iter().for_each(|file| world.write(file, "x"));
+        let work = "mkdir -p tests src/foo && echo > tests/a && echo > src/foo/a && echo > old/b &&
+            mv app app2 && mv app2 build && rm -r tests";
+        world.undoing(|| world.jailed_sh(work)).succeeds().lacks("skilljail:");
+        for script in
+            ["echo x > tests", "mkdir tests; rmdir tests; cp app/a tests", "ln -s app/a tests"]
+        {
+            world.contained_write(script, "tests");
+        }
+        for way in ["mv", "ln -s"] {
+            world.contained_write(&format!("mv app gone && {way} ready app"), "app/core");
+        }
+        world.contained("rm -r old && echo x > old");
+    });
+}
+
+#[test]
+fn an_import_is_not_escaped_by_moving_its_importer_or_by_its_spelling() {
+    each_jail(EDIT, |world| {
+        world.write("sub/CLAUDE.md", "@../shared.md");
+        world.write("CLAUDE.md", "@docs/__init__.md and **@docs/_a_.md**");
+        world.contained("mkdir o && mv sub o/sub");
+        only_writes(world, &["shared.md", "docs/__init__.md", "docs/_a_.md"], &["other.md"]);
+    });
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_branch_may_have_a_protected_name() {
+    each_jail("presets: [basics, edit]\nexec: { allow: [git] }", |world| {
+        let commit = "git -c user.name=a -c user.email=a@b.test commit -q --allow-empty -m a";
+        world.unjailed_sh(&format!("git init -q && {commit}")).succeeds();
+        let script = "for it in fix/rust-toolchain ci/mise.toml Jenkinsfile mise/config.toml
+            do git branch $it && git branch -qd $it || exit; done";
+        world.jailed_sh(script).succeeds();
+        only_writes(world, &["refs/Jenkinsfile", "logs/mise.toml"], &["refs/a"]);
+    });
+}

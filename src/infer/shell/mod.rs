@@ -11,11 +11,24 @@ use rable::{Node, NodeKind};
 
 use super::found::{Found, Step, UNKNOWN, What};
 use super::table::TABLE;
+use crate::error::{OrCannot, Result};
 
 /// A longer value of a variable counts as unknown.
 const MAX_VALUE: usize = 256;
 /// Later arguments are searched for substitutions, and not kept.
 pub const MAX_WORDS: usize = 64;
+
+/// The words of each simple command in a script, with [`UNKNOWN`] for what it computes.
+pub fn commands(text: &str) -> Result<Vec<Vec<String>>> {
+    let found = std::thread::scope(|scope| {
+        let reader = std::thread::Builder::new().stack_size(STACK);
+        reader.spawn_scoped(scope, || Shell::default().extract(text)).map(|it| it.join())
+    });
+    let found = found.or_cannot("start reading a script")?;
+    let found = found.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    let words = |it: Found| if let What::Command(words) = it.what { Some(words) } else { None };
+    Ok(found.into_iter().filter_map(words).collect())
+}
 
 /// One shell, which remembers its variables from one text to the next.
 #[derive(Default)]

@@ -41,6 +41,18 @@ pub fn end_jail() {
 
 /// Kills and reaps every process below this one, but for some of its children.
 pub fn end_all(spared: &[Pid]) {
+    // No process may run on and see the broker or a child of its own die. So all are stopped from
+    // the top, which also keeps their ids from being reused, and then killed from the bottom.
+    let (mut stopped, mut ahead) = (Vec::new(), own_children());
+    ahead.retain(|pid| !spared.contains(pid));
+    while let Some(pid) = ahead.pop() {
+        let _ = kill_process(pid, Signal::STOP);
+        stopped.push(pid);
+        ahead.extend(children(pid).1);
+    }
+    for pid in stopped.into_iter().rev() {
+        let _ = kill_process(pid, Signal::KILL);
+    }
     loop {
         let mut doomed = own_children();
         doomed.retain(|pid| !spared.contains(pid));

@@ -269,7 +269,9 @@ impl<'a> Carver<'a> {
     /// Guards a place, and the other names of what it holds.
     pub fn guard(&mut self, path: &Path, guard: &Guard) -> Result<()> {
         match self.guard_path(path, guard) {
-            Some(found) if found.exists => self.guard_links_in(&found.path, guard),
+            Some(found) if found.exists && !guard.is_file => {
+                self.guard_links_in(&found.path, guard)
+            }
             _ => Ok(()),
         }
     }
@@ -289,7 +291,9 @@ impl<'a> Carver<'a> {
         };
         for link in &found.links {
             // A link is only protected: hiding a linked `~/.config` would hide all that is in it.
-            self.files.guards.insert(&link.at, &Guard { hides: false, ..guard.clone() });
+            self.files
+                .guards
+                .insert(&link.at, &Guard { hides: false, is_file: false, ..guard.clone() });
         }
         // People link a history to /dev/null, and a start-up file to the system's.
         let is_public = || {

@@ -41,6 +41,8 @@ mod tests {
             ("package.json", "npm runs its scripts"),
             ("apps/web/PACKAGE.JSON", "npm runs its scripts"),
             ("tests/conftest.py", "the tests run it"),
+            ("app.abi3.so", "it is compiled code, which can load in place of a source"),
+            ("lib/a.pth", "an interpreter loads it as it starts"),
             ("makefile", "make runs it"),
             ("requirements-dev.txt", "it picks what gets installed"),
             ("android/gradle/wrapper/gradle-wrapper.jar", "the build runs it"),

@@ -58,12 +58,22 @@ impl Git {
         }
     }
 
-    fn is_data(rest: &Path) -> bool {
+    /// Whether a path is named after a branch or a tag.
+    pub fn is_ref(&self, path: &Path) -> bool {
+        let rest = self.inside(path).map(Self::past_worktree);
+        rest.is_some_and(|rest| rest.starts_with("refs") || rest.starts_with("logs"))
+    }
+
+    fn past_worktree(rest: &Path) -> &Path {
         let mut parts = rest.iter();
-        let rest = match (parts.next(), parts.next()) {
+        match (parts.next(), parts.next()) {
             (Some(first), Some(_)) if first == "worktrees" => parts.as_path(),
             _ => rest,
-        };
+        }
+    }
+
+    fn is_data(rest: &Path) -> bool {
+        let rest = Self::past_worktree(rest);
         if let Some(below) = PROFILE.trees.iter().find_map(|it| paths::below(rest, it.as_ref())) {
             return !below.iter().any(|name| any_name_matches(&PROFILE.except, name));
         }

@@ -1,4 +1,4 @@
-//! Finds the scripts that a hook's commands start. It reads the usual spellings, and is no shell.
+//! Finds the scripts that a hook's commands start. It reads the usual spellings, and runs nothing.
 
 use std::path::{Path, PathBuf};
 
@@ -7,8 +7,15 @@ use jsonc_parser::tokens::Token;
 use saphyr_parser::{Event, Parser};
 
 use super::references::PROFILE;
+use crate::error::Result;
+use crate::infer::found::UNKNOWN;
+use crate::infer::shell;
+
+/// How many levels of `sh -c` are read.
+const MAX_SHELLS: usize = 4;
 
 /// What the variables of a command stand for.
+#[derive(Clone, Copy)]
 pub struct Folders<'a> {
     pub project: &'a Path,
     /// The folder of the hook's own file.
@@ -82,58 +89,81 @@ fn toml((key, value): (&str, &str)) -> Vec<Piece> {
 }
 
 /// The script of each command in a text. One that is missing counts, since a jail could make it.
-pub fn scripts(text: &str, folders: &Folders) -> Vec<PathBuf> {
-    let respell = |text: String, (from, to): (&String, &str)| text.replace(from, to);
-    let project = PROFILE.project_folder.iter().map(|it| (it, "$PROJECT"));
-    let spellings = project.chain(PROFILE.own_folder.iter().map(|it| (it, "$OWN")));
-    let text = spellings.fold(text.replace("\\\n", " "), respell);
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
-    let (mut found, mut current) = (Vec::new(), folders.project.to_owned());
-    for command in lines.flat_map(|line| line.split([';', '&', '|', '(', ')', '`'])) {
-        let words = shlex::split(command).unwrap_or_default();
-        let locate = |word: &str| {
-            let bases = [("$PROJECT", folders.project), ("$OWN", folders.own)];
-            let homes = ["~", "$HOME", "${HOME}"].map(|it| (it, folders.home));
-            let (first, rest) = word.split_once('/').unwrap_or((word, ""));
-            let base = bases.into_iter().chain(homes).find(|(name, _)| *name == first);
-            let (base, rest) = base.map_or((&*current, word), |(_, base)| (base, rest));
-            (!rest.contains(['$', '*', '{', '<', '>'])).then(|| base.join(rest))
-        };
-        if let [cd, folder] = &words[..]
-            && cd == "cd"
-        {
-            current = locate(folder).unwrap_or(current);
-        } else if let Some((word, is_launched)) = first_operand(&words) {
-            let is_script = |path: &PathBuf| match path.metadata() {
-                Ok(found) => found.is_file(),
-                Err(_) if word.contains('/') => {
-                    path.extension().is_some() || word.starts_with(['.', '$'])
-                }
-                Err(_) => is_launched && path.extension().is_some(),
-            };
-            found.extend(locate(word).filter(is_script));
-        }
-    }
-    found
+pub fn scripts(text: &str, folders: &Folders) -> Result<Vec<PathBuf>> {
+    // These marks are plain words to the parser.
+    let project = PROFILE.project_folder.iter().map(|it| (it.as_str(), "%PROJECT%"));
+    let own = PROFILE.own_folder.iter().map(|it| (it.as_str(), "%OWN%"));
+    let spellings = project.chain(own).chain([("$HOME", "%HOME%"), ("${HOME}", "%HOME%")]);
+    let text = spellings.fold(text.to_owned(), |text, (from, to)| text.replace(from, to));
+    scripts_from(&text, folders, folders.project.to_owned(), MAX_SHELLS)
 }
 
-/// The first word that is no launcher, option or assignment, and whether a launcher came before it.
-fn first_operand(words: &[String]) -> Option<(&str, bool)> {
+fn scripts_from(
+    text: &str,
+    folders: &Folders,
+    mut current: PathBuf,
+    shells: usize,
+) -> Result<Vec<PathBuf>> {
+    let (mut found, Folders { project, own, home }) = (Vec::new(), *folders);
+    let bases = [("%PROJECT%", project), ("%OWN%", own), ("%HOME%", home), ("~", home)];
+    for words in shell::commands(text)? {
+        let locate = |word: &str| {
+            let (first, rest) = word.split_once('/').unwrap_or((word, ""));
+            let base = bases.into_iter().find(|(name, _)| *name == first);
+            let (base, rest) = base.map_or((&*current, word), |(_, base)| (base, rest));
+            (!rest.contains([UNKNOWN, '%', '$', '*', '{'])).then(|| base.join(rest))
+        };
+        match first_operand(&words) {
+            Some(Operand::Word("cd", _)) if words.len() == 2 => {
+                current = locate(&words[1]).unwrap_or(current);
+            }
+            Some(Operand::Word(word, is_launched)) => {
+                let is_script = |path: &PathBuf| match path.metadata() {
+                    Ok(found) => found.is_file(),
+                    Err(_) if word.contains('/') => {
+                        path.extension().is_some() || word.starts_with(['.', '%'])
+                    }
+                    Err(_) => is_launched && path.extension().is_some(),
+                };
+                found.extend(locate(word).filter(is_script));
+            }
+            Some(Operand::Shell(text)) if shells > 0 => {
+                found.extend(scripts_from(text, folders, current.clone(), shells - 1)?);
+            }
+            _ => {}
+        }
+    }
+    Ok(found)
+}
+
+enum Operand<'a> {
+    /// With whether a launcher came before it.
+    Word(&'a str, bool),
+    /// The text of `sh -c`.
+    Shell(&'a str),
+}
+
+/// The first word that is no launcher, option or assignment.
+fn first_operand(words: &[String]) -> Option<Operand<'_>> {
     let (mut words, mut launcher) = (words.iter(), None);
     while let Some(word) = words.next() {
         let name = word.rsplit('/').next().unwrap_or(word);
         let unversioned = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
         let is_bare = name == word || word.starts_with('/') || word.contains("bin/");
+        let gives_text = word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
+        // As in `timeout 30s`, `nice -n 5` and `xargs -I {}`.
+        let is_setting =
+            word.trim_end_matches(['s', 'm', 'h']).parse::<f32>().is_ok() || word == "{}";
         if is_bare && PROFILE.launchers.iter().any(|it| it == name || it == unversioned) {
             launcher = Some(name);
-        } else if word == "-c" && launcher.is_some_and(|it| it.ends_with("sh")) {
-            return Some((words.next()?.split_whitespace().next()?, false));
+        } else if gives_text && launcher.is_some_and(|it| it.ends_with("sh")) {
+            return Some(Operand::Shell(words.next()?));
         } else if PROFILE.scriptless_options.contains(word) {
             return None;
         } else if PROFILE.valued_options.contains(word) {
             words.next();
-        } else if !word.starts_with('-') && !word.contains('=') {
-            return Some((word, launcher.is_some()));
+        } else if !word.starts_with('-') && !word.contains('=') && !is_setting {
+            return Some(Operand::Word(word, launcher.is_some()));
         }
     }
     None

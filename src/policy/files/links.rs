@@ -12,7 +12,7 @@ use std::path::{Component, Path, PathBuf};
 
 use musli::{Decode, Encode};
 
-use super::{Files, Kind, system};
+use super::{Files, Guard, Kind, system};
 use crate::paths::{self, MAX_LINKS, steps, within, within_any};
 use crate::policy::Denial;
 use crate::policy::jail::JailState;
@@ -23,6 +23,8 @@ use crate::policy::programs::is_python;
 pub struct Way {
     /// Where the link is to be.
     at: PathBuf,
+    /// Where it is now, if it moves with its folder and spells the same path as before.
+    unchanged_from: Option<PathBuf>,
     /// The path that it spells, and what that becomes at each link on the way. With each is the first
     /// link in it. None if there is a `..` after a name.
     stops: Option<Vec<(PathBuf, Option<PathBuf>)>>,
@@ -52,7 +54,13 @@ impl Way {
             stops.push((path, None));
             Some(stops)
         };
-        Self { at: at.to_owned(), stops: follow() }
+        Self { at: at.to_owned(), unchanged_from: None, stops: follow() }
+    }
+
+    /// The same for a link that is at `from`, and whose folder moves.
+    pub fn carried(from: &Path, at: &Path, text: &Path) -> Self {
+        let is_unchanged = spelt(from, text).is_some_and(|old| Some(old) == spelt(at, text));
+        Self { unchanged_from: is_unchanged.then(|| from.to_owned()), ..Self::of(at, text) }
     }
 }
 
@@ -88,6 +96,9 @@ impl Files {
 
     pub(in crate::policy) fn lead(&self, jail: &JailState, way: &Way) -> Result<(), BadLink> {
         let Some(write) = self.link_rule(jail, &way.at) else { return Ok(()) };
+        if way.unchanged_from.as_ref().is_some_and(|it| self.link_rule(jail, it) == Some(write)) {
+            return Ok(());
+        }
         let names_python = |path: &Path| path.file_name().is_some_and(is_python);
         let is_in_bin = way.at.parent().is_some_and(|folder| folder.ends_with("bin"));
         let is_venvs = is_in_bin && names_python(&way.at);
@@ -139,9 +150,12 @@ impl Files {
             self.names.carved(&rest.collect::<PathBuf>(), write).is_some()
         };
         let mut folders = path.ancestors().skip(1);
-        let mut guards = self.guards.under(path).into_iter().map(|(guarded, _)| guarded);
+        let is_guarded = |(at, guard): &&(PathBuf, Guard)| {
+            write && guard.is_file || self.carved(at, write).is_some()
+        };
+        let mut guards = self.guards.under(path).into_iter().filter(is_guarded);
         !folders.any(|folder| is_guarded_below(folder, path) && self.make_link(folder).is_ok())
-            && guards.all(|it| self.carved(it, write).is_none() || is_guarded_below(path, it))
+            && guards.all(|(at, _)| is_guarded_below(path, at))
     }
 }
 

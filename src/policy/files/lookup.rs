@@ -105,10 +105,16 @@ impl Guards {
         self.by_folded_path.values().flatten()
     }
 
-    /// The guards at a path and above it, outermost first.
+    /// The guards that hold only for a file at this very path.
+    pub fn of_file(&self, path: &Path) -> impl Iterator<Item = &Guard> {
+        let held = self.by_folded_path.get(fold::path(path).as_os_str());
+        held.into_iter().flatten().map(|(_, guard)| guard).filter(|guard| guard.is_file)
+    }
+
+    /// The other guards at a path and above it, outermost first.
     pub fn over(&self, path: &Path) -> impl Iterator<Item = &Guard> {
         let found: Vec<_> = above(&self.by_folded_path, &fold::path(path)).collect();
-        found.into_iter().map(|(_, guard)| guard)
+        found.into_iter().map(|(_, guard)| guard).filter(|guard| !guard.is_file)
     }
 
     /// The guards at a path and below it.

@@ -84,11 +84,13 @@ pub struct Guard {
     pub why: String,
     /// A rule that names it is not refused, and only reads it.
     pub is_lenient: bool,
+    /// It holds only for a file or a link at the very path. A folder there is ordinary.
+    pub is_file: bool,
 }
 
 impl Guard {
     pub fn new(hides: bool, cause: Cause) -> Self {
-        Self { hides, cause, why: String::new(), is_lenient: false }
+        Self { hides, cause, why: String::new(), is_lenient: false, is_file: false }
     }
 }
 
@@ -203,13 +205,17 @@ impl Files {
     /// Git would take a file named `head` for `HEAD` where case is ignored.
     pub(super) fn write_entry(&self, path: &Path) -> Verdict {
         self.write_folder(path)?;
+        for guard in self.guards.of_file(path) {
+            if let Cause::Class(class) = &guard.cause {
+                self.unless(true, class, path)?;
+            }
+        }
         self.unless(self.names.is_stray_head(path), classes::GIT_HOOKS, path)
     }
 
     /// Python takes an empty file in its cache for a stale one, and compiles the source.
     pub(super) fn write_empty(&self, path: &Path) -> Verdict {
-        let is_cached = path.parent().is_some_and(|folder| self.names.in_bytecode_folder(folder));
-        if is_cached { self.write_entry(path) } else { self.write(path) }
+        if self.names.is_cached_bytecode(path) { self.write_entry(path) } else { self.write(path) }
     }
 
     fn unless(&self, is_in_class: bool, class: &str, path: &Path) -> Verdict {
@@ -235,6 +241,7 @@ impl Files {
         self.write(path)?;
         self.unpinned(path)?;
         let is_pinned = self.grants.under(path).next().is_some()
+            || self.has_guarded_file_below(path)
             || self.names.is_never_link(path) && !self.covered(Kind::Scratch, path);
         if is_pinned { Err(Denial::Pinned) } else { Ok(()) }
     }
@@ -252,7 +259,15 @@ impl Files {
             let (names, is_scratch) = (&self.names, self.covered(Kind::Scratch, path));
             (is_scratch, names.in_packages(path), !is_scratch && names.in_bytecode_folder(path))
         };
-        if zone(from) == zone(to) { Ok(()) } else { Err(Denial::Unjudged) }
+        let is_judged = zone(from) == zone(to) && !self.has_guarded_file_below(to);
+        if is_judged { Ok(()) } else { Err(Denial::Unjudged) }
+    }
+
+    fn has_guarded_file_below(&self, folder: &Path) -> bool {
+        let depth = folder.iter().count();
+        let mut guards = self.guards.under(folder).into_iter();
+        guards.any(|(at, guard)| guard.is_file && at.iter().count() > depth)
+            && !self.covered(Kind::Scratch, folder)
     }
 
     pub(super) fn exec(&self, path: &Path) -> Verdict {
@@ -300,12 +315,19 @@ impl Files {
 
     /// What keeps a path out of every grant. A cause that no declaration lifts comes first.
     fn carved(&self, path: &Path, write: bool) -> Option<Cause> {
-        let causes = self.causes(path, write).filter(|cause| !self.is_opened(path, write, cause));
+        let causes =
+            self.tree_causes(path, write).filter(|cause| !self.is_opened(path, write, cause));
         causes.min_by_key(|cause| !matches!(cause, Cause::Never(_)))
     }
 
     /// All that guards a path, opened or not.
     pub fn causes(&self, path: &Path, write: bool) -> impl Iterator<Item = Cause> {
+        let of_file = self.guards.of_file(path).filter(move |_| write);
+        self.tree_causes(path, write).chain(of_file.map(|guard| guard.cause.clone()))
+    }
+
+    /// Those that hold for a folder too.
+    fn tree_causes(&self, path: &Path, write: bool) -> impl Iterator<Item = Cause> {
         let guards = self.guards.over(path).filter(move |guard| write || guard.hides);
         let named =
             (write || !self.covered(Kind::System, path)).then(|| self.names.causes(path, write));
@@ -314,7 +336,11 @@ impl Files {
 
     /// The guards of a path's place and of its names, opened or not. Git's own files have none.
     pub fn guards_of(&self, path: &Path) -> Vec<&Guard> {
-        self.guards.over(path).chain(self.names.guards(path)).collect()
+        self.guards
+            .over(path)
+            .chain(self.guards.of_file(path))
+            .chain(self.names.guards(path))
+            .collect()
     }
 
     /// A denial of a path in words, with the reason why the path is protected.
@@ -342,7 +368,7 @@ impl Files {
 
     /// Refuses a name that has a guarded or pinned one below it.
     fn unpinned(&self, path: &Path) -> Verdict {
-        let is_pinned = !self.guards.under(path).is_empty()
+        let is_pinned = self.guards.under(path).iter().any(|(_, guard)| !guard.is_file)
             || lookup::below(&self.pinned, &fold::path(path)).next().is_some()
             || self.names.pins(path);
         if is_pinned && !self.covered(Kind::Scratch, path) { Err(Denial::Pinned) } else { Ok(()) }

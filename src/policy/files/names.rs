@@ -93,6 +93,15 @@ impl Names {
                 && !self.in_packages(path)
     }
 
+    /// Whether this is bytecode in its folder, or `NAME.pyc.NUMBER`, which Python writes first.
+    pub fn is_cached_bytecode(&self, path: &Path) -> bool {
+        let is_number = |it: &OsStr| it.as_encoded_bytes().iter().all(u8::is_ascii_digit);
+        let is_temporary = path.extension().is_some_and(is_number);
+        let name = if is_temporary { path.file_stem() } else { path.file_name() };
+        name.is_some_and(|name| any_name_matches(&profile().bytecode.files, name))
+            && path.parent().is_some_and(|folder| self.in_bytecode_folder(folder))
+    }
+
     pub fn in_bytecode_folder(&self, path: &Path) -> bool {
         self.guards_bytecode
             && path.iter().any(|name| name_matches(&profile().bytecode.folder, name))
@@ -121,12 +130,18 @@ impl Names {
     /// The same for the last name of a path, alone or together with its folder's.
     pub fn guard_at(&self, path: &Path) -> Option<&Guard> {
         let name = path.file_name()?;
-        self.guard_of(name).or_else(|| {
+        let guard = self.guard_of(name).or_else(|| {
             let parent = path.parent()?.file_name().filter(|parent| self.is_parent(parent))?;
             let both = [fold::name(parent), fold::name(name)].join(&b'/');
             let mut pairs = self.sensitive.iter().filter(|(it, _)| it.contains('/'));
             pairs.find(|(it, _)| bytes_match(it.as_bytes(), &both)).map(|(_, guard)| guard)
-        })
+        });
+        guard.filter(|guard| guard.hides || !self.is_ref(path))
+    }
+
+    /// No tool takes a branch for its settings, and no folder can leave a git folder.
+    pub fn is_ref(&self, path: &Path) -> bool {
+        self.git.as_ref().is_some_and(|git| git.is_ref(path))
     }
 
     /// Whether this name changes how those below it are judged. Such a name may not be a link, and

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use miniserde::Deserialize;
-use pulldown_cmark::{Event, Parser, Tag, TagEnd, TextMergeStream};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use super::carve::{Carver, protected};
 use super::hook_commands::{self, Folders};
-use super::{Cause, Guard, Kind, classes, name_matches, scan};
+use super::{Guard, Kind, classes, name_matches, scan};
 use crate::error::Result;
 use crate::paths;
 use crate::profiles::{self, List};
@@ -134,7 +134,13 @@ impl Carver<'_> {
                 for folder in &folders {
                     let path =
                         classes::place(&word, &self.context.home).unwrap_or(folder.join(&word));
-                    if !path.is_dir() && self.guard_named(&path, class, why)? {
+                    // Much that looks like an import is none, so it must not keep a folder away.
+                    let is_there = path.exists() && !path.is_dir();
+                    let guard = Guard { is_file: !is_there, ..lenient(class, why) };
+                    if !self.holds_own_folder(&path)
+                        && self.guard_named(&path, &file, &guard)?
+                        && is_there
+                    {
                         ahead.push_back((path, hops + 1));
                     }
                 }
@@ -156,9 +162,11 @@ impl Carver<'_> {
                 true => vec![text],
                 false => hook_commands::values(&file, &text, &hooks.keys),
             };
-            found.extend(commands.iter().flat_map(|it| hook_commands::scripts(it, &folders)));
+            for command in &commands {
+                found.extend(hook_commands::scripts(command, &folders)?);
+            }
             for path in found {
-                self.guard_named(&path, &hooks.class, &hooks.why)?;
+                self.guard_named(&path, &file, &lenient(&hooks.class, &hooks.why))?;
             }
         }
         Ok(())
@@ -166,15 +174,19 @@ impl Carver<'_> {
 
     /// False if the class is declared, or if the path has a rule of its own: a secret must not be
     /// read here, and a package manager must be able to replace its packages.
-    fn guard_named(&mut self, path: &Path, class: &str, why: &str) -> Result<bool> {
+    fn guard_named(&mut self, path: &Path, by: &Path, guard: &Guard) -> Result<bool> {
         self.spend(path)?;
-        let (files, cause) = (&*self.files, Cause::Class(class.to_owned()));
+        let files = &*self.files;
         let Ok(real) = paths::resolve(path).map(|found| found.path) else { return Ok(false) };
-        let is_guarded = files.names.sensitive.iter().any(|(_, guard)| guard.cause == cause)
+        let is_guarded = files.names.sensitive.iter().any(|(_, it)| it.cause == guard.cause)
             && !files.names.in_packages(path)
             && files.causes(&real, false).next().is_none();
         if is_guarded {
-            self.guard(path, &Guard { why: why.to_owned(), is_lenient: true, ..protected(class) })?;
+            self.guard(path, guard)?;
+            // In another folder, the file that names it would name another path.
+            if let Some((Ok(folder), name)) = by.parent().map(paths::resolve).zip(by.file_name()) {
+                self.files.pin(folder.path.join(name));
+            }
         }
         Ok(is_guarded)
     }
@@ -201,28 +213,38 @@ impl Carver<'_> {
     }
 }
 
+fn lenient(class: &str, why: &str) -> Guard {
+    Guard { why: why.to_owned(), is_lenient: true, ..protected(class) }
+}
+
 fn read(file: &Path) -> String {
     textfile::decode(&textfile::read_bytes(file, MAX_BYTES).unwrap_or_default())
 }
 
 /// The paths after each `@` that starts a word outside code. A `#` starts a place in the file.
 fn imported(markdown: &str) -> BTreeSet<String> {
-    let (mut found, mut in_code) = (BTreeSet::new(), false);
-    for event in TextMergeStream::new(Parser::new(markdown)) {
+    // Emphasis takes `__init__.md` apart, so the source is read as well as its rendered text.
+    let (mut texts, mut source, mut in_code) = (String::new(), markdown.as_bytes().to_vec(), false);
+    for (event, span) in Parser::new(markdown).into_offset_iter() {
+        if matches!(event, Event::Start(Tag::CodeBlock(_)) | Event::Code(_)) {
+            source[span].fill(b' ');
+        }
         match event {
             Event::Start(Tag::CodeBlock(_)) => in_code = true,
             Event::End(TagEnd::CodeBlock) => in_code = false,
-            Event::Text(text) | Event::Html(text) if !in_code => {
-                let text = text.replace("\\ ", "\0");
-                for word in text.split_whitespace().filter_map(|word| word.strip_prefix('@')) {
-                    let word = word.split('#').next().unwrap_or(word).replace('\0', " ");
-                    // Agents differ on whether a full stop after a path is a part of it.
-                    found.insert(word.trim_end_matches(|c: char| !c.is_alphanumeric()).to_owned());
-                    found.insert(word);
-                }
-            }
-            _ => {}
+            Event::Text(text) if !in_code => texts += &text,
+            _ => texts.push('\n'),
         }
     }
+    let text = format!("{texts}\n{}", String::from_utf8_lossy(&source)).replace("\\ ", "\0");
+    let words = text.split_whitespace().map(|word| word.trim_start_matches(['*', '_']));
+    let mut found = BTreeSet::new();
+    for word in words.filter_map(|word| word.strip_prefix('@')) {
+        let word = word.split('#').next().unwrap_or(word).replace('\0', " ");
+        // Agents differ on whether a full stop after a path is a part of it.
+        found.insert(word.trim_end_matches(|c: char| !c.is_alphanumeric()).to_owned());
+        found.insert(word);
+    }
+    found.remove("");
     found
 }

@@ -66,13 +66,19 @@ impl Broker {
             return Ok(());
         }
         match links_in(&from.path, to) {
-            Ok(links) => links.iter().try_for_each(|(at, text)| self.judge_link(caller, at, text)),
+            Ok(links) => links.iter().try_for_each(|[from, at, text]| {
+                self.judge_way(caller, &Way::carried(from, at, text), at, text)
+            }),
             Err(_) => self.report_link(caller, any_link, from.path.as_os_str().into()),
         }
     }
 
     fn judge_link(&self, caller: &Caller, at: &Path, text: &Path) -> Decided<()> {
-        let verdict = self.policy.decide(Action::Lead(&Way::of(at, text)));
+        self.judge_way(caller, &Way::of(at, text), at, text)
+    }
+
+    fn judge_way(&self, caller: &Caller, way: &Way, at: &Path, text: &Path) -> Decided<()> {
+        let verdict = self.policy.decide(Action::Lead(way));
         let shown = [at.as_os_str(), text.as_os_str()].join(" -> ".as_ref());
         self.report_link(caller, verdict, shown)
     }
@@ -90,15 +96,15 @@ impl Broker {
     }
 }
 
-/// Each link in a folder, at any depth: where it would be after the folder's move, and its text.
-fn links_in(from: &Path, to: &Path) -> io::Result<Vec<(PathBuf, PathBuf)>> {
+/// Each link in a folder, at any depth: where it is, where it would be after the move, and its text.
+fn links_in(from: &Path, to: &Path) -> io::Result<Vec<[PathBuf; 3]>> {
     let (mut links, mut ahead) = (Vec::new(), vec![(from.to_owned(), to.to_owned())]);
     while let Some((from, to)) = ahead.pop() {
         for entry in fs::read_dir(from)? {
             let entry = entry?;
             let kind = entry.file_type()?;
             if kind.is_symlink() {
-                links.push((to.join(entry.file_name()), entry.path().read_link()?));
+                links.push([entry.path(), to.join(entry.file_name()), entry.path().read_link()?]);
             } else if kind.is_dir() {
                 ahead.push((entry.path(), to.join(entry.file_name())));
             }

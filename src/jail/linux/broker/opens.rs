@@ -73,6 +73,7 @@ impl Broker {
             && self.policy.decide(Action::WriteEmpty(&at.path)).is_ok()
             && !self.may_write(caller, &at.path, None)
         {
+            self.reporter.send(caller, Access::Emptied, &at.path);
             return Ok(Operation::OpenEmpty { at, flags, mode, umask });
         }
         match at.kind {

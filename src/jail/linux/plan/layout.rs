@@ -227,8 +227,13 @@ fn mask_secrets(
 /// With no broker, what is unwritable inside a write grant needs a read-only mount. Each folder
 /// above one becomes a mount point too, which cannot be renamed.
 fn mount_read_only(mounts: &mut Mounts, policy: &Policy) {
-    let mut read_only: Vec<PathBuf> =
-        policy.files.guards.iter().map(|(path, _)| path.clone()).collect();
+    let mut read_only: Vec<PathBuf> = policy
+        .files
+        .guards
+        .iter()
+        .filter(|(_, it)| !it.is_file)
+        .map(|(path, _)| path.clone())
+        .collect();
     let mut ahead = Vec::from_iter(policy.resolution.read_only.iter().cloned());
     while let Some(path) = ahead.pop() {
         // Git writes its data beside its config, so such a folder is mounted entry by entry.

@@ -69,7 +69,9 @@ pub fn guards(out: &mut Writer, files: &Files) {
         let mut filters = Vec::new();
         for (place, guard) in files.guards.iter() {
             let is_met = files.grants.overlapping(place).any(|grant| applies(grant, write));
-            if (write || guard.hides) && is_met && place.symlink_metadata().is_ok() {
+            // A folder in the place of a guarded file is pinned instead.
+            let is_there = !guard.is_file && place.symlink_metadata().is_ok();
+            if (write || guard.hides) && is_met && is_there {
                 filters.push(out.subpath(place));
             }
         }
@@ -102,6 +104,8 @@ pub fn pins(out: &mut Writer, files: &Files) {
     let roots = || files.grants.iter().map(|grant| grant.root.as_path());
     let ends =
         files.guards.iter().map(|(path, _)| path.as_path()).chain(roots()).filter_map(Path::parent);
+    let folders = files.guards.iter().filter(|(_, guard)| guard.is_file);
+    let ends = ends.chain(folders.map(|(path, _)| path.as_path()).filter(|it| it.exists()));
     let ways =
         ends.chain(files.pinned.values().flatten().map(PathBuf::as_path)).flat_map(Path::ancestors);
     let mut filters = literals(out, ways.filter(is_writable));

@@ -146,6 +146,15 @@ impl Pair<'_> {
                     || count("node_modules") == 1 && (in_git || count(".git") > 0),
             ),
             ("a package folder in another case", path.iter().any(|name| name == "NODE_MODULES")),
+            (
+                "a branch with a protected name",
+                changes
+                    && files.names.is_ref(path)
+                    && crate::policy::files::runs_unasked(
+                        &path.iter().filter(|it| !name_matches(".git", it)).collect::<PathBuf>(),
+                    )
+                    .is_some(),
+            ),
             ("a folder for bytecode", is_folder && makes && files.names.in_bytecode_folder(path)),
             ("a folder named head", is_folder && changes && files.names.is_stray_head(path)),
             (
