@@ -47,8 +47,8 @@ impl Drop for Unlocked {
 }
 
 fn unlock(folder: &OwnedFd, name: &OsStr, stat: &Stat, need: u32) -> io::Result<Option<Unlocked>> {
-    let (mode, user) = (Node::of(stat).mode, rustix::process::geteuid());
-    if mode & need == need || user.is_root() || stat.st_uid != user.as_raw() {
+    let (mode, user) = (Node::of(stat).mode, rustix::process::geteuid);
+    if mode & need == need || user().is_root() || stat.st_uid != user().as_raw() {
         return Ok(None);
     }
     let guard = Unlocked(folder.try_clone()?, name.to_owned(), mode);

@@ -76,7 +76,7 @@ fn file_tools_are_judged_by_the_resolved_path() {
 }
 
 #[test]
-fn the_hosts_tmp_is_denied_in_favour_of_a_folder_that_release_removes() {
+fn the_hosts_tmp_is_denied_in_favour_of_a_folder_that_lasts_as_long_as_the_journal() {
     let world = &world(&[("scratch", "fs: { write: [/tmp] }")]);
     approve(world, "scratch");
     let tmp = &session(world).typed("scratch", "").tmp();
@@ -84,8 +84,18 @@ fn the_hosts_tmp_is_denied_in_favour_of_a_folder_that_release_removes() {
     session(world).file("Write", &format!("{tmp}/report.txt")).passes();
     world.write(&format!("{tmp}/report.txt"), "draft");
     world.skilljail(&["release"]).run().succeeds().stdout_has("`scratch`");
-    assert!(!world.exists(tmp));
     session(world).is_free();
+    let end_another =
+        || Session { world, id: "other" }.event("SessionEnd", r#"{"reason":"other"}"#);
+    for (days, is_there) in [(13, true), (15, false)] {
+        let then = std::time::SystemTime::now() - std::time::Duration::from_secs(days * 24 * 3600);
+        std::fs::File::open(world.path("~/.skilljail/sessions/first"))
+            .unwrap()
+            .set_modified(then)
+            .unwrap();
+        end_another().passes();
+        assert_eq!(world.exists(&format!("{tmp}/report.txt")), is_there);
+    }
 }
 
 #[test]

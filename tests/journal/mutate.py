@@ -18,7 +18,9 @@ HELD: list[int] = []
 
 
 def name() -> str:
-    return os.path.join(*RANDOM.choices(NAMES, [5, 5, 3, 1, 1, 1], k=RANDOM.choice([1, 1, 2, 2, 3])))
+    return os.path.join(
+        *RANDOM.choices(NAMES, [5, 5, 3, 1, 1, 1], k=RANDOM.choice([1, 1, 2, 2, 3]))
+    )
 
 
 def data() -> bytes:
@@ -91,7 +93,9 @@ ACTIONS: list[tuple[int, Callable[[], object]]] = [
     (1, lambda: git("branch", "-f", RANDOM.choice(NAMES[:3]))),
 ]
 
-for action in RANDOM.choices([it for _, it in ACTIONS], [it for it, _ in ACTIONS], k=int(sys.argv[2])):
+for action in RANDOM.choices(
+    [it for _, it in ACTIONS], [it for it, _ in ACTIONS], k=int(sys.argv[2])
+):
     with contextlib.suppress(OSError, ValueError, IndexError):
         action()
 if RANDOM.random() < 0.3:
