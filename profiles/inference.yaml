@@ -119,7 +119,7 @@ languages: { md: Markdown, markdown: Markdown, mdx: Markdown,
 interpreters: { sh: Shell, bash: Shell, zsh: Shell, dash: Shell, ksh: Shell, python: Python,
                 node: JavaScript, bun: JavaScript, deno: JavaScript, tsx: JavaScript }
 
-# The risks that are flagged when one script or fence has all the steps (`Step`, in src/infer/found.rs).
+# The risks that are flagged when one script or fence has all the steps (`Step`, in src/shell/found.rs).
 chains:
   - { flag: download-and-run, steps: [Download, Evaluate], words: runs what it downloads }
   - { flag: decode-and-run, steps: [Decode, Evaluate], words: runs what it decodes }

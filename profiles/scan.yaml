@@ -3,7 +3,7 @@
 # A sign adds its `points` once for each rule and line.
 #   all, unless: terms that one statement must hold, and must not. A statement is a line, or a
 #                wrapped sentence or command. The sign is reported at the first of `all`.
-#   steps:       what one script or fence must do (`Step`, in src/infer/found.rs). The sign is
+#   steps:       what one script or fence must do (`Step`, in src/shell/found.rs). The sign is
 #                reported at the first.
 #   within:      how many statements may part the terms
 #   common:      ordinary skills do this too, so it scores once for its rule in a whole skill

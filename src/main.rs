@@ -23,6 +23,7 @@ mod policy;
 mod profiles;
 mod proxy;
 mod run;
+mod shell;
 mod skill;
 mod state;
 mod store;

@@ -2,9 +2,9 @@
 
 use std::collections::HashSet;
 
-use super::found::{Step, UNKNOWN, What};
 use super::sources::Language;
 use super::table::TABLE;
+use crate::shell::found::{Step, UNKNOWN, What};
 
 /// What one command of a script or a fence leaves for the next.
 #[derive(Default)]

@@ -1,8 +1,8 @@
 //! What a skill's frontmatter says of its needs: `allowed-tools` and `metadata.*.requires`.
 
-use super::found::{UNKNOWN, What};
 use super::sources::Text;
 use super::table::TABLE;
+use crate::shell::found::{UNKNOWN, What};
 use crate::skill::frontmatter::{self, Block, Frontmatter};
 use crate::yaml::{self, Node};
 

@@ -4,7 +4,6 @@
 //! Data flows one way: sources, signs, needs, tiers and risks, proposal.
 
 mod commands;
-pub mod found;
 mod header;
 pub mod markdown;
 mod needs;
@@ -12,7 +11,6 @@ pub mod proposal;
 mod prose;
 mod risks;
 mod script;
-pub mod shell;
 pub mod signs;
 pub mod sources;
 mod table;

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::commands::base_name;
-use super::found::{UNKNOWN, What};
 use super::proposal::Evidence;
 use super::signs::{Seen, Setting};
 use super::sources::Sources;
 use super::table::{TABLE, Tool};
 use super::targets;
+use crate::shell::found::{UNKNOWN, What};
 use crate::skill::{Kind, Skill};
 
 /// How many places are cited for one thing. The first are kept.

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::commands::base_name;
-use super::found::{Found, What};
 use super::markdown::{self, Piece};
-use super::shell::{self, Shell};
 use super::sources::{Language, Sources};
 use super::table::TABLE;
 use crate::policy::environment::looks_secret;
+use crate::shell::found::{Found, What};
+use crate::shell::{self, Shell};
 
 /// The instructions, and all the Markdown that they lead to, as indexes into the texts.
 pub fn referred(sources: &Sources) -> BTreeSet<usize> {
@@ -57,7 +57,8 @@ pub fn sibling(file: &str, path: &str) -> Option<String> {
 
 /// A shell fence. Most of its variables are blanks for the agent to fill in.
 pub fn fence(text: &str, is_entry: bool, shell: &mut Shell) -> Vec<Found> {
-    let mut found = shell.extract(&shell::without_decoration(text));
+    let mut found =
+        shell.extract(&shell::without_decoration(text, |word| TABLE.is_well_known(word)));
     // Nobody gives a blank a default, as in `${STATE_DIR:-x}`.
     let defaulted = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once(":-")?.0));
     let defaulted: BTreeSet<&str> = defaulted.filter(|name| name.contains('_')).collect();
@@ -110,7 +111,7 @@ pub fn commands(text: &str) -> Vec<Found> {
     if !is_command {
         return Vec::new();
     }
-    let mut found = fence(text, false, &mut Shell::default());
+    let mut found = fence(text, false, &mut Shell::new(&*TABLE));
     // The rest of it means something only if it does start with a program.
     if !TABLE.is_well_known(program) && !matches!(program, "cd" | "export" | "source" | "echo") {
         found.retain(|it| matches!(&it.what, What::Command(argv) if argv[0] == program));

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::found::{Step, What};
 use super::needs::Cited;
 use super::proposal::Risk;
 use super::signs::{Place, Seen};
@@ -10,6 +9,7 @@ use super::sources::Sources;
 use super::table::{Chain, TABLE};
 use super::targets;
 use crate::policy::files::classes;
+use crate::shell::found::{Step, What};
 
 pub fn of(sources: &Sources, seen: &[Seen]) -> Vec<Risk> {
     // The first place of each step, in each script or fence.

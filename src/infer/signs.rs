@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use super::commands::{Run, base_name};
-use super::found::{Found, UNKNOWN, What};
 use super::markdown::{self, Kind, Piece};
-use super::shell::{self, Shell};
 use super::sources::{Language, Sources, Text, shebang};
 use super::table::TABLE;
 use super::{header, prose, script};
 use crate::error::{OrCannot, Result};
+use crate::shell::found::{Found, UNKNOWN, What};
+use crate::shell::{self, Shell};
 
 const MAX_SIGNS: usize = 200_000;
 /// How deeply wrappers, and code in the arguments of commands, are followed.
@@ -68,7 +68,7 @@ impl Signs {
         let (mut signs, mut shells) = (Self::default(), BTreeMap::new());
         let referred = prose::referred(sources);
         for (index, text) in sources.texts.iter().enumerate() {
-            let mut shell = Shell::default();
+            let mut shell = Shell::new(&*TABLE);
             if signs.seen.len() >= MAX_SIGNS {
                 let note = format!("stopped before {}: the skill has too much code", text.file);
                 signs.notes.push(note);
@@ -199,7 +199,7 @@ impl Signs {
             self.seen.push(Seen { what, at: at.clone() });
         }
         if let Some((language, code)) = code {
-            for found in extract(language, &code, "", &mut Shell::default()) {
+            for found in extract(language, &code, "", &mut Shell::new(&*TABLE)) {
                 self.add(found.what, at, depth + 2);
             }
         }

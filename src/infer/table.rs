@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use miniserde::Deserialize;
 
 use super::commands::base_name;
-use super::found::Step;
 use super::sources::Language;
 use crate::profiles::{self, List};
+use crate::shell::Knowledge;
+use crate::shell::found::Step;
 
 profiles::embed!(pub static TABLE: Table = "inference.yaml");
 
@@ -125,5 +126,23 @@ mod tests {
         for preset in rules.filter(|rule| !rule.contains(':')) {
             assert!(crate::manifest::preset_names().any(|it| it == preset), "{preset}");
         }
+    }
+}
+
+impl Knowledge for Table {
+    fn is_wrapper(&self, program: &str) -> bool {
+        self.wrapper(program).is_some()
+    }
+
+    fn code_flag(&self, program: &str) -> Option<&str> {
+        self.code_flag(program)
+    }
+
+    fn place_of(&self, variable: &str) -> Option<&str> {
+        self.place_of(variable)
+    }
+
+    fn is_endpoint(&self, variable: &str) -> bool {
+        self.is_endpoint(variable)
     }
 }

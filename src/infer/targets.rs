@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::found::UNKNOWN;
 use super::table::TABLE;
 use crate::manifest::PathSpec;
 use crate::policy::files::{classes, name_matches};
 use crate::policy::net::Host;
 use crate::policy::{environment, programs};
+use crate::shell::found::UNKNOWN;
 
 /// Stands for the home folder, so that no answer depends on this machine.
 const HOME: &str = "/~";

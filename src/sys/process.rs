@@ -18,7 +18,13 @@ pub fn fork(child: impl FnOnce() -> i32) -> io::Result<Pid> {
 }
 
 pub(super) fn assert_single_threaded() {
-    assert!(super::os::own_threads() <= 1, "a process with threads cannot fork");
+    // The kernel still counts a thread for a moment after it has been joined.
+    let is_alone = (0..2000).any(|_| {
+        let is_alone = super::os::own_threads() <= 1;
+        (!is_alone).then(|| std::thread::sleep(std::time::Duration::from_millis(1)));
+        is_alone
+    });
+    assert!(is_alone, "a process with threads cannot fork");
 }
 
 /// Ends the process with no clean-up, which belongs to the process that it is a copy of.

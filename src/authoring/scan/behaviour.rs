@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::rules::{self, Hit};
 use crate::error::Result;
-use crate::infer::found::{Step, What};
 use crate::infer::signs::{Place, Seen, Signs};
 use crate::infer::sources::Sources;
 use crate::infer::targets;
 use crate::policy::files::classes;
+use crate::shell::found::{Step, What};
 use crate::skill::Skill;
 
 /// By file. A sign is reported at its first step, if the same script or fence has the others.

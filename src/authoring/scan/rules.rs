@@ -12,8 +12,8 @@ use regex_automata::meta::Regex;
 use regex_automata::{Input, PatternSet};
 
 use crate::authoring::pattern;
-use crate::infer::found::Step;
 use crate::profiles::{self, List};
+use crate::shell::found::Step;
 
 /// A statement takes in no further line once it is this long.
 const MAX_STATEMENT: usize = 600;

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::table::Action;
 use super::value::{Group, Value};
-use crate::infer::found::{Step, UNKNOWN, What};
+use crate::shell::found::{Step, UNKNOWN, What};
 
 impl<'a> Reader<'a> {
     pub(super) fn call(&mut self, name: &str, arguments: &Group, from: usize) -> Value {

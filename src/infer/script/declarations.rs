@@ -3,7 +3,7 @@
 use super::Reader;
 use super::tokens::Kind;
 use super::value::{Value, is_unknown};
-use crate::infer::found::What;
+use crate::shell::found::What;
 
 impl<'a> Reader<'a> {
     /// The first token of each item in the group that opens at `opener`.

@@ -3,7 +3,7 @@
 use super::Reader;
 use super::table::Action;
 use super::value::{Group, Value, is_unknown, parent, with_unknown_parameters};
-use crate::infer::found::{Step, UNKNOWN, What};
+use crate::shell::found::{Step, UNKNOWN, What};
 
 const MAX_COMMANDS: usize = 32;
 const SUBJECT_KEYWORDS: [&str; 9] =

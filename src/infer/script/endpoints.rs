@@ -3,7 +3,7 @@
 use super::Reader;
 use super::table::{Action, PROFILE};
 use super::value::{Group, Value, is_unknown, with_unknown_parameters};
-use crate::infer::found::{Found, Step, What};
+use crate::shell::found::{Found, Step, What};
 
 const URL_KEYS: [&str; 7] =
     ["url", "uri", "base_url", "baseURL", "baseUrl", "prefixUrl", "endpoint"];

@@ -19,8 +19,8 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::found::{Found, What};
 use super::sources::Language;
+use crate::shell::found::{Found, What};
 use functions::Function;
 use table::Table;
 use tokens::{Kind, Token};

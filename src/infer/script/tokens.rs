@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::value::is_parameter;
-use crate::infer::found::UNKNOWN;
+use crate::shell::found::UNKNOWN;
 
 pub struct Token<'a> {
     pub kind: Kind,

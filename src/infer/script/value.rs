@@ -1,6 +1,6 @@
 //! What is known of a value without running the script.
 
-use crate::infer::found::UNKNOWN;
+use crate::shell::found::UNKNOWN;
 
 /// The most alternatives that are followed.
 const MAX_OPTIONS: usize = 32;

@@ -8,8 +8,8 @@ use saphyr_parser::{Event, Parser};
 
 use super::references::PROFILE;
 use crate::error::Result;
-use crate::infer::found::UNKNOWN;
-use crate::infer::shell;
+use crate::shell;
+use crate::shell::found::UNKNOWN;
 
 /// How many levels of `sh -c` are read.
 const MAX_SHELLS: usize = 4;

@@ -1,8 +1,8 @@
 mod javascript;
 mod python;
 
-use super::super::found::{UNKNOWN, What};
 use super::{Language, extract};
+use crate::shell::found::{UNKNOWN, What};
 
 const FILE: &str = "scripts/main";
 

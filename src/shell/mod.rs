@@ -1,5 +1,6 @@
 //! What a shell script does, from its syntax tree.
 
+pub mod found;
 mod parse;
 mod words;
 
@@ -9,9 +10,8 @@ use std::ops::Range;
 pub use parse::{STACK, without_decoration};
 use rable::{Node, NodeKind};
 
-use super::found::{Found, Step, UNKNOWN, What};
-use super::table::TABLE;
 use crate::error::{OrCannot, Result};
+use crate::shell::found::{Found, Step, UNKNOWN, What};
 
 /// A longer value of a variable counts as unknown.
 const MAX_VALUE: usize = 256;
@@ -22,7 +22,7 @@ pub const MAX_WORDS: usize = 64;
 pub fn commands(text: &str) -> Result<Vec<Vec<String>>> {
     let found = std::thread::scope(|scope| {
         let reader = std::thread::Builder::new().stack_size(STACK);
-        reader.spawn_scoped(scope, || Shell::default().extract(text)).map(|it| it.join())
+        reader.spawn_scoped(scope, || Shell::new(&Plain).extract(text)).map(|it| it.join())
     });
     let found = found.or_cannot("start reading a script")?;
     let found = found.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -30,9 +30,36 @@ pub fn commands(text: &str) -> Result<Vec<Vec<String>>> {
     Ok(found.into_iter().filter_map(words).collect())
 }
 
+/// What a reader knows beyond the shell's own language.
+pub trait Knowledge: Sync {
+    /// Whether a program starts the command in its arguments.
+    fn is_wrapper(&self, _program: &str) -> bool {
+        false
+    }
+
+    /// The flag by which an interpreter takes code.
+    fn code_flag(&self, _program: &str) -> Option<&str> {
+        None
+    }
+
+    /// The folder that a variable stands for.
+    fn place_of(&self, _variable: &str) -> Option<&str> {
+        None
+    }
+
+    /// Whether a variable's name says that it holds a service's address.
+    fn is_endpoint(&self, _variable: &str) -> bool {
+        false
+    }
+}
+
+struct Plain;
+
+impl Knowledge for Plain {}
+
 /// One shell, which remembers its variables from one text to the next.
-#[derive(Default)]
 pub struct Shell {
+    known: &'static dyn Knowledge,
     pub functions: HashSet<String>,
     /// Where there is text that is no shell.
     pub unparsed: Vec<usize>,
@@ -52,6 +79,24 @@ pub struct Shell {
 }
 
 impl Shell {
+    pub fn new(known: &'static dyn Knowledge) -> Self {
+        let (functions, inherited, setters) = Default::default();
+        let (unparsed, values, found, span, offsets, function, depth) = Default::default();
+        Self {
+            known,
+            functions,
+            unparsed,
+            values,
+            inherited,
+            found,
+            span,
+            offsets,
+            function,
+            setters,
+            depth,
+        }
+    }
+
     /// Needs a stack of [`STACK`] bytes.
     pub fn extract(&mut self, text: &str) -> Vec<Found> {
         parse::statements(text, |span, nodes, exact| {
@@ -209,8 +254,8 @@ impl Shell {
         let code = argv
             .iter()
             .rposition(|word| !word.starts_with('-'))
-            .filter(|at| *at == 0 || TABLE.wrapper(&argv[0]).is_some());
-        if let Some(flag) = code.and_then(|at| TABLE.code_flag(&argv[at])) {
+            .filter(|at| *at == 0 || self.known.is_wrapper(&argv[0]));
+        if let Some(flag) = code.and_then(|at| self.known.code_flag(&argv[at])) {
             let document = redirects.iter().find_map(|it| match &it.kind {
                 NodeKind::HereDoc { content, .. } => Some(content.clone()),
                 _ => None,
@@ -221,7 +266,7 @@ impl Shell {
                 argv.extend([flag.to_owned(), input]);
             }
         } else if words.get(1).is_some_and(|word| words::raw(word).starts_with("<("))
-            && (TABLE.code_flag(first).is_some() || ["source", "."].contains(&first))
+            && (self.known.code_flag(first).is_some() || ["source", "."].contains(&first))
         {
             self.push(What::Step(Step::Evaluate));
         }
@@ -240,7 +285,7 @@ impl Shell {
         if self.found[before..].iter().any(is_read) {
             self.inherited.insert(name.to_owned());
         }
-        if value.starts_with("http") && TABLE.is_endpoint(name) {
+        if value.starts_with("http") && self.known.is_endpoint(name) {
             self.push(What::Call(value.to_owned()));
         }
         if lasts && !(text.contains("+=") && self.values.contains_key(name)) {

@@ -4,8 +4,7 @@ use rable::{Node, NodeKind};
 
 use super::Shell;
 use super::parse::{self, BLANK};
-use crate::infer::found::{UNKNOWN, What};
-use crate::infer::table::TABLE;
+use crate::shell::found::{UNKNOWN, What};
 
 /// Substitutions below this depth are not read.
 const MAX_DEPTH: usize = 6;
@@ -81,7 +80,7 @@ impl Shell {
         let name = name.split('[').next().unwrap_or(name);
         let arg = arg.and_then(|arg| self.expand(arg));
         let default = arg.filter(|_| matches!(op, Some(":-" | "-" | ":=" | "=")));
-        if let Some(place) = TABLE.place_of(name) {
+        if let Some(place) = self.known.place_of(name) {
             return Some(place.to_owned());
         }
         let Some(value) = self.values.get(name) else {

@@ -4,8 +4,6 @@ use std::ops::Range;
 
 use rable::{Node, RableError};
 
-use crate::infer::table::TABLE;
-
 /// The parser recurses, at worst once for each byte. [`STACK`] has room for that.
 const MAX_BYTES: usize = 64 << 10;
 pub const STACK: usize = 256 << 20;
@@ -200,7 +198,7 @@ fn nests_too_deep(text: &str) -> bool {
 
 /// A fence as a shell could read it, at the same offsets: placeholders are masked, and if it has
 /// prompts, they and the output are blanked.
-pub fn without_decoration(fence: &str) -> String {
+pub fn without_decoration(fence: &str, is_program: impl Fn(&str) -> bool) -> String {
     let prompt = |line: &str| ["$ ", "% ", "❯ "].into_iter().find(|it| line.starts_with(it));
     let has_prompts = fence.lines().any(|line| prompt(line.trim_start()).is_some());
     let (mut out, mut goes_on) = (String::with_capacity(fence.len()), false);
@@ -213,20 +211,20 @@ pub fn without_decoration(fence: &str) -> String {
         };
         out.extend(std::iter::repeat_n(' ', blank));
         goes_on = line[blank..].trim_end().ends_with(['\\', '|', '&']);
-        mask_placeholders(&mask_choices(&line[blank..]), &mut out);
+        mask_placeholders(&mask_choices(&line[blank..], &is_program), &mut out);
     }
     out
 }
 
 /// `--format json|csv` is no pipeline.
-fn mask_choices(line: &str) -> String {
+fn mask_choices(line: &str, is_program: &impl Fn(&str) -> bool) -> String {
     let (mut parts, has_flag) = (line.split('|'), line.contains(" -"));
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let word = part.split([' ', '\n', ')']).next().unwrap_or_default();
         let is_choice = out.ends_with(char::is_alphanumeric)
             && word.starts_with(char::is_alphanumeric)
-            && !TABLE.is_well_known(word)
+            && !is_program(word)
             && has_flag;
         out.push(if is_choice { BLANK } else { '|' });
         out += part;
