@@ -397,12 +397,22 @@ bytecode:
   folder: __pycache__
   files: ["*.pyc", "*.pyo"]
 
-# Installed packages: code, so read-only unless `run-written-code` is declared. Classes do not
-# apply inside, as packages ship `.idea`, `.npmrc` and certificate bundles.
+# Installed packages: code, so read-only unless a preset's `packages` names them, or a manifest itself
+# declares `run-written-code`. Classes do not apply inside, as packages ship `.idea`, `.npmrc` and
+# certificate bundles.
 packages:
   - node_modules
   - .venv
   - site-packages
+
+# Where tools keep caches among those. A jail that may run what it writes may write these.
+package-caches:
+  - node_modules/.cache
+  - node_modules/.vite
+  - node_modules/.vite-temp
+  - node_modules/.vitest
+  - node_modules/.astro
+  - node_modules/.tmp               # TypeScript's build records, in Vite's templates
 
 # The folders of agents' settings, in a project or in HOME.
 harness:

@@ -1,13 +1,31 @@
-# What the baseline is offered, beside `edit`, in a project that has one of these files at its top.
-- preset: node
-  marks: [package.json]
-  words: run Node.js                  # an existing node_modules is read-only code, so tests run
-- preset: python
-  marks: [pyproject.toml, requirements.txt, setup.py]
-  words: run Python                   # and so is an existing .venv
-- preset: rust-dev
-  marks: [Cargo.toml]
-  words: fetch crates, and run what it builds    # a test is a program that was just written
-- preset: go-dev
-  marks: [go.mod]
-  words: fetch modules, and run what it builds
+# What the baseline is offered, beside `edit`, in a project that has one of these files.
+#
+#   marks:  names of files or folders, at the project's top or in a sub-package; each may hold a `*`.
+#           One with a `/` is a path from the top.
+#   words:  what the preset allows, as it follows "may"
+#
+# A preset is left out if one that is offered before it includes it.
+
+kinds:
+  - preset: node-project
+    marks: [package.json]
+    words: run Node.js, the installed packages and what it builds, offline
+  - preset: python-project
+    marks: [pyproject.toml, requirements.txt, setup.py]
+    words: run Python, the venv's tools and what it builds, offline
+  - preset: rust-project
+    marks: [Cargo.toml]
+    words: build Rust offline, and run what it builds
+  - preset: go-project
+    marks: [go.mod]
+    words: build Go offline, and run what it builds
+  - preset: project
+    marks: [.husky, .githooks, .git/hooks/pre-commit, .git/hooks/commit-msg, .git/hooks/prepare-commit-msg,
+            .git/hooks/post-commit, .git/hooks/post-checkout, .git/hooks/post-merge, .git/hooks/pre-push]
+    words: run the project's git hooks and scripts, and what it writes
+
+# Sub-packages are looked for so many folders down, in so many folders, and in none of these.
+depth: 3
+most-folders: 2000
+skipped: [".*", node_modules, venv, site-packages, vendor, third_party, target, build, dist, fixtures,
+          testdata]

@@ -113,6 +113,9 @@ mod probe;
 
 mod programs;
 
+#[cfg(target_os = "linux")]
+mod projects;
+
 mod review;
 
 mod route;

@@ -1,6 +1,4 @@
 # Go, to fetch modules, build and test. No file: add `edit` for the project.
 version: 1
-presets: [go]
+presets: [go-project]
 registries: [go]   # read-only, and learnt from the user's own; only a preset has this key
-declare:
-  - { class: run-written-code, why: "builds Go code, and runs it" }

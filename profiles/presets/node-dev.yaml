@@ -1,6 +1,5 @@
 # Node.js, to install packages and run them. No file: add `edit` for the project.
 version: 1
-presets: [node]
+presets: [node-project]
 registries: [npm]   # read-only, and learnt from the user's own; only a preset has this key
-declare:
-  - { class: run-written-code, why: "installs Node packages, and runs them" }
+packages: [node_modules]   # writable; only a preset has this key too

@@ -59,6 +59,8 @@ pub struct Manifest {
     pub git: Vec<(String, String)>,
     /// The tools whose package registries a preset reads.
     pub registries: Vec<Rule>,
+    /// The folders of installed packages that a preset makes writable, by name.
+    pub packages: Vec<String>,
     pub declared: Vec<Rule<Declaration>>,
     pub limits: Vec<Rule<(Limit, u64)>>,
     /// `tools.allow`: names, in which `*` stands for any text.

@@ -12,8 +12,11 @@ macro_rules! presets {
 
 /// Each preset's name and text.
 pub(super) const SHIPPED: &[(&str, &str)] = presets!(
-    "basics" "browser" "edit" "github" "go" "go-dev" "node" "node-dev" "office" "python"
-    "python-dev" "rust" "rust-dev"
+    "basics" "browser" "edit" "github" "office" "project"
+    "go" "go-project" "go-dev"
+    "node" "node-project" "node-dev"
+    "python" "python-project" "python-dev"
+    "rust" "rust-project" "rust-dev"
 );
 
 /// Adds the rules of each preset that the manifest names, and of those that they name, once each.

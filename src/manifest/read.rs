@@ -24,6 +24,7 @@ pub const KEYS: &[&str] = &[
     "declare",
     "capabilities",
 ];
+const PRESET_KEYS: &[&str] = &["git", "registries", "packages"];
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// A file, which holds the keys at its top level or under `permissions`.
@@ -90,7 +91,7 @@ fn keep_first<T, K: Eq + Hash>(rules: &mut Vec<Rule<T>>, key: impl Fn(&T) -> K) 
 /// Adds the rules that `root` writes out. It is the preset of that name, or the manifest itself.
 pub fn add(manifest: &mut Manifest, root: &Node, preset: Option<&str>) -> Result<()> {
     root.check_version()?;
-    root.only_keys(&[KEYS, if preset.is_some() { &["git", "registries"] } else { &[] }].concat())?;
+    root.only_keys(&[KEYS, if preset.is_some() { PRESET_KEYS } else { &[] }].concat())?;
     let mut reader = Reader { manifest, preset };
     root.entries()?.iter().try_for_each(|(key, node)| reader.section(key.text()?, node))
 }
@@ -136,6 +137,9 @@ impl Reader<'_> {
         match name {
             "presets" => self.list(Kind::Preset, node),
             "registries" => self.list(Kind::Registry, node),
+            "packages" => node.list()?.iter().try_for_each(|item| {
+                item.text().map(|name| self.manifest.packages.push(name.to_owned()))
+            }),
             "uses" => self.list(Kind::Use, node),
             "tools" => self.lists(node, [("allow", Kind::Tool)]),
             "fs" => self.lists(node, [("read", Kind::Read), ("write", Kind::Write)]),

@@ -25,6 +25,8 @@ pub struct Carver<'a> {
     pub read_only: BTreeSet<PathBuf>,
     /// Whether anything is writable. If not, only what is hidden needs its other names found.
     writes: bool,
+    /// See [`classes::opens_all_code`].
+    opens_all_code: bool,
     /// Guarded files with more than one name, by inode and device.
     hard_linked: BTreeMap<(u64, u64), Vec<Guard>>,
     /// How many more entries of sensitive folders may be looked at for links.
@@ -41,10 +43,19 @@ pub fn protected(class: &str) -> Guard {
 }
 
 impl<'a> Carver<'a> {
-    pub fn new(files: &'a mut Files, context: &'a Context) -> Self {
+    pub fn new(files: &'a mut Files, context: &'a Context, opens_all_code: bool) -> Self {
         let writes = files.of_kind(Kind::Write).next().is_some();
         let (read_only, hard_linked, resolver) = Default::default();
-        Self { files, context, read_only, writes, hard_linked, budget: scan::BUDGET, resolver }
+        Self {
+            files,
+            context,
+            read_only,
+            writes,
+            opens_all_code,
+            hard_linked,
+            budget: scan::BUDGET,
+            resolver,
+        }
     }
 
     /// The undeclared classes' own places.
@@ -105,7 +116,7 @@ impl<'a> Carver<'a> {
                     .is_ok_and(|folder| within(&folder.path, workspace));
             if !is_projects {
                 self.guard_path(&folder, &never("a folder on PATH", false));
-            } else if !self.files.run_written_code {
+            } else if self.needs_code_guard(&folder) {
                 self.guard_path(&folder, &protected(RUN_WRITTEN_CODE));
             }
         }
@@ -130,11 +141,20 @@ impl<'a> Carver<'a> {
         let overlaps =
             |code: &&PathBuf| files.grants.overlapping(code).any(|it| it.kind == Kind::Write);
         let links = programs.links.iter().map(|link| &link.at);
-        let code = files.code.iter().chain(&files.programs).chain(&programs.loaders).chain(links);
-        let code = code.filter(|_| !files.run_written_code).filter(overlaps);
+        // A listed program may be one that the jail builds.
+        let single = files.programs.iter().chain(&programs.loaders).chain(links);
+        let code = files.code.iter().chain(single.filter(|_| !files.run_written_code));
+        let code = code.filter(overlaps).filter(|path| self.needs_code_guard(path));
         for path in code.cloned().collect::<Vec<_>>() {
             self.files.guards.insert(&path, &protected(RUN_WRITTEN_CODE));
         }
+    }
+
+    /// In a jail that runs what it writes, installed packages are judged by their names alone.
+    fn needs_code_guard(&self, code: &Path) -> bool {
+        let Files { names, run_written_code, .. } = &*self.files;
+        !run_written_code
+            || !(self.opens_all_code || names.in_packages(code) || names.in_writable_venv(code))
     }
 
     /// Guards what the granted trees hold.

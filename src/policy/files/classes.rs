@@ -32,6 +32,8 @@ pub struct Profile {
     pub never_links: Vec<String>,
     pub bytecode: Bytecode,
     pub packages: Vec<String>,
+    #[serde(rename = "package-caches")]
+    pub package_caches: Vec<String>,
     pub harness: Harness,
     #[serde(rename = "harness-paths")]
     pub harness_paths: Vec<String>,
@@ -83,6 +85,13 @@ pub fn declared(manifest: &Manifest) -> Result<Vec<&'static str>> {
     };
     manifest.declared.iter().try_for_each(|rule| known(rule).map(drop))?;
     manifest.declared.iter().filter(|rule| rule.value.path.is_none()).map(known).collect()
+}
+
+/// Whether the manifest itself declares `run-written-code`, which makes all installed code writable.
+/// A preset's declaration does not.
+pub fn opens_all_code(manifest: &Manifest) -> bool {
+    let mut own = manifest.declared.iter().filter(|rule| rule.preset.is_none());
+    own.any(|rule| rule.value.class == RUN_WRITTEN_CODE && rule.value.path.is_none())
 }
 
 /// The line of a manifest that lifts a class.

@@ -68,6 +68,10 @@ pub fn carve(
     let Policy { files, resolution, programs, .. } = policy;
     let declared = classes::declared(manifest)?;
     files.names = Names::without(&declared);
+    let opens_all_code = classes::opens_all_code(manifest);
+    if !opens_all_code {
+        files.names.writable_packages.clone_from(&manifest.packages);
+    }
     files.openings = openings(manifest, resolution, context);
     // Even inside a wider grant an opening is one of its own: so it is mounted in a hidden folder,
     // and cannot be replaced by a link.
@@ -78,7 +82,7 @@ pub fn carve(
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
     files.names.venvs = known.cloned().collect();
-    let mut carver = Carver::new(files, context);
+    let mut carver = Carver::new(files, context, opens_all_code);
     carver.classes(&declared)?;
     carver.never_grantable()?;
     carver.code(programs);

@@ -232,6 +232,11 @@ impl Files {
 
     /// The folders on the way to a write grant may be made too.
     pub(super) fn make_folder(&self, path: &Path) -> Verdict {
+        // An empty folder of packages holds no code, and a tool makes one for its cache.
+        let cache = path.file_name().and_then(|name| self.names.caches_in(name).next());
+        if cache.is_some_and(|cache| self.write_folder(&path.join(cache)).is_ok()) {
+            return Ok(());
+        }
         let mut grants = self.grants.overlapping(path);
         self.judge(path, true, grants.any(|it| it.kind == Kind::Write && it.reaches(path)))
     }

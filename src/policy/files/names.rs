@@ -14,6 +14,8 @@ use crate::paths::{steps, within};
 
 pub const HARNESS_SETTINGS: &str = "an agent's settings and installed skills";
 const VENV: &str = ".env";
+/// The name among the packages that stands for every virtual environment.
+const ANY_VENV: &str = ".venv";
 
 #[derive(Clone, Debug, Default, Encode, Decode)]
 pub struct Names {
@@ -24,7 +26,10 @@ pub struct Names {
     pub guards_bytecode: bool,
     /// Installed packages whose folder has a secret's name: see [`is_venv`].
     pub venvs: BTreeSet<PathBuf>,
-    pub packages_writable: bool,
+    /// The names of the folders of installed packages that may be written.
+    pub writable_packages: Vec<String>,
+    /// The caches that may be written in the others, as in `node_modules/.vite`.
+    pub writable_caches: Vec<String>,
     /// Absent when `git-hooks` is declared.
     pub git: Option<Git>,
 }
@@ -34,12 +39,16 @@ impl Names {
         let undeclared = profile().classes.iter().filter(|class| !declared.contains(&&*class.name));
         let sensitive: Vec<_> = undeclared.flat_map(|class| class.names()).collect();
         let parents = sensitive.iter().filter_map(|(name, _)| Some(name.split_once('/')?.0));
+        let if_runs = |names: &[String]| {
+            if declared.contains(&RUN_WRITTEN_CODE) { names.to_vec() } else { Vec::new() }
+        };
         Self {
             parents: BTreeSet::from_iter(parents).into_iter().map(str::to_owned).collect(),
             sensitive,
             guards_bytecode: !declared.contains(&BYTECODE),
             venvs: BTreeSet::new(),
-            packages_writable: declared.contains(&RUN_WRITTEN_CODE),
+            writable_packages: if_runs(&profile().packages),
+            writable_caches: if_runs(&profile().package_caches),
             git: (!declared.contains(&GIT_HOOKS)).then(Git::default),
         }
     }
@@ -54,7 +63,11 @@ impl Names {
         let mut found = Vec::new();
         while let Some((part, name)) = parts.next() {
             if self.holds_packages(part, name) {
-                let is_refused = write && !self.packages_writable;
+                let is_cache = |(_, next): &(&Path, &OsStr)| {
+                    self.caches_in(name).any(|cache| name_matches(cache, next))
+                };
+                let is_refused =
+                    write && !self.is_writable_package(name) && !parts.peek().is_some_and(is_cache);
                 found.extend(is_refused.then(|| Cause::Class(RUN_WRITTEN_CODE.to_owned())));
                 return found;
             }
@@ -169,6 +182,25 @@ impl Names {
     fn holds_packages(&self, folder: &Path, name: &OsStr) -> bool {
         (self.is_package(name) || name == VENV && self.venvs.contains(folder))
             && self.git.as_ref().is_none_or(|git| git.inside(folder).is_none())
+    }
+
+    fn is_writable_package(&self, name: &OsStr) -> bool {
+        any_name_matches(
+            &self.writable_packages,
+            if name == VENV { ANY_VENV.as_ref() } else { name },
+        )
+    }
+
+    /// The names of the writable caches in a folder of this name.
+    pub fn caches_in(&self, name: &OsStr) -> impl Iterator<Item = &str> {
+        let pairs = self.writable_caches.iter().filter_map(|it| it.split_once('/'));
+        pairs.filter(move |(folder, _)| name_matches(folder, name)).map(|(_, cache)| cache)
+    }
+
+    /// Whether a path is in a virtual environment, of any name, that may be written. It reads the disk.
+    pub fn in_writable_venv(&self, path: &Path) -> bool {
+        self.is_writable_package(ANY_VENV.as_ref())
+            && path.ancestors().any(|folder| folder.join("pyvenv.cfg").is_file())
     }
 
     pub fn is_package(&self, name: &OsStr) -> bool {

@@ -27,8 +27,10 @@ pub fn define(out: &mut Writer, files: &Files) {
     out.names("settings-name", harness.never.iter().map(|name| folded(name)));
     out.names("worktrees-name", [exact(&harness.ordinary)]);
     out.names("package-name", classes.packages.iter().map(|name| exact(name)));
-    let frozen = classes.packages.iter().filter(|_| !names.packages_writable);
+    let frozen = classes.packages.iter().filter(|it| !names.writable_packages.contains(it));
     out.names("frozen-name", frozen.map(|name| folded(name)));
+    out.names("thawed-name", names.writable_packages.iter().map(|name| exact(name)));
+    out.names("package-cache-name", names.writable_caches.iter().map(|name| exact(name)));
 
     let venvs = || names.venvs.iter().map(PathBuf::as_path).filter(|it| names.in_packages(it));
     let is_open = |venv: &Path, write| names.carved(venv, write).is_none();

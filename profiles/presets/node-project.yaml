@@ -1,0 +1,5 @@
+# Node.js, to run the project's installed tools and its tests offline. No file: add `edit`.
+version: 1
+presets: [node, project]
+exec:
+  allow: [pnpm, pnpx, yarn, yarnpkg, bun, bunx, corepack]

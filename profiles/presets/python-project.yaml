@@ -1,0 +1,9 @@
+# Python, to run the project's installed tools and its tests offline. No file: add `edit`.
+version: 1
+presets: [python, project]
+exec:
+  allow:
+    - uv
+    - uvx
+    - poetry
+    - pytest   # where it is installed for the user, and not in a venv
