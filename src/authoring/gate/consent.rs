@@ -58,6 +58,7 @@ fn real_right(manifest: &Manifest) -> Option<(&'static str, Origin)> {
         git: _,
         tools: _,
         presets: _,
+        packages: _,
         written: _,
     } = manifest;
     fn first<T>(right: &'static str, rules: &[Rule<T>]) -> Option<(&'static str, Origin)> {
