@@ -36,7 +36,7 @@ harmless:
 reserved:
   - HOME            # the real path, holding only what is granted
   - PATH            # the user's, with version managers' shims replaced
-  - PWD             # the workspace
+  - PWD             # where the command starts
   - SKILL           # the manifest's variables, for scripts to use
   - WORKSPACE
   - TMP

@@ -30,4 +30,5 @@ remade:
     advice: its tool makes it again
     runs-later: false
     plain: false
-    names: [__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .parcel-cache, .nyc_output, htmlcov]
+    names: [__pycache__, .pytest_cache, .mypy_cache, .ruff_cache, .parcel-cache, .nyc_output, htmlcov,
+            .vite, .vite-temp, .vitest]

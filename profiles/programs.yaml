@@ -31,7 +31,8 @@ general: ["{home}/bin", "{home}/lib", "{home}/.local/bin", "{home}/.local/lib",
 # starts:     single programs that it hands over to
 # trees:      readable code
 # read:       readable data
-# packages:   folders of installed packages, looked for in the workspace and in the skill
+# packages:   folders of installed packages, looked for from the starting folder up to the workspace,
+#             and in the skill
 needs:
   - names: [python, pypy]
     landmarks: ["{prefix}/lib/python*/os.py", "{prefix}/lib64/python*/os.py", "{prefix}/lib/pypy*/os.py"]
@@ -179,7 +180,7 @@ needs:
 # Version managers. A PATH folder called `shims` is a manager's if the folder above it has the
 # manager's name, with or without a dot, or is what `root` names. nvm has no shims.
 managers:
-  # One tool, in versions/VERSION. `local` is looked for from the workspace upwards.
+  # One tool, in versions/VERSION. `local` is looked for from the starting folder upwards.
   - { name: pyenv, root: PYENV_ROOT, local: .python-version }
   - { name: rbenv, root: RBENV_ROOT, local: .ruby-version }
   - { name: nodenv, root: NODENV_ROOT, local: .node-version }

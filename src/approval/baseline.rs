@@ -8,11 +8,18 @@ use miniserde::Deserialize;
 
 use crate::error::Result;
 use crate::manifest::{self, Manifest};
+use crate::paths::within;
 use crate::policy::files::name_matches;
+use crate::policy::remedy::{Kind, Remedy};
 use crate::profiles;
 use crate::state::{Project, manifests};
 
 profiles::embed!(static PROFILE: Profile = "projects.yaml");
+
+const EDIT: &str = "edit";
+const SUBJECT: &str = "the baseline";
+/// How long a yes to [`baseline_remedy`] lasts, as a question puts it.
+pub const BASELINE_LASTS: &str = "from now on, like every other skill in this project";
 
 /// The profile explains each field.
 #[derive(Deserialize)]
@@ -31,16 +38,13 @@ struct ProjectKind {
     words: String,
 }
 
-/// Presets, each with words that follow "may". None if the baseline has `edit`: the user has
-/// answered this before.
+/// Presets that the baseline lacks, each with words that follow "may". None if it lacks none.
 pub fn propose_baseline(project: &Project) -> Result<Option<Vec<[String; 2]>>> {
     let baselines = manifests::baselines(&project.state, &project.workspace)?;
-    if baselines.iter().any(|it| super::holds(it, "edit")) {
-        return Ok(None);
-    }
+    let mut held = baselines.iter().try_fold(Manifest::default(), Manifest::join)?;
     let edit = "write the project's files, less its secrets and hooks, and commit with git";
-    let mut presets = vec![["edit".to_owned(), edit.to_owned()]];
-    let (names, mut held) = (names_in(&project.workspace), Manifest::default());
+    let edit = (!super::holds(&held, EDIT)).then(|| [EDIT.to_owned(), edit.to_owned()]);
+    let (mut presets, names) = (Vec::from_iter(edit), names_in(&project.workspace));
     let is_there = |mark: &String| match mark.contains('/') {
         true => project.workspace.join(mark).exists(),
         false => names.iter().any(|name| name_matches(mark, name)),
@@ -51,7 +55,45 @@ pub fn propose_baseline(project: &Project) -> Result<Option<Vec<[String; 2]>>> {
             presets.push([preset.clone(), words.clone()]);
         }
     }
-    Ok(Some(presets))
+    Ok(Some(presets).filter(|presets| !presets.is_empty()))
+}
+
+/// The baseline as one remedy, if it bears on what was denied. It is for a user who has accepted a
+/// baseline before, and has come to a project that needs its own.
+pub fn baseline_remedy(project: &Project, denied: &[Remedy]) -> Result<Option<Remedy>> {
+    let Project { state, workspace, home, .. } = project;
+    let is_projects_work = |remedy: &Remedy| match remedy.kind {
+        Kind::Preset => true,
+        Kind::WriteFolder | Kind::WriteFile | Kind::Create | Kind::Program => {
+            remedy.path().is_some_and(|path| within(path, workspace))
+        }
+        _ => false,
+    };
+    if within(home, workspace) || !denied.iter().any(is_projects_work) {
+        return Ok(None);
+    }
+    let here = manifests::baselines(state, workspace)?;
+    if !here.into_iter().chain(manifests::of_every_project(state)).any(|it| super::holds(&it, EDIT))
+    {
+        return Ok(None);
+    }
+    Ok(propose_baseline(project)?.map(|rows| {
+        let rules = Vec::from_iter(rows.into_iter().map(|[preset, _]| preset));
+        let edits = "change the project's files, less its secrets and hooks, and commit";
+        let runs = "run the project's tools, hooks and tests offline, and code that it writes";
+        let parts = [
+            rules.iter().any(|it| it == EDIT).then_some(edits),
+            rules.iter().any(|it| it != EDIT).then_some(runs),
+        ];
+        let parts = Vec::from_iter(parts.into_iter().flatten()).join("; ");
+        let words = format!("{parts} ({})", rules.join(", "));
+        Remedy { kind: Kind::Preset, subject: SUBJECT.to_owned(), words, rules }
+    }))
+}
+
+/// Whether a yes to this is stored as the project's baseline.
+pub fn is_baseline(remedy: &Remedy) -> bool {
+    remedy.kind == Kind::Preset && remedy.subject == SUBJECT
 }
 
 /// The names at the top of a project and in its sub-packages. No link is followed.

@@ -6,7 +6,7 @@ mod install;
 
 use std::sync::Arc;
 
-pub use baseline::propose_baseline;
+pub use baseline::{BASELINE_LASTS, baseline_remedy, is_baseline, propose_baseline};
 pub use install::Install;
 
 use crate::diff;

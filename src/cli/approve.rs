@@ -42,7 +42,7 @@ pub struct Args {
     #[argh(switch)]
     install: bool,
 
-    /// the project, and the value of $WORKSPACE (default: the current folder)
+    /// the project, and the value of $WORKSPACE (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 

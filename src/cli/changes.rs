@@ -46,7 +46,7 @@ struct Changes {
 
 pub fn journal(workspace: Option<&Path>) -> Result<Journal> {
     let project = claude_code::project(workspace)?;
-    Journal::around(&project.state, &project.home, &project.workspace, ledger::is_running)
+    Journal::around(&project, ledger::is_running)
 }
 
 pub fn run(args: &Args) -> Result<ExitCode> {

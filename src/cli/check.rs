@@ -22,7 +22,7 @@ use crate::trust::{self, ledger};
 #[derive(argh::ArgsInfo, argh::FromArgs)]
 #[argh(subcommand, name = "check")]
 pub struct Args {
-    /// the value of $WORKSPACE (default: the current folder)
+    /// the value of $WORKSPACE (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 

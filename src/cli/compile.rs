@@ -15,7 +15,7 @@ use crate::text::escape;
 #[derive(argh::ArgsInfo, argh::FromArgs)]
 #[argh(subcommand, name = "compile")]
 pub struct Args {
-    /// the value of $WORKSPACE (default: the current folder)
+    /// the value of $WORKSPACE (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 

@@ -4,6 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::terminal::Terminal;
+use crate::approval::{BASELINE_LASTS, baseline_remedy, is_baseline};
 use crate::audit::{Log, Record};
 use crate::error::{OrCannot, Result};
 use crate::harness::claude_code;
@@ -29,7 +30,10 @@ pub fn follow_up(
 
     let Some(terminal) = Terminal::open().filter(|_| may_ask) else { return Ok(()) };
     crate::run::stop_catching_signals();
-    let question = Question::new(resolved, denied, &[], |_| true);
+    let project = claude_code::project(Some(&resolved.context.workspace))?;
+    let offer = Vec::from_iter(baseline_remedy(&project, denied)?);
+    let question =
+        [&offer, denied].into_iter().find_map(|it| Question::new(resolved, it, &[], |_| true));
     let Some(question) = question.filter(|_| terminal.take_back()) else { return Ok(()) };
     let ResolvedSkill { skill, state, context, .. } = resolved;
     let log = |answer| {
@@ -38,8 +42,14 @@ pub fn follow_up(
         question::log(&Log::open(state)?, whose, &question.remedies, answer)
     };
     log(None)?;
-    let text = question.text("in a second run of the command");
-    let answer = terminal.ask(&format!("{text}\n`k` also keeps that for this project. [y/k/N]"))?;
+    let is_offer = is_baseline(&question.remedies[0]);
+    let answer = terminal.ask(&match is_offer {
+        true => question.text(BASELINE_LASTS) + "\nThe command then runs again. [y/N]",
+        false => {
+            let text = question.text("in a second run of the command");
+            format!("{text}\n`k` also keeps that for this project. [y/k/N]")
+        }
+    })?;
     let is_kept = matches!(answer.as_str(), "k" | "keep");
     let is_yes = is_kept || matches!(answer.as_str(), "y" | "yes");
     log(Some(is_yes))?;
@@ -48,9 +58,9 @@ pub fn follow_up(
     }
     let intact = question.remedies.iter().filter(|remedy| remedy.is_intact());
     let rules: Vec<String> = intact.flat_map(|remedy| remedy.rules.clone()).collect();
-    if is_kept {
-        let project = claude_code::project(Some(&context.workspace))?;
-        text::warn(&(trust::grant(Target::Here(skill.clone()), &rules, &project)? + "\n"));
+    if is_kept || is_offer {
+        let target = if is_offer { Target::Project } else { Target::Here(skill.clone()) };
+        text::warn(&(trust::grant(target, &rules, &project)? + "\n"));
     }
     // A process that has had threads cannot start another jail.
     let mut again = Command::new(std::env::current_exe().or_cannot("find SkillJail's binary")?);

@@ -38,7 +38,7 @@ pub struct Args {
     #[argh(switch)]
     everywhere: bool,
 
-    /// the project (default: the current folder)
+    /// the project (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 

@@ -97,8 +97,11 @@ pub fn carry_out(job: &Job, args: &Args) -> Result<ExitCode> {
     if !args.no_review && !args.dry_run {
         // The installation stands, whatever becomes of the review.
         let review = |project| onboard::review(&project, args.yes, args.json);
-        outcome.skills =
-            claude_code::project(Some(&workspace)).and_then(review).inspect_err(print_error).ok();
+        outcome.skills = claude_code::project(Some(&state::top(&workspace, &home, &state)))
+            .map(|it| it.started_in(&workspace))
+            .and_then(review)
+            .inspect_err(print_error)
+            .ok();
     }
     let gap = if outcome.skills.as_ref().is_some_and(|it| !it.is_empty()) { "\n" } else { "" };
     finish(args.json, &outcome, &format!("{gap}{}", conclude(job, &plan, &outcome)), outcome.ok)

@@ -16,7 +16,7 @@ use crate::trust::{self, Changes, Status};
 #[derive(argh::ArgsInfo, argh::FromArgs)]
 #[argh(subcommand, name = "list", error_code(1, "a skill has changed, or is invalid"))]
 pub struct Args {
-    /// the project (default: the current folder)
+    /// the project (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 

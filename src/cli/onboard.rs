@@ -23,7 +23,7 @@ pub const ANY_PROJECT: &str = "/nonexistent/project";
 pub fn unless_home(project: &Project) -> Project {
     let mut project = project.clone();
     if project.home.starts_with(&project.workspace) {
-        project.workspace = ANY_PROJECT.into();
+        (project.workspace, project.start) = (ANY_PROJECT.into(), ANY_PROJECT.into());
     }
     project
 }
@@ -114,7 +114,7 @@ fn is_safe_in_bulk(approval: &Approval) -> bool {
         && inspect::hazards(&approval.resolved.skill).iter().all(|it| *it == Hazard::LoadsAsPlugin)
 }
 
-/// Asks unless the baseline has `edit`, and updates each skill with the new baseline.
+/// Asks unless the baseline has all that the project calls for, and updates each skill with the new baseline.
 pub fn ask_baseline(
     terminal: &Terminal,
     project: &Project,

@@ -22,7 +22,7 @@ use crate::trust::{self, Status};
     error_code(1, "the verdict is deny or require-approval, or the input is invalid")
 )]
 pub struct Args {
-    /// the value of $WORKSPACE (default: the current folder)
+    /// the value of $WORKSPACE (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 

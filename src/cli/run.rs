@@ -37,7 +37,7 @@ pub struct Args {
     #[argh(switch)]
     strict: bool,
 
-    /// the folder to work in, and the value of $WORKSPACE (default: the current one)
+    /// the folder to work in, and the value of $WORKSPACE (default: the enclosing repository)
     #[argh(option)]
     workspace: Option<PathBuf>,
 
@@ -82,6 +82,9 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     let allowed =
         Vec::from_iter(args.allow.iter().map(|rule| trust::without_links(rule, &project)));
     let mut resolved = resolved.with(&manifest::of_rules("--allow", &allowed)?)?;
+    if project.start != project.workspace && std::io::stderr().is_terminal() {
+        text::warn(&format!("skilljail: the project is {}\n", escape(&project.workspace)));
+    }
     accept(&resolved, args.yes)?;
     if args.learn {
         resolved.learn()?;

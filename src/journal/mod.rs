@@ -34,7 +34,7 @@ pub use undo::Undo;
 use crate::error::{OrCannot, Result};
 use crate::policy::Context;
 use crate::policy::config::JournalLimits;
-use crate::state::State;
+use crate::state::{Project, State};
 
 /// Whether a session has not ended, so that its steps stay. Only the ledger knows.
 pub type IsRunning = fn(&State, &str) -> bool;
@@ -55,24 +55,21 @@ impl Journal {
         Ok(Self { state: state.clone(), limits, context, is_running })
     }
 
-    /// The journal of the project that a folder is in: the nearest folder at or above it that has
-    /// steps. The search ends at the top of a repository, and below HOME.
-    pub fn around(
-        state: &State,
-        home: &Path,
-        folder: &Path,
-        is_running: IsRunning,
-    ) -> Result<Self> {
-        let mut workspace = folder;
-        for above in folder.ancestors().take_while(|it| *it == folder || !home.starts_with(it)) {
-            if !store::steps_in(&store::project(state, above)).is_empty() {
-                workspace = above;
-                break;
-            }
-            if crate::textfile::is_present(&above.join(".git")) {
+    /// The journal of a project. A folder on the way down to its start may have been a step's
+    /// workspace too, and the one with the latest step counts. If none has steps, the nearest folder
+    /// above that has some does. That search ends at the top of a repository, and below HOME.
+    pub fn around(project: &Project, is_running: IsRunning) -> Result<Self> {
+        let Project { state, home, start, workspace: top, .. } = project;
+        let mut latest = None;
+        for above in start.ancestors().take_while(|it| it == start || !home.starts_with(it)) {
+            let step = store::steps_in(&store::project(state, above)).pop();
+            latest = latest.max(step.and_then(|step| Some((store::parts(&step)?.0, above))));
+            let is_repository = crate::textfile::is_present(&above.join(".git"));
+            if top.starts_with(above) && (latest.is_some() || is_repository) {
                 break;
             }
         }
+        let workspace = latest.map_or(top.as_path(), |(_, folder)| folder);
         let context = Context { workspace: workspace.to_owned(), ..Context::of_host(home, state) };
         Self::new(state, &context, is_running)
     }

@@ -14,6 +14,7 @@ use super::{Journal, copies, git};
 use crate::error::{Error, OrCannot, Result};
 use crate::policy::Policy;
 use crate::policy::files::Kind as Grant;
+use crate::policy::files::classes;
 use crate::sys::files::may_be_written;
 
 /// The room that a line of the log is given, beside its path.
@@ -243,6 +244,12 @@ impl Recorder {
     fn remade_around(&mut self, path: &Path) -> Result<Option<PathBuf>> {
         let mut around = crate::paths::steps(path).map(|(folder, _)| folder);
         let Some(folder) = around.find(|folder| self.is_remade(folder)) else { return Ok(None) };
+        // A test runner's cache among the packages is no change to them.
+        let is_cache = |inner: &&Path| {
+            let mut caches = classes::profile().package_caches.iter();
+            caches.any(|cache| inner.ends_with(cache)) && super::remade::by_name(inner).is_some()
+        };
+        let folder = around.next().filter(is_cache).unwrap_or(folder);
         if !self.seen.contains_key(folder) {
             let before = self.trees.node(folder).or_cannot(READ)?;
             self.write(Entry::new(node::encode(folder), before, true))?;

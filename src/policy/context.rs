@@ -60,8 +60,9 @@ impl Context {
         let runs = temporary.join(format!("skilljail-{}", rustix::process::getuid().as_raw()));
         let as_written =
             ["HOME", "PWD"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-        let as_written = as_written
-            .filter(|path| path.canonicalize().is_ok_and(|it| it == home || it == workspace));
+        let as_written = as_written.filter(|path| {
+            path.canonicalize().is_ok_and(|it| it == home || within(&it, workspace))
+        });
         let run = format!("{:08x}", sys::random::number().or_cannot("get random bytes")? as u32);
         Ok(Self {
             skill: skill.root.clone(),

@@ -63,7 +63,7 @@ pub fn resolve(manifest: &Manifest, programs: &Programs, context: &Context) -> R
     let own = [
         ("HOME", context.home.clone().into()),
         ("PATH", std::env::join_paths(&programs.path).or_cannot("build the jail's PATH")?),
-        ("PWD", context.workspace.clone().into()),
+        ("PWD", context.start().into()),
         ("SKILL", context.skill.clone().into()),
         ("WORKSPACE", context.workspace.clone().into()),
         ("TMP", context.tmp.clone().into()),

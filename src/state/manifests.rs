@@ -13,10 +13,12 @@ use crate::{text, textfile, yaml};
 pub const GLOBAL_BASELINE: &str = "manifests/baseline.yaml";
 /// One more for all projects, which SkillJail never writes. So it can be a link of Home Manager's.
 const DECLARED_BASELINE: &str = "declared/baseline.yaml";
+const BASELINES: &str = "manifests/projects";
+const GRANTS: &str = "manifests/here";
 
 /// Where a project's baseline is, inside the state folder.
 pub fn project_baseline(workspace: &Path) -> String {
-    format!("manifests/projects/{}", project_file(workspace))
+    format!("{BASELINES}/{}", project_file(workspace))
 }
 
 /// Where the grants to one skill in one project are, inside the state folder.
@@ -26,7 +28,7 @@ pub fn granted_here(skill: &Skill, workspace: &Path) -> String {
 
 /// The folder that holds those for every project.
 pub fn grants_by_project(skill: &Skill) -> String {
-    format!("manifests/here/{}", skill.id())
+    format!("{GRANTS}/{}", skill.id())
 }
 
 fn project_file(workspace: &Path) -> String {
@@ -40,6 +42,26 @@ pub fn baselines(state: &State, workspace: &Path) -> Result<Vec<Manifest>> {
     let all =
         [DECLARED_BASELINE.to_owned(), GLOBAL_BASELINE.to_owned(), project_baseline(workspace)];
     all.iter().filter_map(|relative| grants(state, relative).transpose()).collect()
+}
+
+/// Whether a workspace has a baseline of its own, or grants to any skill. A faulty file counts.
+pub fn has_grants(state: &State, workspace: &Path) -> bool {
+    let name = project_file(workspace);
+    let by_skill = entries(state, GRANTS).map(|folder| format!("{folder}/{name}"));
+    let has_rules = |it: Option<Manifest>| it.is_some_and(|it| !it.lines().is_empty());
+    by_skill
+        .chain([project_baseline(workspace)])
+        .any(|it| grants(state, &it).map_or(true, has_rules))
+}
+
+/// The sound baselines that are stored for single projects.
+pub fn of_every_project(state: &State) -> impl Iterator<Item = Manifest> {
+    entries(state, BASELINES).filter_map(|file| grants(state, &file).ok()?)
+}
+
+fn entries(state: &State, folder: &str) -> impl Iterator<Item = String> {
+    let entries = state.root().join(folder).read_dir().into_iter().flatten().flatten();
+    entries.filter_map(move |entry| Some(format!("{folder}/{}", entry.file_name().to_str()?)))
 }
 
 /// A baseline or the grants in one project, if that file is there.

@@ -11,7 +11,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub use project::{FindSkill, Project};
+pub use project::{FindSkill, Project, top};
 pub use resolved::ResolvedSkill;
 
 use crate::error::{Error, OrCannot, Result};

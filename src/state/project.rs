@@ -1,8 +1,9 @@
 //! The project that a command works in, and the user that it works for.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::State;
+use super::{State, manifests};
 use crate::error::{Error, OrCannot, Result};
 use crate::paths;
 use crate::skill::Skill;
@@ -15,6 +16,8 @@ pub type FindSkill = fn(&Project, &str) -> Result<Skill>;
 pub struct Project {
     pub home: PathBuf,
     pub workspace: PathBuf,
+    /// Where the agent or the command started: the workspace, or a folder in it.
+    pub start: PathBuf,
     pub state: State,
     /// `$TMP`, if it is not to be a new folder.
     pub tmp: Option<PathBuf>,
@@ -27,8 +30,9 @@ pub struct Project {
 }
 
 impl Project {
-    /// With no workspace, it is the current folder.
+    /// A workspace is taken as given. With none, it is the project around the current folder.
     pub fn open(workspace: Option<&Path>, find_skill: FindSkill) -> Result<Self> {
+        let is_given = workspace.is_some();
         let given = workspace.unwrap_or(Path::new("."));
         let workspace = paths::absolute(given)
             .and_then(|path| path.canonicalize())
@@ -39,8 +43,9 @@ impl Project {
         let (home, given) = (super::home()?, given.is_absolute().then(|| given.to_owned()));
         let state = State::locate(&home)?;
         Ok(Self {
+            workspace: if is_given { workspace.clone() } else { top(&workspace, &home, &state) },
+            start: workspace,
             home,
-            workspace,
             state,
             tmp: None,
             session: None,
@@ -48,6 +53,13 @@ impl Project {
             is_preview: false,
             find_skill,
         })
+    }
+
+    /// With another start, if that is a canonical folder of the workspace.
+    pub fn started_in(self, start: &Path) -> Self {
+        let is_real = || start.is_dir() && start.canonicalize().is_ok_and(|it| it == start);
+        let fits = paths::within(start, &self.workspace) && is_real();
+        if fits { Self { start: start.to_owned(), ..self } } else { self }
     }
 
     /// For going through every installed skill, where searching the project once for each of them
@@ -58,5 +70,25 @@ impl Project {
 
     pub(super) fn installed(&self, name: &str) -> Result<Skill> {
         (self.find_skill)(self, name)
+    }
+}
+
+/// The top of the project that a canonical folder is in: the user's repository around it, below HOME.
+///
+/// A folder that has grants of its own is a project of its own. They were given with `$WORKSPACE`
+/// meaning that folder, and would otherwise lapse or cover the whole repository.
+pub fn top(folder: &Path, home: &Path, state: &State) -> PathBuf {
+    let mut around = folder.ancestors().take_while(|it| !paths::within(home, it));
+    let found = around.find_map(|it| Some((it, it.join(".git").symlink_metadata().ok()?)));
+    match found {
+        // Anyone can make a `/tmp/.git`.
+        Some((top, git))
+            if top != folder
+                && git.uid() == rustix::process::geteuid().as_raw()
+                && !manifests::has_grants(state, folder) =>
+        {
+            top.to_owned()
+        }
+        _ => folder.to_owned(),
     }
 }

@@ -54,6 +54,7 @@ impl ResolvedSkill {
         let mut context =
             Context::new(&skill, &project.workspace, &project.home, &state, private.current())?;
         context.tmp = project.tmp.clone().unwrap_or(context.tmp);
+        context.folder = Some(project.start.clone()).filter(|it| *it != project.workspace);
         context.is_preview = project.is_preview;
         context.session = project.session.clone();
         context.spellings.extend(project.given.clone());

@@ -2,6 +2,8 @@
 
 mod activation;
 mod approval;
+#[cfg(target_os = "linux")]
+mod baseline;
 mod faults;
 #[cfg(target_os = "linux")]
 mod hostile_questions;

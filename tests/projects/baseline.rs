@@ -34,3 +34,30 @@ fn a_preset_opens_only_its_own_packages_and_the_class_opens_all() {
         world.skilljail(&run).run().prints(written);
     }
 }
+
+#[test]
+fn an_existing_git_hook_runs_and_cannot_be_changed() {
+    let world = project(&[("README.md", "")]);
+    world.write_program(".git/hooks/pre-commit", "#!/bin/sh\necho hooked | tr a-z A-Z\n");
+    world.install_with_defaults().stdout_has("Granted edit, project to");
+    let commit = "git -c user.name=A -c user.email=a@a.test commit -q --allow-empty -m a 2>&1";
+    world.works_inside_and_after(commit, "HOOKED", |job| job);
+    world.as_skill("echo >> .git/hooks/pre-commit").run().fails();
+}
+
+#[test]
+fn run_offers_the_baseline_again_in_a_new_project() {
+    let world = project(&[]);
+    world.install_with_defaults();
+    world.write("~/other/Cargo.toml", "");
+    let touch = |name| world.as_skill(&format!("touch {name}")).dir(world.path("~/other"));
+    // What is typed before the question is discarded.
+    let typist =
+        "log=~/log$0; (until grep -qs y/N $log; do sleep 0.05; done; echo $0) | \"$@\" | tee $log";
+    let answers = |key| touch("a").on_terminal().behind(&["sh", "-c", typist, key]).run();
+    answers("n").stdout_has("(edit, rust-project)").stdout_has("every other skill");
+    touch("a").run().fails();
+    answers("y");
+    assert!(world.exists("~/other/a"));
+    touch("b").run().succeeds();
+}

@@ -1,6 +1,7 @@
 //! The project's own work, in the jail that the default answers of `install` give.
 
 mod baseline;
+mod root;
 
 use std::fs;
 

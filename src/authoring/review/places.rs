@@ -52,7 +52,7 @@ fn resolve(target: &str, context: &Context) -> Result<PathBuf, String> {
         _ if first.starts_with(['~', '$']) => {
             return Err(format!("`{first}` has no value here; for that name, write `./{first}`"));
         }
-        _ => context.workspace.join(target),
+        _ => context.start().join(target),
     };
     let written: PathBuf = written.components().collect();
     let found = paths::resolve(&written).map_err(|cause| format!("cannot resolve it: {cause}"))?;

@@ -38,7 +38,7 @@ pub fn lines(
     } else if session.is_cut_off(jail) {
         lines.push("This skill has asked too often, and can ask no more.".to_owned());
     }
-    let catalog = Catalog::new(&resolved.context.home, &resolved.context.workspace).ok();
+    let catalog = Catalog::new(&resolved.context.home, resolved.context.start()).ok();
     let whom = argument(catalog.as_ref(), &resolved.skill);
     let typed = question::lines_to_type(denied, "/skilljail", &whom);
     lines.push(match typed.is_empty() {

@@ -20,7 +20,7 @@ use crate::error::{Error, Result};
 use crate::skill::Skill;
 use crate::state::Project;
 
-/// A project whose installed skills are Claude Code's. With no workspace, it is the current folder.
+/// A project whose installed skills are Claude Code's. See [`Project::open`].
 pub fn project(workspace: Option<&Path>) -> Result<Project> {
     Project::open(workspace, find_skill)
 }

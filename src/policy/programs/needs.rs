@@ -65,11 +65,12 @@ impl Resolver<'_> {
         Ok(())
     }
 
-    /// Folders of this name at the top of the workspace, and anywhere in the skill.
+    /// Folders of this name from where the command starts up to the workspace, and anywhere in the skill.
     fn add_packages(&mut self, name: &str, origin: &Origin) -> Result<()> {
         let Context { workspace, skill, .. } = self.context;
         let nested = self.skill_files.iter().filter_map(|file| outermost(file, name));
-        let mut folders = vec![workspace.join(name), skill.join(name)];
+        let around = self.context.start().ancestors().take_while(|it| it.starts_with(workspace));
+        let mut folders = Vec::from_iter(around.chain([skill.as_path()]).map(|it| it.join(name)));
         folders.extend(nested.map(|folder| skill.join(folder)));
         folders.sort();
         folders.dedup();

@@ -12,7 +12,7 @@ pub fn toolchain(folder: &Path, context: &Context) -> Option<PathBuf> {
     folder.join("rustup").symlink_metadata().ok()?;
     let root = context.var("RUSTUP_HOME").map_or(context.home.join(".rustup"), PathBuf::from);
     let settings = read(&root.join("settings.toml"), context).unwrap_or_default();
-    let local = context.workspace.ancestors().filter_map(|folder| {
+    let local = context.start().ancestors().filter_map(|folder| {
         value(&settings, folder.to_str()?).or_else(|| {
             let names = ["rust-toolchain", "rust-toolchain.toml"];
             let text = names.iter().find_map(|name| read(&folder.join(name), context))?;

@@ -57,7 +57,7 @@ pub fn replace(folder: &Path, context: &Context) -> Option<Chosen> {
 type Choice = (PathBuf, String);
 
 fn one_tool(manager: &Manager, local: &str, root: &Path, context: &Context) -> Vec<Choice> {
-    let files = context.workspace.ancestors().map(|folder| folder.join(local));
+    let files = context.start().ancestors().map(|folder| folder.join(local));
     let text = variable(&format!("{}_VERSION", manager.name), context)
         .or_else(|| files.chain([root.join("version")]).find_map(|file| read(&file, context)))
         .unwrap_or_default();
@@ -84,7 +84,7 @@ fn many_tools(manager: &Manager, root: &Path, context: &Context) -> Vec<Choice> 
             choose(tool, &versions);
         }
     }
-    for folder in context.workspace.ancestors().chain([context.home.as_path()]) {
+    for folder in context.start().ancestors().chain([context.home.as_path()]) {
         for file in manager.tools.iter() {
             let text = read(&folder.join(file), context).unwrap_or_default();
             if file.ends_with(".toml") {

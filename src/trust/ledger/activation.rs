@@ -21,6 +21,8 @@ pub struct Activation {
     pub name: String,
     pub skill: Stored,
     pub workspace: String,
+    /// Where the agent started, if not at the top of the workspace.
+    pub start: Option<String>,
     pub manifest_sha256: String,
     /// `$TMP`, which lasts from one command to the next.
     pub tmp: String,
@@ -43,6 +45,7 @@ impl Activation {
             name: resolved.skill.name.clone(),
             skill: resolved.skill.to_stored(),
             workspace: resolved.context.workspace.to_string_lossy().into_owned(),
+            start: resolved.context.folder.as_ref().map(|it| it.to_string_lossy().into_owned()),
             manifest_sha256,
             tmp: session.tmp_of(&privileges, &resolved.context.tmp),
             since: now(),
@@ -59,6 +62,11 @@ impl Activation {
         self.privileges.id == id || self.uses.contains(&id)
     }
 
+    pub fn project(&self, find_skill: FindSkill) -> Result<Project> {
+        let start = self.start.as_ref().unwrap_or(&self.workspace);
+        Ok(Project::open(Some(self.workspace.as_ref()), find_skill)?.started_in(start.as_ref()))
+    }
+
     /// The skill's policy in this session. `$TMP` is made if it is not there.
     ///
     /// The rights are those that it was activated with, or those that the user has approved since,
@@ -66,7 +74,7 @@ impl Activation {
     pub fn resolve(&self, session: &Session, find_skill: FindSkill) -> Result<ResolvedSkill> {
         let with_release_hint = |error: Error| error.help("`/skilljail release` ends the jail");
         let resolve = || {
-            let mut project = Project::open(Some(self.workspace.as_ref()), find_skill)?;
+            let mut project = self.project(find_skill)?;
             project.tmp = Some(PathBuf::from(&self.tmp));
             project.session = Some(session.id.clone());
             let skill = self.skill.open()?;

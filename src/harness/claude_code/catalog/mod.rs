@@ -71,7 +71,7 @@ impl Catalog {
     }
 
     pub fn of(project: &state::Project) -> Result<Self> {
-        Self::new(&project.home, &project.workspace)
+        Self::new(&project.home, &project.start)
     }
 
     /// Every installed skill, command and plugin, once, but for our own `/skilljail`.

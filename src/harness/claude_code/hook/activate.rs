@@ -12,7 +12,7 @@ use crate::approval::Approval;
 use crate::audit::{Event, Record};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::inspect::{self, Hazard};
-use crate::harness::claude_code::{self, advice, find_skill};
+use crate::harness::claude_code::{advice, find_skill};
 use crate::policy::Action;
 use crate::policy::tool_calls::ToolCall;
 use crate::skill::hash::sha256;
@@ -225,7 +225,7 @@ fn log_question(call: &Call, skill: &str, answer: Option<&str>) -> Result<()> {
 }
 
 fn accept(session: &Session, activation: &Activation, asked: &str) -> Result<()> {
-    let project = claude_code::project(Some(activation.workspace.as_ref()))?;
+    let project = activation.project(find_skill)?;
     let mut approval = Approval::on_first_use(activation.skill.open()?, &project)?;
     if digest(&approval) != asked {
         return Err(Error::new(format!("`{}` changed while the user was asked", activation.name)));

@@ -100,12 +100,13 @@ impl Call {
         if let Ok(Some(jail)) = self.ledger()?.jail() {
             return Ok(jail.workspace.clone().into());
         }
-        let (project, cwd) = (&self.catalog()?.workspace, canonical(&self.cwd)?);
-        Ok(if paths::within(&cwd, project) { project.clone() } else { cwd })
+        let project = state::top(&self.catalog()?.workspace, &self.home, &self.state);
+        let cwd = canonical(&self.cwd)?;
+        Ok(if paths::within(&cwd, &project) { project } else { cwd })
     }
 
     pub fn project(&self) -> Result<Project> {
-        claude_code::project(Some(&self.workspace()?))
+        Ok(claude_code::project(Some(&self.workspace()?))?.started_in(&self.catalog()?.workspace))
     }
 
     pub fn log(&self, record: Record) -> Result<()> {

@@ -2,6 +2,7 @@
 
 mod activate;
 mod answer;
+mod baseline;
 mod call;
 mod change;
 mod fetch;

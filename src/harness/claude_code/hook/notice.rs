@@ -11,7 +11,9 @@ pub const MARKER: &str = "skilljail-session-";
 
 pub fn to_user(jail: &Activation) -> String {
     let name = escape(&jail.name);
-    format!("SkillJail: the jail of `{name}` is on. `/skilljail release` ends it.")
+    let wider = jail.start.as_ref().map(|_| format!(", for all of {}", escape(&jail.workspace)));
+    let wider = wider.unwrap_or_default();
+    format!("SkillJail: the jail of `{name}` is on{wider}. `/skilljail release` ends it.")
 }
 
 pub fn to_model(session: &Session, jail: &Activation) -> String {

@@ -9,8 +9,9 @@ use miniserde::json::Value;
 
 use super::answer::{Answer, Decision};
 use super::call::Call;
-use super::change;
 use super::tools::{Jailed, Refusal, Stop};
+use super::{baseline, change};
+use crate::approval::{BASELINE_LASTS, is_baseline};
 use crate::audit::Record;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::advice::{self, ASK};
@@ -41,7 +42,9 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Result<()> {
 fn about_denials(jailed: &Jailed, answer: &mut Answer) -> Result<()> {
     let Jailed { call, session, jail, .. } = *jailed;
     let (resolved, denied) = (jailed.resolve()?, session.latest_denials(jail));
-    let Some(question) = advice::question(session, jail, resolved, &denied) else {
+    let offer = baseline::question(jailed, &denied)?;
+    let Some(question) = offer.or_else(|| advice::question(session, jail, resolved, &denied))
+    else {
         let error = Error::new("nothing that was denied lately can be asked about");
         return Err(error.helps(advice::lines(session, jail, resolved, &denied, false)));
     };
@@ -63,7 +66,8 @@ fn about_call(jailed: &Jailed, tool: Tool, refusal: Refusal, answer: &mut Answer
         Some(Err(why)) => error = error.help(why.message),
         None => {}
     }
-    let question = advice::question(session, jail, resolved, &denied);
+    let offer = baseline::question(jailed, &denied)?;
+    let question = offer.or_else(|| advice::question(session, jail, resolved, &denied));
     if let Some(question) = question.filter(|_| may_ask) {
         // Judged as a yes would leave it, so that a search is told what to leave out there.
         let after = jailed.with(question.allowed.clone());
@@ -110,8 +114,11 @@ fn put(jailed: &Jailed, question: &Question, is_movable: bool, answer: &mut Answ
         }
         session.ask(&call.state, (id, call.optional("agent_id")), question, is_movable)
     })?;
-    let is_once = question.remedies[0].kind == Kind::Change;
-    let how_long = if is_once { "once, as shown" } else { "until the session ends" };
+    let how_long = match &question.remedies[0] {
+        remedy if remedy.kind == Kind::Change => "once, as shown",
+        remedy if is_baseline(remedy) => BASELINE_LASTS,
+        _ => "until the session ends",
+    };
     answer.decision = Some(Decision::Ask(question.text(how_long)));
     Ok(())
 }
@@ -120,12 +127,16 @@ fn put(jailed: &Jailed, question: &Question, is_movable: bool, answer: &mut Answ
 pub fn accepted(call: &Call, session: &Session, id: &str, answer: &mut Answer) -> Result<()> {
     let mut allowed = settle(call, session, true, |asked| asked.call == id)?;
     allowed.retain(|remedy| remedy.kind != Kind::Change);
+    let is_stored = allowed.iter().any(is_baseline);
+    if is_stored {
+        baseline::store(call, answer)?;
+    }
     if !allowed.is_empty() {
         let words: Vec<_> = allowed.into_iter().map(|remedy| remedy.words).collect();
         answer.to_model.push(format!("SkillJail: the skill may now {}.", words.join("; ")));
         let is_first = session.history.iter().all(|it| session.yeses(&it.id).next().is_none());
         let hint = "SkillJail: allowed for this session. `/skilljail keep` makes your yeses last.";
-        answer.to_user.extend(is_first.then(|| hint.to_owned()));
+        answer.to_user.extend((is_first && !is_stored).then(|| hint.to_owned()));
     }
     Ok(())
 }

@@ -50,9 +50,7 @@ impl<'a> Arguments<'a> {
 fn journal(call: &Call) -> Result<Journal> {
     match call.ledger().ok().as_ref().and_then(|session| session.jail().ok()?) {
         Some(jail) => steps::journal(call, jail.workspace.as_ref()),
-        None => {
-            Journal::around(&call.state, &call.home, &call.project()?.workspace, ledger::is_running)
-        }
+        None => Journal::around(&call.project()?, ledger::is_running),
     }
 }
 

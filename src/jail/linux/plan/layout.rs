@@ -47,7 +47,8 @@ pub fn mounts(
         .links
         .iter()
         .map(|link| (link.at.clone(), Mount::Link(link.target.clone())));
-    let folders = [&context.home, &context.workspace].map(|path| (path.clone(), Mount::Folder));
+    let folders = [&context.home, &context.workspace, context.start()]
+        .map(|path| (path.to_owned(), Mount::Folder));
     // Only the broker makes the resolver reachable, so it serves resolv.conf too.
     let resolver = plan.resolver.iter().filter(|(path, _)| !path.ends_with("resolv.conf"));
     let resolver = resolver.map(|(path, text)| (path.clone(), Mount::Text(text.clone())));
