@@ -17,6 +17,7 @@ kinds:
   - { kind: NoUndo, grade: typed, words: "make changes that cannot be undone" }
   - { kind: Tool, grade: one-key, words: "call the tool {}, which works outside the jail, with any input" }
   - { kind: Port, grade: one-key, words: "reach {}, and use that server as you can" }
+  - { kind: Publish, grade: one-key, words: "serve your browser at {}, where its pages can send what it reads to any host" }
   - { kind: Host, grade: one-key, words: "reach {}, and send it anything that it can read" }
   - { kind: Preset, grade: one-key, words: "{}" }
   - { kind: Change, grade: one-key, words: "change the instructions that later sessions follow, in {}" }

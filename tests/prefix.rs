@@ -191,8 +191,9 @@ fn tmp_lasts_through_a_session_and_its_mount_points_cannot_be_moved() {
         }
         assert!(!Path::new(&name).exists());
         world.skilljail(&["release", "--all"]).run().succeeds();
-        let left = world.unjailed_sh("find ~/tmp -mindepth 2");
-        left.succeeds().prints("");
+        // `$TMP` stays, as skills hand over results there.
+        let left = world.unjailed_sh("find ~/tmp -mindepth 3 -printf '%f\\n'");
+        left.succeeds().prints("file\n");
     });
 }
 

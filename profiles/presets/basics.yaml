@@ -13,6 +13,8 @@ exec:
     echo, printf, test, "[", "true", "false", expr, seq, "yes", numfmt, date, sleep, bc,
     # Starting other programs, which must be listed too.
     env, xargs, timeout, nice, nohup, which,
+    # Finding and stopping what an earlier command has started.
+    ps, pgrep, pkill, kill, setsid,
     # Facts that scripts branch on.
     uname, id, whoami, nproc, printenv, tty, getconf,
     # Searching and comparing.

@@ -17,5 +17,5 @@ pub use attempt::{Access, Attempt, Decision};
 pub use log::Log;
 pub use read::{Summary, read};
 pub use record::{Entry, Event, Record, Verdict, timestamp};
-pub use report::Report;
+pub use report::{Later, Report};
 pub use summary::Denials;

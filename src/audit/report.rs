@@ -17,6 +17,9 @@ const REMEMBERED: usize = 4_096;
 /// So many paths for each class and verb are logged, however many other denials the run has had.
 const ALWAYS_LOGGED: usize = 100;
 
+/// So many denials of processes that a command has left are told. The rest are only logged.
+const MOST_TOLD: usize = 100;
+
 pub struct Report {
     log: Log,
     /// The fields that every record of this run has.
@@ -28,7 +31,12 @@ pub struct Report {
     seen: Mutex<Seen>,
     /// Why a record could not be written.
     fault: OnceLock<String>,
+    /// Set once the command has ended, and has left processes.
+    later: OnceLock<Later>,
 }
+
+/// Is told of each denial that has no command's report to wait for.
+pub type Later = Box<dyn Fn(Denials) + Send + Sync>;
 
 #[derive(Default)]
 struct Seen {
@@ -44,6 +52,8 @@ struct Seen {
     clients: BTreeSet<String>,
     /// With `--learn`, the programs that started and that the manifest lacks.
     learnt: Vec<String>,
+    /// How many denials have been told at once.
+    told: usize,
 }
 
 enum Novelty {
@@ -56,8 +66,8 @@ enum Novelty {
 
 impl Report {
     pub fn new(log: Log, identity: Record, policy: Arc<Policy>, context: Context) -> Self {
-        let (seen, fault) = Default::default();
-        Self { log, identity, policy, before_learning: None, context, seen, fault }
+        let (seen, fault, later) = Default::default();
+        Self { log, identity, policy, before_learning: None, context, seen, fault, later }
     }
 
     pub fn note(&self, record: Record) -> Result<()> {
@@ -158,7 +168,38 @@ impl Report {
         }
     }
 
+    pub fn tell_at_once(&self, later: Later) {
+        *self.seen() = Seen::default();
+        let _ = self.later.set(later);
+    }
+
+    pub fn is_telling(&self) -> bool {
+        self.later.get().is_some()
+    }
+
+    /// Escaped lines.
+    pub fn tell(&self, text: &str) {
+        self.later
+            .get()
+            .inspect(|later| later(Denials { text: text.to_owned(), ..<_>::default() }));
+    }
+
     fn remember(&self, finding: Finding) -> Novelty {
+        let is_likely = finding.is_likely(false);
+        let novelty = self.count(finding);
+        if let (Some(later), Novelty::New(_), true) = (self.later.get(), &novelty, is_likely)
+            && self.seen().told < MOST_TOLD
+        {
+            let denials = self.finish(false, Style::default());
+            let mut seen = self.seen();
+            (seen.findings, seen.told) = (Vec::new(), seen.told + 1);
+            drop(seen);
+            later(denials);
+        }
+        novelty
+    }
+
+    fn count(&self, finding: Finding) -> Novelty {
         let seen = &mut *self.seen();
         let why = if finding.is_guarded() { &finding.why } else { "" };
         let kind = format!("{} {why} {:?}", finding.verb, finding.harmless);

@@ -57,8 +57,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let config = state.config();
     let context = Context::of_host(&home, &state);
     let accepted = config.as_ref().map_or(&[][..], |config| &config.accept);
-    let chooser =
-        Chooser { kernel: Kernel::probe(), asked: None, accepted, context: &context, learn: false };
+    let chooser = Chooser {
+        kernel: Kernel::probe(),
+        asked: None,
+        accepted,
+        context: &context,
+        learn: false,
+        member: None,
+    };
     let (backend, mut layers) = diagnose::layers(&chooser, &Cleanup::start()?);
 
     let usable = config.clone().and_then(|_| writable_folder(&state));

@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
-use crate::harness::claude_code::{self, find_skill};
+use crate::harness::claude_code::command::Command;
+use crate::harness::claude_code::find_skill;
+use crate::jail::os::standing::Member;
 use crate::state::{self, State};
-use crate::trust::ledger::Session;
+use crate::trust::ledger::{Session, standing};
 
 /// Run a command in the jail that an agent's session has on.
 #[derive(argh::ArgsInfo, argh::FromArgs)]
@@ -37,5 +39,10 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
     };
     let mut resolved = activation.resolve(&session, find_skill)?;
     resolved.context.folder = resolved.reachable(&std::env::current_dir().unwrap_or_default());
-    claude_code::command::run(id, activation, &resolved, command).map(ExitCode::from)
+    let socket = standing::socket(&resolved.state, id, &activation.privileges.id)?;
+    let member = Member::visit(&socket, resolved.policy.net.listen());
+    let (jail, resolved, member) = (activation, &resolved, member.as_ref());
+    Command { session: id, jail, resolved, member, relay: None, finish: &|| {} }
+        .run(command)
+        .map(ExitCode::from)
 }

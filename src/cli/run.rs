@@ -90,7 +90,7 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
         resolved.learn()?;
     }
     let step = journal::new_name()?;
-    let status = crate::run::run(&resolved, command, &step, args.backend).and_then(|ended| {
+    let status = crate::run::run(&resolved, command, &step, args.backend, None).and_then(|ended| {
         if std::io::stderr().is_terminal() {
             let journal = Journal::new(&resolved.state, &resolved.context, ledger::is_running)?;
             let line = journal.last_line(&step, "skilljail");

@@ -13,6 +13,7 @@ use crate::journal::show::Restoration;
 use crate::journal::{Journal, Step};
 use crate::paths;
 use crate::text::escape;
+use crate::trust::ledger::standing;
 
 /// How many rows of each kind the question has.
 const ROWS: usize = 30;
@@ -92,6 +93,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         if !terminal.confirm(&format!("{shown}Undo that?"))? {
             return Err(Error::new("nothing was undone"));
         }
+    }
+    if let Some(session) = undo.step.session() {
+        standing::end_processes_and_wait(journal.state(), session);
+        undo = journal.plan_undo(Some(&undo.step.id), None, &paths)?.ok_or_else(nothing)?;
     }
     journal.undo(&mut undo, None, args.discard)?;
     let undo = journal.restoration(&undo);

@@ -50,6 +50,8 @@ pub struct Chooser<'a> {
     pub context: &'a Context,
     /// Report every program that starts, and not only those that may not.
     pub learn: bool,
+    /// The standing jail that the command is to run in.
+    pub member: Option<&'a os::standing::Member>,
 }
 
 impl Chooser<'_> {

@@ -40,15 +40,17 @@ pub struct Cleanup {
 
 impl Cleanup {
     pub fn start() -> Result<Self> {
-        Self::start_with(|_| {})
+        Self::start_with(|| {}, |_| {})
     }
 
-    /// `seal` runs in that process, for each [`Leftover::Segment`].
-    pub fn start_with(seal: impl Fn(&Path)) -> Result<Self> {
+    /// Both run in that process: `let_go` first, to close what it must not keep, and `seal` for each
+    /// [`Leftover::Segment`].
+    pub fn start_with(let_go: impl FnOnce(), seal: impl Fn(&Path)) -> Result<Self> {
         let (ours, theirs) = Channel::pair().or_cannot("make a socket")?;
         let mut channel = Some(ours);
         let work = || {
             channel = None;
+            let_go();
             work(&theirs, seal);
             0
         };

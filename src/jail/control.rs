@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use musli::{Decode, Encode};
 use rustix::event::{PollFd, PollFlags, poll};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 
 use super::Event;
 use crate::channel::Channel;
@@ -27,23 +27,31 @@ pub fn deadline(limits: &Limits) -> Instant {
     Instant::now() + Duration::from_secs(limits.get(Limit::Time)) + GRACE
 }
 
-/// Serves the host until it has gone or the deadline has passed, and then kills the command. The
-/// command waits for a message on `start`.
-pub fn serve(host: &Channel, command: Pid, start: &Channel, deadline: Instant, pause: impl Fn()) {
+/// Serves the host until it has gone or the deadline has passed, and then has the command killed. The
+/// command waits for a message on `start`. Once it has ended, there is no deadline.
+pub fn serve(
+    host: &Channel,
+    start: &Channel,
+    deadline: impl Fn() -> Option<Instant>,
+    signal: impl Fn(Signal),
+    pause: impl Fn(),
+) {
     loop {
-        let left = deadline.saturating_duration_since(Instant::now()).try_into().ok();
-        if poll(&mut [PollFd::new(host, PollFlags::IN)], left.as_ref()) == Ok(0) {
+        let left =
+            deadline().and_then(|it| it.saturating_duration_since(Instant::now()).try_into().ok());
+        let ready = poll(&mut [PollFd::new(host, PollFlags::IN)], left.as_ref());
+        if ready == Ok(0) && deadline().is_some() {
             let _ = host.send(&Event::OutOfTime);
             break;
         }
         match host.receive() {
             Some((Control::Start, _)) => drop(start.send(&true)),
             Some((Control::Signal(number), _)) => {
-                let _ = Signal::from_named_raw(number).map(|signal| kill_process(command, signal));
+                Signal::from_named_raw(number).into_iter().for_each(&signal)
             }
             Some((Control::Pause, _)) => pause(),
             None => break,
         }
     }
-    let _ = kill_process(command, Signal::KILL);
+    signal(Signal::KILL);
 }

@@ -98,6 +98,15 @@ impl Layer {
     }
 }
 
+/// What runs in a standing jail.
+#[derive(Default)]
+pub struct Contents {
+    /// The name and the command line of each process, as it has chosen them. Not escaped.
+    pub processes: Vec<(String, String)>,
+    /// The ports on which its servers listen.
+    pub ports: std::collections::BTreeSet<u16>,
+}
+
 /// This process's controlling terminal.
 pub fn terminal() -> Option<File> {
     File::options().read(true).write(true).open("/dev/tty").ok()

@@ -31,7 +31,9 @@ pub enum Event {
     Observed(Attempt),
     /// The inner stage is ending the command, as the host has let the time limit pass.
     OutOfTime,
-    /// The command has ended with this status.
+    /// The command has ended with this status, and what it has started runs on.
+    Left(i32),
+    /// The command has ended with this status, and no process of it is left.
     Exited(i32),
 }
 

@@ -88,7 +88,7 @@ impl Journal {
             id: step.id.clone(),
             time: timestamp(Duration::from_millis(step.began)),
             skills: skills.into_iter().map(str::to_owned).collect(),
-            session: step.commands().find_map(|header| header.session.clone()),
+            session: step.session().map(str::to_owned),
             undoes: step.undoes().map(str::to_owned),
             running: step.is_running,
             cut_short: step.is_cut_short(),

@@ -82,6 +82,10 @@ impl Journal {
         Ok(folder.path.join(name).components().collect())
     }
 
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
     pub fn workspace(&self) -> &Path {
         &self.context.workspace
     }

@@ -165,6 +165,10 @@ impl Step {
         self.segments.iter().map(|(header, _)| header)
     }
 
+    pub fn session(&self) -> Option<&str> {
+        self.commands().find_map(|header| header.session.as_deref())
+    }
+
     /// The id of the step that this one undoes.
     pub fn undoes(&self) -> Option<&str> {
         self.commands().find_map(|header| header.undoes.as_deref())

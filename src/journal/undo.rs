@@ -116,10 +116,6 @@ impl Journal {
                 .chain(ends.iter().copied())
                 .flat_map(Path::ancestors),
         );
-        if step.is_running {
-            return Err(Error::new(format!("a command of the step {} is still running", step.id))
-                .help("stop it, or wait for it to end"));
-        }
         let is_chosen =
             |path: &Path| paths.is_empty() || within_any(path, paths) || ends.contains(path);
         let remade = step.remade.iter().filter(|(path, _)| is_chosen(path));
@@ -152,6 +148,13 @@ impl Journal {
 
     /// Carries it out. With `discard`, a file is replaced even if no copy of it can be kept.
     pub fn undo(&self, undo: &mut Undo, session: Option<&str>, discard: bool) -> Result<()> {
+        if undo.step.is_running {
+            return Err(Error::new(format!(
+                "a command of the step {} is still running",
+                undo.step.id
+            ))
+            .help("stop it, or wait for it to end"));
+        }
         let _alone = LockedFolder::wait_for(&undo.step.folder).or_cannot("lock the journal")?;
         let skill = undo.step.commands().next().map_or("", |header| &header.skill);
         let mut header = Header::new(skill, "undo", session, "");

@@ -120,11 +120,12 @@ pub enum Kind {
 }
 
 /// The forms of the flat list: how each starts, and the list that takes the same text.
-pub const CAPABILITIES: [(&str, Kind, &str); 9] = [
+pub const CAPABILITIES: [(&str, Kind, &str); 10] = [
     ("filesystem:read:", Kind::Read, "fs.read"),
     ("filesystem:write:", Kind::Write, "fs.write"),
     ("network:", Kind::Host, "net.allow"),
     ("private:", Kind::Private, "net.private"),
+    ("listen:", Kind::Listen, "net.listen"),
     ("exec:", Kind::Program, "exec.allow"),
     ("env:read:", Kind::Variable, "env.pass"),
     ("tool:", Kind::Tool, "tools.allow"),
@@ -333,7 +334,7 @@ impl Reader<'_> {
         };
         Err(rules::refusal(text, missing).at(&item.origin).help(
             "use one of: filesystem:read:PATH, filesystem:write:PATH, network:HOST, \
-             exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke, private:RANGE, \
+             exec:PROGRAM, env:read:NAME, tool:NAME, llm:invoke, private:RANGE, listen:PORT, \
              request:METHOD:HOST:PORT/PATH, limit:NAME:VALUE",
         ))
     }

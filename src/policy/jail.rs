@@ -42,6 +42,8 @@ pub enum SocketName {
     /// By device and inode.
     File(u64, u64),
     Abstract(Vec<u8>),
+    /// A file that another command of the same standing jail has bound.
+    OfAnotherCommand,
 }
 
 /// What a new name is for.
@@ -113,7 +115,7 @@ impl JailState {
     }
 
     pub(super) fn connect_unix(&self, name: &SocketName) -> Verdict {
-        let is_in_own_network = self.is_isolated && matches!(name, SocketName::Abstract(_));
+        let is_in_own_network = self.is_isolated && !matches!(name, SocketName::File(..));
         allow_if(is_in_own_network || self.sockets.contains(name))
     }
 
@@ -121,7 +123,8 @@ impl JailState {
     pub(super) fn connect_directly(&self, to: SocketAddr, listening: Listening) -> Verdict {
         let ip = to.ip().to_canonical();
         if self.is_isolated {
-            return allow_if(ip.is_loopback() && self.ports.contains(&to.port()));
+            let is_served = listening.iter().any(|(at, _)| at.port() == to.port());
+            return allow_if(ip.is_loopback() && (is_served || self.ports.contains(&to.port())));
         }
         let ip = if ip == Ipv4Addr::UNSPECIFIED { Ipv4Addr::LOCALHOST.into() } else { ip };
         allow_if(listening.iter().any(|(at, inode)| {

@@ -73,7 +73,7 @@ fn look_up(egress: &Egress, query: &Query) -> Result<Answer, Denial> {
     let host = Host::parse(&query.name).ok().filter(|host| host.name().is_some());
     let host = host.ok_or(Denial::Net(Refusal::InvalidHost))?;
     if !host.is_localhost() {
-        egress.policy.decide(Action::LookUp(&host))?;
+        egress.policy().decide(Action::LookUp(&host))?;
     }
     Ok(match query.kind {
         A if host.is_localhost() => Answer::Address(Ipv4Addr::LOCALHOST),

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use hyper::http::request::Parts;
@@ -29,7 +29,7 @@ pub type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
 
 /// What all connections share.
 pub struct Egress {
-    pub policy: Arc<Policy>,
+    pub policy: Arc<RwLock<Arc<Policy>>>,
     pub tls: Tls,
     pub token: Option<Token>,
     pub report: Arc<dyn Fn(Decision) + Send + Sync>,
@@ -101,6 +101,10 @@ impl From<io::Error> for Failure {
 }
 
 impl Egress {
+    pub fn policy(&self) -> Arc<Policy> {
+        self.policy.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// Judges a target and connects: the name first, then one lookup, then each address.
     pub async fn open(&self, method: &str, target: &Target) -> Result<TcpStream, Failure> {
         let (host, port) = (&target.host, target.port);
@@ -120,7 +124,7 @@ impl Egress {
         let mut checked = Vec::new();
         let mut denied = None;
         for address in found {
-            match self.policy.decide(Action::Dial { host, port, address, own: &own }) {
+            match self.policy().decide(Action::Dial { host, port, address, own: &own }) {
                 Err(denial) if !target.is_backend() => denied = denied.or(Some(denial)),
                 _ => checked.push(address),
             }
@@ -156,7 +160,7 @@ impl Egress {
     pub async fn admit(&self, target: &Target, head: &mut Parts) -> Result<Replacements, Failure> {
         let (host, port, method) = (&target.host, target.port, head.method.as_str());
         self.judge(method, target, Action::Request { host, port, method, path: head.uri.path() })?;
-        let masks = match self.policy.models.route.as_ref().filter(|_| target.is_backend()) {
+        let masks = match self.policy().models.route.as_ref().filter(|_| target.is_backend()) {
             Some(route) => llm::redirect(self, route, head).await,
             None => secrets::substitute(self, target, &mut head.headers).await,
         };
@@ -191,14 +195,14 @@ impl Egress {
 
     /// Asks the rules of `net`, which do not apply to the model backend.
     fn judge(&self, method: &str, target: &Target, action: Action) -> Result<(), Failure> {
-        let verdict = if target.is_backend() { Ok(()) } else { self.policy.decide(action) };
+        let verdict = if target.is_backend() { Ok(()) } else { self.policy().decide(action) };
         verdict.map_err(|denial| self.deny(target.decision(method, Some(denial))))
     }
 
     async fn dial(&self, addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
         // A secret, the model's key or a proxy's login would be handed to the jail's own server.
         let is_local = addresses.iter().any(|address| address.to_canonical().is_loopback());
-        if is_local && self.policy.net.listen().contains(&port) {
+        if is_local && self.policy().net.listen().contains(&port) {
             return Err(io::Error::other(
                 "its port is in net.listen, so it leads back into the jail",
             ));

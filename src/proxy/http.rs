@@ -181,7 +181,7 @@ impl<'a> Session<'a> {
     fn destination(&self, request: &mut Parts) -> Result<Target, Failure> {
         let is_tunnel = self.only.is_some() || request.method == Method::CONNECT;
         // SDKs call the model route as they would a server, so its random path is its token.
-        if !is_tunnel && let Some(backend) = llm::backend(&self.egress.policy, request) {
+        if !is_tunnel && let Some(backend) = llm::backend(&self.egress.policy(), request) {
             return Ok(backend);
         }
         // A tunnel's own CONNECT has shown the token.
@@ -237,7 +237,7 @@ impl<'a> Session<'a> {
         if chunked && is_ambiguous {
             return Err(Refusal::Malformed("the length of the body is ambiguous"));
         }
-        let policy = &self.egress.policy;
+        let policy = &self.egress.policy();
         if policy.must_open(&target.host, target.port) {
             headers::check_host_overrides(&mut request.headers)?;
         }

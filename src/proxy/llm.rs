@@ -21,10 +21,11 @@ pub fn backend(policy: &Policy, request: &mut Parts) -> Option<Target> {
 
 /// Makes the request one for the backend, with the user's key in place of whatever was sent.
 pub async fn redirect(
-    Egress { policy, vault, .. }: &Egress,
+    egress: &Egress,
     Route { backend, key, stand_in, prefix }: &Route,
     request: &mut Parts,
 ) -> Result<Replacements, Denial> {
+    let (policy, vault) = (egress.policy(), &egress.vault);
     let path = request.uri.path().strip_prefix(prefix).unwrap_or_default();
     policy.decide(Action::Infer { method: request.method.as_str(), path })?;
     let pairs = request.uri.query().unwrap_or_default().split(['&', ';']);

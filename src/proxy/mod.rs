@@ -32,7 +32,7 @@ mod verifier;
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, RwLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -78,7 +78,18 @@ pub enum Role {
 }
 
 /// Dropping it stops the proxy. Every decision has been reported by then.
-pub struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>);
+pub struct Running(Option<(oneshot::Sender<()>, JoinHandle<()>)>, Arc<RwLock<Arc<Policy>>>);
+
+impl Running {
+    /// Judges by another policy from now on, unless that needs TLS opened for other hosts.
+    pub fn follow(&self, policy: &Arc<Policy>) {
+        if let Ok(mut held) = self.1.write()
+            && held.opened_hosts() == policy.opened_hosts()
+        {
+            *held = policy.clone();
+        }
+    }
+}
 
 impl Drop for Running {
     fn drop(&mut self) {
@@ -103,6 +114,7 @@ pub fn serve(
     let resolver = Arc::new(crate::sys::resolver::lookup);
     let chain = chain::Chain::new(|name| std::env::var(name).ok());
     let (names, vault) = (Names::new(&policy.net), Default::default());
+    let policy = Arc::new(RwLock::new(policy));
     let egress = Egress { policy, tls, token, report, resolver, names, chain, vault };
     start(listeners, egress).or_cannot("start the proxy")
 }
@@ -120,7 +132,7 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
         .build()?;
     let inbound = listeners.extract_if(.., |listener| listener.role == Role::Inbound).next();
     let inbound = inbound.map(|inbound| Arc::new(Mutex::new(inbound.socket.into())));
-    let egress = Arc::new(egress);
+    let (policy, egress) = (egress.policy.clone(), Arc::new(egress));
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     for Listener { socket, role } in listeners {
         let _inside = runtime.enter();
@@ -143,7 +155,7 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
         // This drops every task, but does not wait for a lookup that hangs.
         runtime.shutdown_background();
     })?;
-    Ok(Running(Some((stop, thread))))
+    Ok(Running(Some((stop, thread)), policy))
 }
 
 async fn accept(

@@ -15,10 +15,11 @@ use crate::policy::{Action, Denial};
 /// Puts the real value in place of each stand-in that is meant for this target. Returns what is to
 /// be masked in the reply.
 pub async fn substitute(
-    Egress { policy, vault, .. }: &Egress,
+    egress: &Egress,
     target: &Target,
     headers: &mut HeaderMap,
 ) -> Result<Replacements, Denial> {
+    let (policy, vault) = (egress.policy(), &egress.vault);
     let (host, tls) = (&target.host, target.has_tls());
     let (mut forward, mut masks) = (Replacements::default(), Replacements::default());
     for secret in policy.secrets.iter().filter(|it| it.is_for(host, target.port)) {

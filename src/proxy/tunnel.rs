@@ -52,7 +52,7 @@ pub async fn carry(
 ) {
     let (mut from_client, to_client) = client.split();
     let (from_server, mut to_server) = server.split();
-    let stop = if egress.policy.must_open(&target.host, target.port) {
+    let stop = if egress.policy().must_open(&target.host, target.port) {
         check_opening(&target, &mut from_client, &mut read, None).await
     } else {
         let up = async {

@@ -14,14 +14,15 @@ use record::Recording;
 pub use relay::Relay;
 use watch::End;
 
-use crate::audit::{self, Access, Attempt, Denials, Log, Record, Report};
+use crate::audit::{self, Access, Attempt, Denials, Later, Log, Record, Report};
 use crate::channel::Channel;
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::cleanup::{Cleanup, Leftover};
 use crate::jail::os::Kernel;
+use crate::jail::os::standing::Member;
 use crate::jail::{Backend, Chooser};
 use crate::manifest::Limit;
-use crate::policy::{Action, Remedy};
+use crate::policy::{Action, Policy, Remedy};
 use crate::proxy::{self, Listener};
 use crate::state::ResolvedSkill;
 use crate::sys::signals::Signals;
@@ -52,12 +53,35 @@ pub struct Ended {
     pub denials: Denials,
 }
 
-/// Runs a command in the skill's jail. What it changes is kept in the journal's `step`.
+/// What a session adds to a run.
+pub trait InSession {
+    fn member(&self) -> Option<&Member>;
+
+    /// Asked several times a second.
+    fn news(&mut self) -> News;
+
+    /// The command has ended, and what it has started runs on. Returns who is to be told of the
+    /// denials from now on.
+    fn left(&mut self, ended: Ended) -> Later;
+}
+
+#[derive(Default)]
+pub struct News {
+    /// The session has come to another step, or the skill to other rights.
+    pub step: Option<String>,
+    pub policy: Option<Arc<Policy>>,
+    /// No one is waiting for the command any more.
+    pub is_abandoned: bool,
+}
+
+/// Runs a command in the skill's jail. What it changes is kept in the journal's `step`. If it has
+/// [left](InSession::left) processes, this returns when they have ended, with no denials.
 pub fn run(
     resolved: &ResolvedSkill,
     command: &[OsString],
     step: &str,
     backend: Option<Backend>,
+    session: Option<&mut dyn InSession>,
 ) -> Result<Ended> {
     let resolved = &*resolved.with_private_folder()?;
     let ResolvedSkill { skill, context, state, policy, .. } = resolved;
@@ -81,8 +105,25 @@ pub fn run(
             report.attempt(&Attempt { access: Access::Exec, target: path, program: String::new() });
             Ok(End::NotStarted(libc::EACCES))
         }
-        Some(_) => supervise(resolved, command, step, backend, &report),
+        Some(_) => supervise(resolved, command, step, backend, session, &report),
     };
+    if report.is_telling() {
+        let (_, complaint) =
+            ended.map_or_else(|it| (REFUSED, Some(it)), |end| outcome(end, program, resolved));
+        complaint.iter().for_each(|error| report.tell(&error.render(Style::default())));
+        return Ok(Ended { status: 0, denials: Denials::default() });
+    }
+    Ok(conclude(ended, program, resolved, &report))
+}
+
+/// Logs how the command has ended, and prints the report.
+fn conclude(
+    ended: Result<End>,
+    program: &OsString,
+    resolved: &ResolvedSkill,
+    report: &Report,
+) -> Ended {
+    let policy = &resolved.policy;
     let ended = report.check().and(ended);
     let exceeded = if let Ok(End::Exceeded(limit)) = ended { Some(limit) } else { None };
     let (status, complaint) = match ended {
@@ -106,7 +147,7 @@ pub fn run(
         denials.is_likely = true;
     }
     crate::text::warn(&(complaints.chain(warnings).collect::<String>() + &denials.text));
-    Ok(Ended { status, denials })
+    Ended { status, denials }
 }
 
 /// Lets Ctrl-C and the like end this process again, once the run is over.
@@ -119,6 +160,7 @@ fn supervise(
     command: &[OsString],
     step: &str,
     backend: Option<Backend>,
+    session: Option<&mut dyn InSession>,
     report: &Arc<Report>,
 ) -> Result<End> {
     let ResolvedSkill { context, state, policy, .. } = resolved;
@@ -126,9 +168,11 @@ fn supervise(
     let (journal, mut recorder) =
         record::recorder(resolved, step, &command[0].to_string_lossy(), None)?;
     // That process outlives a SIGKILL of this one, and so the journal still learns what was left.
-    let cleanup = Cleanup::start_with(|segment| record::seal_or_warn(&journal, state, segment))?;
+    let cleanup =
+        Cleanup::start_with(|| {}, |segment| record::seal_or_warn(&journal, state, segment))?;
     cleanup.register(recorder.folder(), Leftover::Segment)?;
-    let chooser = chooser(resolved, backend);
+    let member = session.as_ref().and_then(|session| session.member());
+    let chooser = Chooser { member, ..chooser(resolved, backend) };
     if !chooser.kernel.has_broker()
         && let Err(error) = recorder.snapshot(policy)
         && !recorder.may_skip
@@ -154,14 +198,17 @@ fn supervise(
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();
-    let _proxy = proxy::serve(
+    let proxy = proxy::serve(
         listeners.collect(),
         policy.clone(),
         tls,
         jail.token.take(),
         Arc::new(move |decision| reporter.proxied(decision)),
     )?;
-    watch::watch(jail, &signals, resolved, report, &recording)
+    let conclude = &|end| conclude(Ok(end), &command[0], resolved, report);
+    let parts =
+        watch::Parts { signals: &signals, report, recording: &recording, proxy: &proxy, conclude };
+    watch::watch(jail, resolved, &parts, session)
 }
 
 pub fn chooser(resolved: &ResolvedSkill, asked: Option<Backend>) -> Chooser<'_> {
@@ -171,6 +218,7 @@ pub fn chooser(resolved: &ResolvedSkill, asked: Option<Backend>) -> Chooser<'_> 
         accepted: &resolved.config.accept,
         context: &resolved.context,
         learn: resolved.before_learning.is_some(),
+        member: None,
     }
 }
 

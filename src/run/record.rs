@@ -125,6 +125,11 @@ impl Recording {
         Ok(Self { thread: Some(thread), shared })
     }
 
+    pub fn go_on_in(&self, step: String) {
+        self.shared.step.lock().into_iter().for_each(|mut held| held.clone_from(&step));
+        self.shared.wants_pause.store(true, Ordering::Relaxed);
+    }
+
     /// True once for each time that the broker is to be paused.
     pub fn wants_pause(&self) -> bool {
         self.shared.wants_pause.swap(false, Ordering::Relaxed)

@@ -10,15 +10,20 @@ use rustix::process::{Pid, Signal};
 
 use super::record::Recording;
 use super::space::Space;
+use super::{Ended, InSession};
 use crate::audit::{Access, Attempt, Report};
 use crate::error::{Error, Result};
 use crate::jail::{self, Event, Jail};
 use crate::manifest::Limit;
+use crate::proxy;
 use crate::state::ResolvedSkill;
 use crate::sys::signals::{self, Signals};
 
 /// The least time between two looks at the limits.
 const INTERVAL: Duration = Duration::from_millis(50);
+/// The same for what a command has left running, which has no limit on its time.
+const SLOW_INTERVAL: Duration = Duration::from_millis(250);
+const NEVER: Duration = Duration::from_secs(1 << 32);
 /// Looking takes at most this share of the time.
 const SHARE: u32 = 25;
 /// How long a jail may take to end when told.
@@ -32,12 +37,20 @@ pub enum End {
     Exceeded(Limit),
 }
 
+/// The rest of a run.
+pub struct Parts<'a> {
+    pub signals: &'a Signals,
+    pub report: &'a Report,
+    pub recording: &'a Recording,
+    pub proxy: &'a proxy::Running,
+    pub conclude: &'a dyn Fn(End) -> Ended,
+}
+
 pub fn watch(
     mut jail: Jail,
-    signals: &Signals,
     resolved: &ResolvedSkill,
-    report: &Report,
-    recording: &Recording,
+    &Parts { signals, report, recording, proxy, conclude }: &Parts,
+    mut session: Option<&mut dyn InSession>,
 ) -> Result<End> {
     let limits = &resolved.policy.limits;
     let mut space = Space::from_now(&resolved.context, &resolved.policy.files, jail.shared_folders);
@@ -53,7 +66,7 @@ pub fn watch(
         pass_on(&mut jail, caught.signal);
     }
     jail.start_command();
-    let mut end = None;
+    let (mut end, mut interval) = (None, INTERVAL);
     loop {
         // Dropping the jail ends it at once.
         let floor_may_come = space.check_floor()?;
@@ -70,6 +83,13 @@ pub fn watch(
                 Some(Event::NotStarted(errno)) => end = Some(End::NotStarted(errno)),
                 Some(Event::OutOfTime) => end = Some(End::Exceeded(Limit::Time)),
                 Some(Event::Failed(why)) => return Err(Error::new(why)),
+                Some(Event::Left(status)) => {
+                    if let (Some(session), None) = (&mut session, end) {
+                        jail.pause_broker();
+                        report.tell_at_once(session.left(conclude(End::Exited(status))));
+                        (deadline, interval) = (Instant::now() + NEVER, SLOW_INTERVAL);
+                    }
+                }
                 Some(Event::Exited(status)) => {
                     // No process is left to hold a deleted file.
                     let is_overfull = space.named() > limits.get(Limit::Tmp);
@@ -89,6 +109,12 @@ pub fn watch(
             }
         }
         report.check()?;
+        let news = session.as_mut().map(|session| session.news()).unwrap_or_default();
+        news.policy.iter().for_each(|policy| proxy.follow(policy));
+        news.step.into_iter().for_each(|step| recording.go_on_in(step));
+        if news.is_abandoned {
+            jail.signal(Signal::KILL);
+        }
         if recording.wants_pause() {
             jail.pause_broker();
         }
@@ -97,7 +123,7 @@ pub fn watch(
             let start = Instant::now();
             exceeded = exceeded.or(look(&jail, &space, *limit));
             *when =
-                Instant::now() + INTERVAL.max(start.elapsed() * SHARE).min(Duration::from_secs(5));
+                Instant::now() + interval.max(start.elapsed() * SHARE).min(Duration::from_secs(5));
         }
         match (exceeded, end) {
             (Some(limit), None) => {

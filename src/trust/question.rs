@@ -27,6 +27,8 @@ const MAX_TRIED: usize = 2 * MAX_ASKED;
 /// How many `grant` lines advice has.
 const MAX_ADVISED: usize = 3;
 
+const OTHERS_STAY: &str = "A yes leaves the other denials in force.";
+
 pub struct Question {
     /// What a yes allows, the gravest first.
     pub remedies: Vec<Remedy>,
@@ -80,10 +82,22 @@ impl Question {
         lines.extend(remedies.iter().map(|remedy| format!("- {}", remedy.words)));
         lines.extend(consequences(resolved, &allowed, &remedies).iter().map(|line| cut(line)));
         if sorted.len() > usize::from(grave.is_some()) {
-            lines.push("A yes leaves the other denials in force.".to_owned());
+            lines.push(OTHERS_STAY.to_owned());
         }
         let gained = Privileges::of(&allowed).beyond(&Privileges::of(resolved));
         Some(Self { remedies, allowed, gained, lines })
+    }
+
+    /// Names the jail's processes, which can all use what one of them may.
+    pub fn name_processes(&mut self, names: &[String]) {
+        if !names.is_empty() {
+            self.lines.retain(|line| line != OTHERS_STAY);
+            let names = Vec::from_iter(names.iter().map(|name| quoted(name)));
+            self.lines.push(cut(&format!(
+                "A yes also counts for what runs in its jail: {}",
+                text::list(&names, 4)
+            )));
+        }
     }
 
     /// `how_long` completes "let it do this".

@@ -13,6 +13,17 @@ use crate::text::{escape, list};
 /// With no rule, it withdraws a skill's approval. Nothing changes unless the target has each rule.
 /// Returns what to tell the user.
 pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<String> {
+    let skill = match &target {
+        Target::Skill(skill) | Target::Here(skill) => Some(skill.id()),
+        _ => None,
+    };
+    let done = take_back(target, rules, project)?;
+    // A process keeps the rights that it was started with.
+    ledger::standing::end_everywhere(&project.state, skill.as_deref());
+    Ok(done)
+}
+
+fn take_back(target: Target, rules: &[String], project: &Project) -> Result<String> {
     let (skill, whom) = match (&target, rules) {
         (Target::Skill(skill), []) => return withdraw(skill, project),
         (_, []) => {

@@ -90,7 +90,7 @@ fn a_turn_is_one_step_and_the_typed_undo_brings_back_what_each_tool_changed() {
 }
 
 #[test]
-fn subagents_and_commands_in_the_background_join_the_step_of_their_turn() {
+fn subagents_and_commands_in_the_background_join_the_step_that_is_on() {
     with_rig(|rig| {
         let world = &rig.world;
         let hook = r#"[{"hooks": [{"type": "command", "command": "jq -c . >> ~/payloads"}]}]"#;
@@ -111,11 +111,11 @@ fn subagents_and_commands_in_the_background_join_the_step_of_their_turn() {
 
         // It outlasts the next turn, as Claude Code starts a turn of its own when such work ends.
         let until = |file| format!("until [ -e {file} ]; do sleep 0.1; done");
-        let late = format!("echo > e; {}; echo > f; {}", until("g"), until("end"));
+        let late = format!("echo > e; {}; sleep 1; echo > f; {}", until("g"), until("end"));
         let wait = |file| bash(&until(file));
         claude.turn("second", &[bash(&late).with("run_in_background", true), wait("e")]);
-        claude.turn("third", &[write("g"), wait("f")]).ends_with_one_line("changed 1 file");
-        assert_eq!(steps(rig), ["g", "e f", "a b c d"]);
+        claude.turn("third", &[write("g"), wait("f")]).ends_with_one_line("changed 2 files");
+        assert_eq!(steps(rig), ["f g", "e", "a b c d"]);
         world.write("end", "");
         claude.quit();
 

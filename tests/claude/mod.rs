@@ -10,6 +10,7 @@ mod model;
 mod questions;
 mod rig;
 mod routes;
+mod standing;
 mod work;
 
 use model::{Call, bash};

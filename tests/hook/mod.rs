@@ -12,6 +12,8 @@ mod journal;
 mod lifetime;
 #[cfg(target_os = "linux")]
 mod questions;
+#[cfg(target_os = "linux")]
+mod standing;
 mod tools;
 
 use miniserde::json::{self, Value};
@@ -29,7 +31,11 @@ struct Session<'a> {
 
 /// A world with SkillJail's own skill and prefix, and with these personal skills, none approved.
 fn world(skills: &[(&str, &str)]) -> World {
-    let world = World::new("/tmp", User::all()[0], None, "");
+    world_of(User::all()[0], skills)
+}
+
+fn world_of(user: User, skills: &[(&str, &str)]) -> World {
+    let world = World::new("/tmp", user, None, "");
     world.import("profiles/skilljail-command.md", "~/.claude/skills/skilljail/SKILL.md");
     world.link("~/.claude/skills/skilljail/skilljail-prefix", &world.binary);
     std::fs::create_dir(world.root.join("tmp")).unwrap();

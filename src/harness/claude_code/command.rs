@@ -1,42 +1,147 @@
 //! One command in the jail that a session has on.
 
 use std::ffi::OsString;
+use std::os::unix::fs::MetadataExt;
 
-use super::advice;
+use super::advice::{self, ASK};
+use super::find_skill;
+use crate::audit::{Denials, Later};
 use crate::error::{Error, Result};
+use crate::jail::os::standing::Member;
 use crate::policy::Remedy;
-use crate::run::{self, Ended};
+use crate::policy::remedy::Grade;
+use crate::run::{self, Ended, InSession, News, Relay};
 use crate::state::ResolvedSkill;
 use crate::text;
 use crate::trust::ledger::{self, Activation, Running, Session};
 
-/// Runs it, and ends its report with what to do. Returns the status to exit with.
-pub fn run(
-    id: &str,
-    jail: &Activation,
-    resolved: &ResolvedSkill,
-    command: &[OsString],
-) -> Result<u8> {
-    let (state, started) = (&resolved.state, ledger::now());
-    // Under the ledger's lock, so that the hook either sees this command or has recorded its question.
-    let (running, step) = Session::update(state, id, |session| {
-        let is_stopped = session.open_questions().any(|it| it.stops_commands);
-        match is_stopped {
-            true => {
-                Err(Error::new("the user is being asked about a file, so this command did not run")
-                    .help("run it again when they have answered"))
+pub struct Command<'a> {
+    pub session: &'a str,
+    pub jail: &'a Activation,
+    pub resolved: &'a ResolvedSkill,
+    pub member: Option<&'a Member>,
+    pub relay: Option<&'a Relay>,
+    /// Runs when the command has ended, before the harness learns of that.
+    pub finish: &'a dyn Fn(),
+}
+
+/// A command while it runs.
+struct Watched<'a> {
+    command: &'a Command<'a>,
+    started: u64,
+    /// What the ledger was when it was last read, and the step and the rights that it had.
+    ledger: Option<(u64, i64, i64)>,
+    step: String,
+    rights: (String, usize),
+    has_left: bool,
+}
+
+impl Command<'_> {
+    /// Runs it, and ends its report with what to do. Returns the status to exit with.
+    pub fn run(&self, words: &[OsString]) -> Result<u8> {
+        let (state, id, started) = (&self.resolved.state, self.session, ledger::now());
+        // Under the ledger's lock, so that the hook either sees this command or has recorded its question.
+        let (running, step, rights) = Session::update(state, id, |session| {
+            if session.open_questions().any(|it| it.stops_commands) {
+                return Err(Error::new(
+                    "the user is being asked about a file, so this command did not run",
+                )
+                .help("run it again when they have answered"));
             }
-            false => Ok((Running::start(state, id)?, session.step_or_new()?)),
+            Ok((Running::start(state, id)?, session.step_or_new()?, self.rights_in(session)))
+        })?;
+        for fault in self.member.iter().flat_map(|member| member.faults()) {
+            text::warn(&format!("skilljail: {}\n", text::escape(fault)));
         }
-    })?;
-    let Ended { status, denials } = run::run(resolved, command, &step, None)?;
-    drop(running);
-    if denials.is_likely || status == run::REFUSED {
-        let lines = note(id, jail, resolved, started, &denials.remedies);
-        let lines = lines.unwrap_or_else(|error| vec![text::escape(error.message)]);
-        text::warn(&(lines.join("\n") + "\n"));
+        let mut watched = Watched {
+            command: self,
+            started,
+            ledger: None,
+            step: step.clone(),
+            rights,
+            has_left: false,
+        };
+        let ended = run::run(self.resolved, words, &step, None, Some(&mut watched))?;
+        drop(running);
+        Ok(if watched.has_left { ended.status } else { watched.conclude(ended) })
     }
-    Ok(status)
+
+    /// Changes when the user grants something to the skill, or says yes.
+    fn rights_in(&self, session: &Session) -> (String, usize) {
+        let id = &self.jail.privileges.id;
+        let active =
+            session.active.as_ref().filter(|it| it.privileges.id == *id).unwrap_or(self.jail);
+        (active.manifest_sha256.clone(), session.yeses(id).count())
+    }
+}
+
+impl Watched<'_> {
+    fn conclude(&self, Ended { status, denials }: Ended) -> u8 {
+        let Command { session, jail, resolved, finish, .. } = self.command;
+        if denials.is_likely || status == run::REFUSED {
+            let lines = note(session, jail, resolved, self.started, &denials.remedies);
+            let lines = lines.unwrap_or_else(|error| vec![text::escape(error.message)]);
+            text::warn(&(lines.join("\n") + "\n"));
+        }
+        finish();
+        status
+    }
+}
+
+impl InSession for Watched<'_> {
+    fn member(&self) -> Option<&Member> {
+        self.command.member
+    }
+
+    fn news(&mut self) -> News {
+        let Command { session: id, jail, resolved, member, relay, .. } = self.command;
+        let is_abandoned = !self.has_left && relay.is_some_and(Relay::is_alone);
+        let mut news = News { is_abandoned, ..News::default() };
+        let file = ledger::file(&resolved.state, id).ok().and_then(|path| path.metadata().ok());
+        let stamp = file.map(|meta| (meta.ino(), meta.ctime(), meta.ctime_nsec()));
+        let is_new = std::mem::replace(&mut self.ledger, stamp) != stamp;
+        let Some(Ok(Some(session))) = is_new.then(|| Session::load(&resolved.state, id)) else {
+            return news;
+        };
+        if let Some(step) = session.step().filter(|step| *step != self.step) {
+            self.step = step.to_owned();
+            news.step = Some(self.step.clone());
+        }
+        let rights = self.command.rights_in(&session);
+        if std::mem::replace(&mut self.rights, rights.clone()) != rights
+            && let Ok(now) = jail.resolve(&session, find_skill)
+        {
+            for fault in member.iter().flat_map(|member| member.publish(now.policy.net.listen())) {
+                let _ = Session::update(&resolved.state, id, |session| {
+                    session.note_untold(text::escape(fault));
+                    Ok(())
+                });
+            }
+            news.policy = Some(now.policy);
+        }
+        news
+    }
+
+    fn left(&mut self, ended: Ended) -> Later {
+        let Command { session, jail, resolved, relay, .. } = *self.command;
+        let status = self.conclude(ended);
+        relay.inspect(|relay| relay.leave(status));
+        self.has_left = true;
+        let (state, id, jail) = (resolved.state.clone(), session.to_owned(), jail.clone());
+        Box::new(move |Denials { text, remedies, .. }| {
+            let _ = Session::update(&state, &id, |session| {
+                session.note_denials(&jail, 0, &remedies);
+                let can_ask = remedies
+                    .iter()
+                    .any(|it| it.grade() == Grade::OneKey && !session.has_refused(it));
+                let advice = format!(
+                    "If the task needs that, run `{ASK}`. A host is then open at once; for anything else, start that process again."
+                );
+                session.note_untold(text + if can_ask { &advice } else { "" });
+                Ok(())
+            });
+        })
+    }
 }
 
 /// Records what a command was denied, for `skilljail ask`. Returns the advice.

@@ -19,12 +19,13 @@ use super::command;
 use super::install::CHAINED_PREFIX;
 use super::script::{Script, quote};
 use crate::error::{Error, OrCannot, Result};
+use crate::jail::os::standing::Member;
 use crate::paths;
 use crate::policy::{Action, Remedy};
-use crate::run::Relay;
+use crate::run::{self, Relay};
 use crate::state::{self, ResolvedSkill, State};
-use crate::text::{self, escape};
-use crate::trust::ledger::{self, Activation, Session};
+use crate::text::{self, Style, escape};
+use crate::trust::ledger::{self, Activation, Session, standing};
 
 /// The binary is the prefix when it is started under this name. A flag cannot say so, as Claude
 /// Code takes the whole setting for one file's name when it starts an MCP server.
@@ -113,7 +114,6 @@ fn run_jailed(session: &Session, activation: &Activation, script: &Script) -> Re
         .help("switch that sandbox off with `/sandbox`")
         .help("or put `leave_claude_sandbox: true` in SkillJail's config.yaml, to use the jail in its place while a skill is active"));
     }
-    let _relay = Relay::start().or_cannot("relay the command's output")?;
     let mut resolved = activation.resolve(session, super::find_skill)?;
     let Some(shell) = allowed_shell(&resolved) else {
         let denied = Vec::from_iter(Remedy::preset("basics", &resolved.policy));
@@ -147,17 +147,30 @@ fn run_jailed(session: &Session, activation: &Activation, script: &Script) -> Re
     // Both shells would otherwise try the user's start-up files: bash does if stdin is a socket.
     let bare = if is_named(&shell, "zsh") { "--no-rcs" } else { "--norc" };
     let words = [shell, bare.into(), "-c".into(), OsString::from_vec(line)];
-    let status = command::run(id, activation, &resolved, &words)?;
-    if let (Some(file), Some(told)) = (&script.cwd_file, take_note(&note)) {
+    let finish = &|| {
+        let (Some(file), Some(told)) = (&script.cwd_file, take_note(&note)) else { return };
         match resolved.reachable(&told) {
-            Some(folder) => tell_folder(file, &folder)?,
+            Some(folder) => tell_folder(file, &folder).unwrap_or_else(|error| warn(&error)),
             None => text::warn(&format!(
                 "skilljail: `cd` lasts only inside the workspace; the next command starts in {}\n",
                 escape(&here)
             )),
         }
-    }
-    Ok(status)
+    };
+    let socket = standing::socket(&resolved.state, id, &activation.privileges.id)?;
+    resolved.state.folder(socket.with_file_name(""))?;
+    let member = Member::join(&socket, &run::chooser(&resolved, None), &resolved.policy);
+    let (jail, resolved, member) = (activation, &resolved, member.as_ref());
+    let status = Relay::around(|relay| {
+        let command =
+            command::Command { session: id, jail, resolved, member, relay: Some(relay), finish };
+        command.run(&words).inspect_err(warn).unwrap_or(run::REFUSED)
+    });
+    status.or_cannot("start the command")
+}
+
+fn warn(error: &Error) {
+    text::warn(&error.render(Style::default()));
 }
 
 /// The user's shell if the skill may run it, or else bash.

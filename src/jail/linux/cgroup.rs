@@ -16,7 +16,7 @@ use crate::sys;
 const TREE: &str = "/sys/fs/cgroup";
 
 pub struct Cgroup {
-    path: PathBuf,
+    pub path: PathBuf,
     folder: File,
 }
 
@@ -28,9 +28,15 @@ impl Cgroup {
             own.with_file_name(format!("skilljail-{:016x}", crate::sys::random::number().ok()?));
         cleanup.register(&path, Leftover::Group).ok()?;
         fs::create_dir(&path).ok()?;
+        Self::open(&path, memory, threads)
+    }
+
+    /// One that is there already, with these limits from now on.
+    pub fn open(path: &Path, memory: u64, threads: u64) -> Option<Self> {
         // The kernel takes no number above its most processes.
-        let most_threads = read(&own, "pids.max").trim().parse().unwrap_or(1 << 22);
-        let cgroup = Self { folder: File::open(&path).ok()?, path };
+        let most_threads =
+            read(&own_if_delegated().ok()?, "pids.max").trim().parse().unwrap_or(1 << 22);
+        let cgroup = Self { folder: File::open(path).ok()?, path: path.to_owned() };
         cgroup.limit(memory, threads.min(most_threads)).ok()?;
         Some(cgroup)
     }

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 
-use super::plan::Plan;
+use super::plan::{Part, Plan};
 use super::{bwrap, launch, points};
 use crate::error::{Error, Result};
 use crate::jail::cleanup::Cleanup;
 use crate::jail::{Backend, Chooser, Event, Jail, Loss, Point, descriptors};
-use crate::policy::{Context, Policy};
+use crate::policy::{Context, Limits, Policy};
 use crate::proxy::Tls;
 
 /// bubblewrap's time grows faster than its number of mounts. Past this many, `native` is tried first.
@@ -26,7 +26,13 @@ impl Chooser<'_> {
     /// first, and is safe: a launch that fails has run nothing.
     pub fn start(&self, policy: &Policy, command: &[OsString], cleanup: &Cleanup) -> Result<Jail> {
         let passed = descriptors::named_by(command, self.context)?;
-        let launch = |plan| launch::launch(plan, command, &passed, self.context, cleanup);
+        let launch =
+            |plan| launch::launch(plan, command, &passed, self.member, self.context, cleanup);
+        if let Some(member) = self.member {
+            let part = Part::Command { lingers: member.lingers };
+            let attempt = || launch(Plan { part, ..self.plan(Backend::Native, policy)? });
+            return attempt().or_else(|first| self.again(policy, attempt).ok_or(first));
+        }
         self.first(|backend| {
             self.precheck(backend)?;
             let attempt = || {
@@ -48,18 +54,20 @@ impl Chooser<'_> {
             // If no jail can be built, the fault is the backend's and the next one is tried.
             self.probe(backend, cleanup)?;
             let is_too_large = |plan: Plan| bwrap::has_too_many(&plan.mounts);
-            let covers_secret = policy.files.hidden().any(|it| policy.files.grants.cover(it));
-            if !covers_secret
-                || backend == Backend::Bwrap && self.plan(backend, policy).is_ok_and(is_too_large)
-            {
+            if backend == Backend::Bwrap && self.plan(backend, policy).is_ok_and(is_too_large) {
                 return Ok(first);
             }
-            Ok((1..ATTEMPTS).map(|_| attempt()).find(Result::is_ok).unwrap_or(first))
+            Ok(self.again(policy, attempt).map_or(first, Ok))
         })?
     }
 
-    /// Builds a jail that grants nothing, with every layer, and runs nothing in it.
-    pub fn probe(&self, backend: Backend, cleanup: &Cleanup) -> Result<()> {
+    fn again(&self, policy: &Policy, attempt: impl Fn() -> Result<Jail>) -> Option<Jail> {
+        let covers_secret = policy.files.hidden().any(|it| policy.files.grants.cover(it));
+        (1..ATTEMPTS).take_while(|_| covers_secret).find_map(|_| attempt().ok())
+    }
+
+    /// The plan of a jail that grants nothing.
+    fn bare(&self, backend: Backend) -> Result<Plan> {
         self.precheck(backend)?;
         let context = Context {
             workspace: "/".into(),
@@ -68,9 +76,26 @@ impl Chooser<'_> {
             folder: None,
             ..self.context.clone()
         };
-        let mut plan = Plan::new(backend, self.kernel, &Policy::bare(), &context)?;
-        plan.private.clear();
-        let mut jail = launch::launch(plan, &[], &[], self.context, cleanup)?;
+        Ok(Plan {
+            private: Vec::new(),
+            ..Plan::new(backend, self.kernel, &Policy::bare(), &context)?
+        })
+    }
+
+    /// Makes the namespaces that a session's commands share.
+    pub(super) fn hold(&self, limits: &Limits, cleanup: &Cleanup) -> Result<Jail> {
+        if !self.kernel.listener {
+            return Err(Error::new("there is no broker"));
+        }
+        let plan =
+            Plan { part: Part::Holder, limits: limits.clone(), ..self.bare(Backend::Native)? };
+        launch::launch(plan, &[], &[], None, self.context, cleanup)
+    }
+
+    /// Builds a jail that grants nothing, with every layer, and runs nothing in it.
+    pub fn probe(&self, backend: Backend, cleanup: &Cleanup) -> Result<()> {
+        let plan = self.bare(backend)?;
+        let mut jail = launch::launch(plan, &[], &[], None, self.context, cleanup)?;
         jail.start_command();
         match jail.next_event() {
             Some(Event::Exited(0)) => {
@@ -107,6 +132,9 @@ impl Chooser<'_> {
     }
 
     pub fn points(&self, backend: Backend, policy: &Policy) -> Result<Vec<Point>> {
-        Ok(points::points(&self.plan(backend, policy)?))
+        let can_stand = backend != Backend::Landlock
+            && self.kernel.listener
+            && self.probe(Backend::Native, &Cleanup::start()?).is_ok();
+        Ok(points::points(&self.plan(backend, policy)?, can_stand))
     }
 }

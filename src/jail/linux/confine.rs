@@ -13,7 +13,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 use super::launch::open_path;
-use super::plan::{Plan, Rights, SHARED_FOLDERS};
+use super::plan::{Part, Plan, Rights, SHARED_FOLDERS};
 use crate::error::{Error, OrCannot, Result};
 use crate::manifest::Limit;
 use crate::policy::files::Kind;
@@ -21,7 +21,12 @@ use crate::policy::files::Kind;
 /// The newest Landlock whose rights this code knows.
 const NEWEST: i32 = 9;
 /// The inner stage's own threads, which count against the command's processes.
-pub const OWN_THREADS: u64 = 3;
+const OWN_THREADS: u64 = 3;
+const HOLDERS_THREADS: u64 = 2;
+
+pub fn own_threads(plan: &Plan) -> u64 {
+    OWN_THREADS + if plan.part == Part::Whole { 0 } else { HOLDERS_THREADS }
+}
 
 /// With `no_new_privs`, not even root gets a capability back from `exec`.
 pub fn drop_privileges() -> io::Result<()> {
@@ -51,7 +56,8 @@ impl Rules {
     pub fn of_command(plan: &Plan, passed: &[OwnedFd]) -> Result<Self> {
         let abi = ABI::from(plan.kernel.landlock.min(NEWEST));
         let ruleset = strict().handle_access(AccessFs::from_all(abi) & !AccessFs::IoctlDev);
-        let scopes = Scope::from_all(abi);
+        // A standing jail's commands may signal each other, and its namespaces keep out the rest.
+        let scopes = if plan.has_company() { BitFlags::empty() } else { Scope::from_all(abi) };
         let ruleset =
             if scopes.is_empty() { ruleset } else { ruleset.and_then(|it| it.scope(scopes)) };
         // A `connect` to a Unix socket then continues, and could be swapped for one by TCP.
@@ -188,7 +194,7 @@ pub fn limit_resources(plan: &Plan) -> io::Result<()> {
     ];
     // Outside a user namespace this would count all the user's processes.
     if plan.has_namespaces() {
-        limits.push((Resource::Nproc, limit(Limit::Processes) + OWN_THREADS, 0));
+        limits.push((Resource::Nproc, limit(Limit::Processes) + own_threads(plan), 0));
     }
     for (resource, wanted, grace) in limits {
         let most = getrlimit(resource).maximum.unwrap_or(u64::MAX);

@@ -9,18 +9,20 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use musli::{Decode, Encode};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::Mode;
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{DumpableBehavior, Signal, WaitOptions};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
+use rustix::process::{DumpableBehavior, Pid, Signal, WaitOptions};
 use rustix::stdio::{stderr, stdin, stdout};
 
 use super::broker::restart::Restarts;
-use super::broker::{Broker, Keeper};
+use super::broker::{Broker, Keeper, Sockets};
 use super::confine::{self, Rules};
-use super::plan::Plan;
+use super::plan::{Part, Plan};
 use super::tracer::Tracer;
 use super::{filter, launch, native, ports, tree};
 use crate::channel::{self, Channel};
@@ -77,6 +79,10 @@ fn supervise(
     cleanup: &Arc<Channel>,
 ) -> Result<Event> {
     enter_jail(&spec)?;
+    if spec.plan.part == Part::Holder {
+        return hold(host);
+    }
+    let shared_sockets = spec.plan.has_company().then(|| host.receive::<bool>()?.1).flatten();
     let (ports, inbound) = ports::open(&mut spec.plan, host).or_cannot("listen for the proxy")?;
     let rules = Rules::of_command(&spec.plan, &passed)?;
     Rules::of_broker(&spec.plan, &passed)?.map(Rules::enforce).transpose()?;
@@ -104,6 +110,7 @@ fn supervise(
     let _ = child.send(&is_traced);
     let (holds_callers, listener) =
         child.receive().ok_or_else(|| Error::new("the command has gone"))?;
+    let (part, has_company) = (spec.plan.part, spec.plan.has_company());
     let deadline = control::deadline(&spec.plan.limits);
     let restarts = Restarts::new(filter::brokered_calls(), holds_callers);
     let (journal, hosts_end) = Channel::pair().or_cannot("make a socket")?;
@@ -114,10 +121,17 @@ fn supervise(
         let (channels, restarts) = ([host.clone(), cleanup.clone()], restarts.clone());
         let keeper = keeper.clone();
         thread(move || {
-            let broker = Broker::new(listener, spec.plan, ports, channels, keeper, restarts);
+            let broker = Broker::new(
+                listener,
+                spec.plan,
+                Sockets::new(ports, shared_sockets),
+                channels,
+                keeper,
+                restarts,
+            );
             if let Err(fault) = broker.serve(inherited) {
                 let _ = host.send(&Event::Failed(format!("the broker failed: {fault}")));
-                let _ = rustix::process::kill_process(command, Signal::KILL);
+                signal(command, Signal::KILL);
             }
         })?;
     }
@@ -127,19 +141,70 @@ fn supervise(
     let to_host = host.clone();
     drop(hosts_end);
     let pause = move || keeper.lock().into_iter().for_each(|mut keeper| keeper.pause());
-    thread(move || control::serve(&to_host, command, &child, deadline, pause))?;
+    let deadline = move || Some(deadline).filter(|_| !HAS_ENDED.load(Ordering::SeqCst));
+    thread(move || control::serve(&to_host, &child, deadline, |it| signal(command, it), pause))?;
+    if has_company {
+        // Here the command can stop us, and we would not notice that the host's side has gone.
+        rustix::process::set_parent_process_death_signal(Some(Signal::KILL))
+            .or_cannot("follow the host")?;
+    }
     host.send(&Event::Built).or_cannot("reach the host")?;
-    let mut tracer = Tracer::new(restarts);
+    let (mut tracer, mut ended) = (Tracer::new(restarts), None);
     loop {
-        match rustix::process::wait(WaitOptions::empty()).or_cannot("wait for the command")? {
-            Some((pid, status)) if pid == command && !status.stopped() => {
+        let waited = rustix::process::wait(WaitOptions::empty());
+        if let Some(status) = ended
+            .filter(|_| IS_ENDING.load(Ordering::SeqCst) || matches!(waited, Err(Errno::CHILD)))
+        {
+            return Ok(Event::Exited(status));
+        }
+        match waited.or_cannot("wait for the command")? {
+            Some((pid, status)) if pid == command && ended.is_none() && !status.stopped() => {
+                HAS_ENDED.store(true, Ordering::SeqCst);
                 let signal = status.terminating_signal().map(|signal| 128 + signal);
-                return Ok(Event::Exited(signal.or(status.exit_status()).unwrap_or(1)));
+                let status = *ended.insert(signal.or(status.exit_status()).unwrap_or(1));
+                let may_linger =
+                    part == Part::Command { lingers: true } && !IS_ENDING.load(Ordering::SeqCst);
+                // A command that was interrupted leaves nothing.
+                if !may_linger || signal.is_some() || tree::own_children().is_empty() {
+                    return Ok(Event::Exited(status));
+                }
+                host.send(&Event::Left(status)).or_cannot("reach the host")?;
             }
             Some((thread, status)) => tracer.resume(thread, status),
             None => {}
         }
     }
+}
+
+/// Whether the command has ended, and whether all that it has started is to end.
+static HAS_ENDED: AtomicBool = AtomicBool::new(false);
+static IS_ENDING: AtomicBool = AtomicBool::new(false);
+
+fn signal(command: Pid, signal: Signal) {
+    IS_ENDING.fetch_or(signal == Signal::KILL, Ordering::SeqCst);
+    // The death of any one wakes the main thread, which ends the rest.
+    let targets = match HAS_ENDED.load(Ordering::SeqCst) {
+        false => vec![command],
+        true if signal == Signal::KILL => tree::own_children(),
+        true => Vec::new(),
+    };
+    targets.into_iter().for_each(|pid| _ = rustix::process::kill_process(pid, signal));
+}
+
+/// Is the first process of a standing jail, until the host's side goes away. The kernel then ends
+/// every other.
+fn hold(host: &Channel) -> Result<Event> {
+    rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)
+        .or_cannot("hide from the commands")?;
+    let inbound = ports::open_inbound(host).or_cannot("listen for the proxy")?;
+    thread(move || ports::serve_inbound(&inbound))?;
+    host.send(&Event::Built).or_cannot("reach the host")?;
+    let moment = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };
+    while poll(&mut [PollFd::new(host, PollFlags::IN)], Some(&moment)) == Ok(0) {
+        // A process comes to us only if its own inner stage has been killed.
+        tree::end_all(&[]);
+    }
+    process::exit(0)
 }
 
 fn thread(work: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -79,8 +79,13 @@ fn listener_is_free() -> bool {
 
 /// The listening TCP sockets of our network namespace, with their inodes.
 pub fn listening() -> Vec<(SocketAddr, u64)> {
-    let tables = ["/proc/net/tcp", "/proc/net/tcp6"]
-        .map(|table| std::fs::read_to_string(table).unwrap_or_default());
+    listening_for("/proc/self".as_ref())
+}
+
+/// The same for the process with this folder in `/proc`.
+pub fn listening_for(process: &std::path::Path) -> Vec<(SocketAddr, u64)> {
+    let tables = ["net/tcp", "net/tcp6"]
+        .map(|table| std::fs::read_to_string(process.join(table)).unwrap_or_default());
     let row = |line: &str| {
         let fields: Vec<&str> = line.split_whitespace().collect();
         let (address, port) =

@@ -11,6 +11,7 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 use super::inner::Spec;
 use super::plan::{Mount, Mounts, Plan};
+use super::standing::Member;
 use super::{bwrap, ports, spawn};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::cleanup::Cleanup;
@@ -23,10 +24,13 @@ pub fn launch(
     mut plan: Plan,
     command: &[OsString],
     passed: &[OwnedFd],
+    member: Option<&Member>,
     context: &Context,
     cleanup: &Cleanup,
 ) -> Result<Jail> {
-    let published = ports::publish(&plan)?;
+    let mut published = ports::publish(if member.is_some() { &[] } else { &plan.listen })?;
+    // A jail with no namespaces binds them by itself, so there that only shows that they are free.
+    published.retain(|_| plan.has_namespaces());
     prepare(&plan, cleanup)?;
     prepare_tmp(&mut plan.mounts).or_cannot("prepare the session's /tmp")?;
     let (identities, terminal) = (identities(&plan)?, jail::terminal().is_some());
@@ -34,7 +38,7 @@ pub fn launch(
 
     let mut errors = bwrap::in_memory(b"").or_cannot("make a file in memory")?;
     let began = errors.metadata().or_cannot("read the time")?.ctime();
-    let mut jail = spawn::spawn(&spec, passed, &errors, context, cleanup)?;
+    let mut jail = spawn::spawn(&spec, passed, &errors, member, context, cleanup)?;
     jail.sockets = published;
     let is_built = jail.wait_until_built();
     if spec.plan.backend == Backend::Bwrap {

@@ -17,6 +17,8 @@ pub struct Members {
     pub(super) own_threads: u64,
     pub(super) kernel_limits_threads: bool,
     pub(super) cgroup: Option<Cgroup>,
+    /// The `/proc` of the standing jail, all of whose processes count.
+    pub(super) table: Option<PathBuf>,
 }
 
 impl Members {
@@ -34,7 +36,12 @@ impl Members {
     pub fn exceeded(&self, child: Pid, limits: &Limits) -> Option<Limit> {
         let most = limits.get(Limit::Processes) + self.own_threads;
         let is_ours = !self.kernel_limits_threads && self.cgroup.is_none();
-        (is_ours && tree::count_threads(child, most) > most).then_some(Limit::Processes)
+        let count = || {
+            self.table
+                .as_ref()
+                .map_or_else(|| tree::count_threads(child, most), |it| tree::count_all(it))
+        };
+        (is_ours && count() > most).then_some(Limit::Processes)
     }
 }
 

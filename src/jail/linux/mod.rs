@@ -17,6 +17,7 @@ pub mod plan;
 mod points;
 mod ports;
 mod spawn;
+pub mod standing;
 mod tracer;
 pub mod tree;
 

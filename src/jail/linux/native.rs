@@ -45,6 +45,10 @@ pub fn set_up((uid, gid): (u32, u32)) -> Result<()> {
     let socket = rustix::net::socket(AddressFamily::INET, SocketType::DGRAM, None)
         .or_cannot("make a socket")?;
     sys::linux::raise_loopback(socket.as_fd()).or_cannot("bring up the loopback")?;
+    keep_right_to_mount()
+}
+
+pub fn keep_right_to_mount() -> Result<()> {
     keep_through_exec(CapabilitySet::SYS_ADMIN).or_cannot("keep the right to mount")
 }
 

@@ -4,7 +4,7 @@ use super::plan::Plan;
 use super::{Kernel, cgroup};
 use crate::jail::{Backend, Loss, Point};
 
-pub fn points(plan: &Plan) -> Vec<Point> {
+pub fn points(plan: &Plan, can_stand: bool) -> Vec<Point> {
     let (isolated, brokered) = (plan.has_namespaces(), plan.kernel.listener);
     let files = match (isolated, brokered) {
         (true, true) => "mounts, Landlock and the broker",
@@ -56,6 +56,14 @@ pub fn points(plan: &Plan) -> Vec<Point> {
                 "the proxy, which relays from the host's loopback"
             } else {
                 "the broker, which binds only the host's loopback"
+            },
+        ),
+        (
+            "session",
+            if can_stand {
+                "namespaces that its commands share, which end with the jail"
+            } else {
+                "no standing jail: it needs the backend `native` and a broker, so what a command starts ends with it"
             },
         ),
         ("env", "a scrubbed environment"),

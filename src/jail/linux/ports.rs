@@ -45,12 +45,14 @@ pub fn open(plan: &mut Plan, control: &Channel) -> io::Result<(Ports, Option<Cha
     let proxy = listen(Ipv4Addr::LOCALHOST.into(), 0, Role::Http)?;
     ports.http = proxy.port();
     crate::jail::point_at_proxy(&mut plan.env, proxy, None);
-    if plan.listen.is_empty() || !plan.has_namespaces() {
-        return Ok((ports, None));
-    }
+    let publishes = !plan.listen.is_empty() && plan.has_namespaces() && !plan.has_company();
+    Ok((ports, publishes.then(|| open_inbound(control)).transpose()?))
+}
+
+pub fn open_inbound(control: &Channel) -> io::Result<Channel> {
     let (ours, theirs) = Channel::pair()?;
     control.send_with(&Event::Listening(Role::Inbound), theirs.as_fd())?;
-    Ok((ports, Some(ours)))
+    Ok(ours)
 }
 
 /// Connects to the jail's servers for the host, which has no way into this network namespace.
@@ -65,11 +67,10 @@ pub fn serve_inbound(host: &Channel) {
     }
 }
 
-/// On the host: takes the ports of `net.listen`. A jail with no namespaces binds them by itself, so
-/// there this only shows that they are free.
-pub fn publish(plan: &Plan) -> Result<Vec<(OwnedFd, Role)>> {
+/// On the host: takes the ports of `net.listen`.
+pub fn publish(ports: &[u16]) -> Result<Vec<(OwnedFd, Role)>> {
     let mut sockets = Vec::new();
-    for (&port, ip) in plan.listen.iter().flat_map(|port| LOOPBACK.map(|ip| (port, ip))) {
+    for (&port, ip) in ports.iter().flat_map(|port| LOOPBACK.map(|ip| (port, ip))) {
         match TcpListener::bind((ip, port)) {
             Ok(socket) => sockets.push((socket.into(), Role::Published(port))),
             // This host has no IPv6.
@@ -82,6 +83,5 @@ pub fn publish(plan: &Plan) -> Result<Vec<(OwnedFd, Role)>> {
             }
         }
     }
-    sockets.retain(|_| plan.has_namespaces());
     Ok(sockets)
 }

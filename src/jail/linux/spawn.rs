@@ -7,14 +7,16 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{getegid, geteuid, getpid, set_child_subreaper};
+use rustix::process::{Pid, WaitOptions, getegid, geteuid, getpid, set_child_subreaper, waitpid};
+use rustix::thread::ThreadNameSpaceType;
 
 use super::bwrap::{self, in_memory};
 use super::cgroup::Cgroup;
-use super::confine::OWN_THREADS;
 use super::inner::{self, Spec};
 use super::launch::open_path;
-use super::{Members, native, tree};
+use super::plan::Part;
+use super::standing::Member;
+use super::{Members, confine, native, tree};
 use crate::channel::{self, Channel};
 use crate::error::{Error, OrCannot, Result};
 use crate::jail::cleanup::Cleanup;
@@ -29,6 +31,7 @@ pub fn spawn(
     spec: &Spec,
     passed: &[OwnedFd],
     errors: &File,
+    member: Option<&Member>,
     context: &Context,
     cleanup: &Cleanup,
 ) -> Result<Jail> {
@@ -53,11 +56,15 @@ pub fn spawn(
     start.arg(inner::ARGUMENT).args(fds.iter().map(|fd| fd.as_raw_fd().to_string())).env_clear();
     fds.extend(files.iter().chain([&binary]).map(AsFd::as_fd));
 
-    let own_threads = OWN_THREADS + u64::from(plan.backend == Backend::Bwrap);
+    let own_threads = confine::own_threads(plan) + u64::from(plan.backend == Backend::Bwrap);
     let [memory, threads] = [Limit::Memory, Limit::Processes].map(|it| plan.limits.get(it));
-    let is_probe = spec.command.is_empty();
-    let mut cgroup =
-        if is_probe { None } else { Cgroup::make(cleanup, memory, threads + own_threads) };
+    let mut cgroup = match member {
+        Some(member) => {
+            member.cgroup().and_then(|it| Cgroup::open(it, memory, threads + own_threads))
+        }
+        None if spec.command.is_empty() && plan.part == Part::Whole => None,
+        None => Cgroup::make(cleanup, memory, threads + own_threads),
+    };
     set_child_subreaper(Some(getpid())).or_cannot("adopt orphans")?;
     let others = tree::own_children();
 
@@ -65,27 +72,65 @@ pub fn spawn(
     let namespaces = if plan.backend == Backend::Native { native::NAMESPACES } else { 0 };
     let mut child = || {
         let ready = prepare_exec(&fds, errors, spec.terminal).or_cannot("pass descriptors");
-        let ready = ready.and_then(|()| if namespaces == 0 { Ok(()) } else { native::set_up(ids) });
+        let ready = ready.and_then(|()| match (namespaces, member) {
+            (0, _) => Ok(()),
+            (_, Some(_)) => native::keep_right_to_mount(),
+            _ => native::set_up(ids),
+        });
         crate::text::warn(&ready.map_or_else(|it| it.message, |()| start.exec().to_string()));
         1
     };
     // What the terminal sends to its whole group is for the command, and must not end bubblewrap.
     signals::block_all(true);
-    let mut pid = sys::linux::clone(namespaces, cgroup.as_ref().map(AsFd::as_fd), &mut child);
+    let mut clone = |cgroup: Option<&Cgroup>| match member {
+        Some(member) => clone_into(member, cgroup.map(AsFd::as_fd), &mut child),
+        None => sys::linux::clone(namespaces, cgroup.map(AsFd::as_fd), &mut child),
+    };
+    let mut pid = clone(cgroup.as_ref());
     if pid.is_err() && cgroup.take().is_some() {
-        pid = sys::linux::clone(namespaces, None, child);
+        pid = clone(None);
     }
     signals::block_all(false);
     let pid = pid.or_cannot(if namespaces == 0 { "start the jail" } else { "make namespaces" })?;
 
     // RLIMIT_NPROC does not bind root.
     let kernel_limits_threads = plan.has_namespaces() && !rustix::process::getuid().is_root();
-    let members = Members { others, own_threads, kernel_limits_threads, cgroup };
+    let table = member.map(Member::processes);
+    let members = Members { others, own_threads, kernel_limits_threads, cgroup, table };
+    if let Some(member) = member {
+        channel.send_with(&true, member.sockets.as_fd()).or_cannot("reach the jail")?;
+    }
     let mut jail = Jail::new(pid, channel, members, spec.terminal);
     if !spec.plan.has_namespaces() {
         jail.shared_folders = &super::plan::SHARED_FOLDERS;
     }
     Ok(jail)
+}
+
+/// Starts `child` in a standing jail's namespaces, with mounts of its own. This process must stay in
+/// the host's, so a go-between enters them, and leaves its child to us.
+fn clone_into(
+    member: &Member,
+    cgroup: Option<BorrowedFd>,
+    child: impl FnOnce() -> i32,
+) -> io::Result<Pid> {
+    let (ours, theirs) = Channel::pair()?;
+    let shared =
+        ThreadNameSpaceType::from_bits_retain((native::NAMESPACES & !libc::CLONE_NEWNS) as u32);
+    let go_between = sys::linux::clone(0, cgroup, || {
+        let entered = rustix::thread::move_into_thread_name_spaces(member.holder.as_fd(), shared);
+        let pid = entered
+            .map_err(Into::into)
+            .and_then(|()| sys::linux::clone(libc::CLONE_NEWNS, None, child));
+        let number = pid.map_or_else(|it| -it.raw_os_error().unwrap_or(libc::EIO), Pid::as_raw_pid);
+        i32::from(theirs.send(&number).is_err())
+    })?;
+    drop(theirs);
+    rustix::io::retry_on_intr(|| waitpid(Some(go_between), WaitOptions::empty()))?;
+    match ours.receive::<i32>().map_or(-libc::ESRCH, |(number, _)| number) {
+        number @ 1.. => Pid::from_raw(number).ok_or(io::ErrorKind::InvalidData.into()),
+        errno => Err(io::Error::from_raw_os_error(-errno)),
+    }
 }
 
 /// Leaves the child only what the inner stage is to inherit.

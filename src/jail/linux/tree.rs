@@ -1,6 +1,8 @@
 //! The processes below this one, which as a subreaper also has their orphans.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use rustix::process::{
     Pid, Signal, WaitOptions, getpid, kill_process, kill_process_group, wait, waitpid,
@@ -78,6 +80,18 @@ pub fn count_threads(root: Pid, most: u64) -> u64 {
         ahead.extend(children);
     }
     total
+}
+
+/// The folders of the processes that a `/proc` lists.
+pub fn listed(table: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let entries = fs::read_dir(table).into_iter().flatten().flatten();
+    entries.filter(|it| it.file_name().to_string_lossy().parse::<u32>().is_ok()).map(|it| it.path())
+}
+
+/// How many threads they have. Such a folder has two links of its own, and one for each thread.
+pub fn count_all(table: &Path) -> u64 {
+    let folders = listed(table).flat_map(|process| process.join("task").metadata());
+    folders.map(|folder| folder.nlink().saturating_sub(2)).sum()
 }
 
 /// The number of a process's threads, and their children.

@@ -11,6 +11,7 @@ mod members;
 mod monitor;
 mod points;
 pub mod profile;
+pub mod standing;
 
 use std::ffi::OsString;
 

@@ -144,7 +144,15 @@ fn supervise(spec: &Spec, command: Pid, go: Channel, control: &Arc<Channel>) -> 
     let deadline = control::deadline(spec.limits);
     let host = control.clone();
     thread::Builder::new()
-        .spawn(move || control::serve(&host, command, &go, deadline, || {}))
+        .spawn(move || {
+            control::serve(
+                &host,
+                &go,
+                || Some(deadline),
+                |signal| _ = rustix::process::kill_process(command, signal),
+                || {},
+            )
+        })
         .or_cannot("start a thread")?;
     control.send(&Event::Built).or_cannot("reach the host")?;
     let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;

@@ -106,6 +106,7 @@ pub enum Kind {
     NoUndo,
     Tool,
     Port,
+    Publish,
     Host,
     Preset,
     /// One call of a file tool. A yes to it grants no rule.
@@ -185,6 +186,16 @@ impl Remedy {
     pub fn limit(limit: Limit, value: u64) -> Self {
         let rule = format!("limit:{}:{}", limit.name(), limit.format(value));
         Self::new(Kind::Limit, limit.name(), limit.name(), vec![rule])
+    }
+
+    pub fn publish(port: u16) -> Self {
+        let subject = format!("localhost:{port}");
+        Self::new(
+            Kind::Publish,
+            &format!("listen:{port}"),
+            &subject,
+            vec![format!("listen:{port}")],
+        )
     }
 
     pub fn no_undo() -> Self {

@@ -1,6 +1,7 @@
 //! The Linux calls that neither std nor rustix has.
 
 pub mod foreign;
+pub mod locks;
 pub mod ptrace;
 pub mod seccomp;
 

@@ -4,6 +4,7 @@
 mod activation;
 mod questions;
 mod running;
+pub mod standing;
 mod store;
 mod turn;
 
@@ -11,7 +12,9 @@ pub use activation::Activation;
 use miniserde::{Deserialize, Serialize};
 pub use questions::Asked;
 pub use running::Running;
-pub use store::{REPAIR_HINT, folder, ids, now, release, remove, remove_old, repair, with_yeses};
+pub use store::{
+    REPAIR_HINT, file, folder, ids, now, release, remove, remove_old, repair, with_yeses,
+};
 pub use turn::is_running;
 
 use super::Privileges;

@@ -16,11 +16,16 @@ use crate::trust::question::{self, Question};
 
 /// How many remedies of one command are kept, the gravest first.
 const MAX_LATEST: usize = 64;
+const MAX_UNTOLD: usize = 5;
 
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 pub struct Questions {
     latest: Vec<Denied>,
     asked: Vec<Asked>,
+    /// Escaped reports of processes that commands have left, until the model is told.
+    untold: Option<Vec<String>>,
+    /// The ports of the jail's servers that the model or the user has been told of.
+    offered: Option<Vec<u16>>,
 }
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -82,6 +87,23 @@ impl Session {
         latest.splice(..0, new);
         latest.sort_by_key(|it| it.remedy.kind.rank());
         latest.truncate(MAX_LATEST);
+    }
+
+    pub fn note_untold(&mut self, report: String) {
+        let untold = self.questions.get_or_insert_default().untold.get_or_insert_default();
+        untold.extend((untold.len() < MAX_UNTOLD).then_some(report));
+    }
+
+    pub fn take_untold(&mut self) -> Vec<String> {
+        self.questions.as_mut().and_then(|it| it.untold.take()).unwrap_or_default()
+    }
+
+    /// False if this port has been offered before.
+    pub fn offer(&mut self, port: u16) -> bool {
+        let offered = self.questions.get_or_insert_default().offered.get_or_insert_default();
+        let is_new = !offered.contains(&port) && offered.len() < MAX_LATEST;
+        offered.extend(is_new.then_some(port));
+        is_new
     }
 
     /// Less what the user has allowed since.

@@ -30,7 +30,7 @@ const OLD: Duration = Duration::from_secs(30 * 24 * 3600);
 impl Session {
     /// None if the session has no ledger, and so no jail.
     pub fn load(state: &State, id: &str) -> Result<Option<Self>> {
-        let path = folder(state, id)?.join(LEDGER);
+        let path = file(state, id)?;
         // A file in place of a folder may stand where a ledger was.
         if path.symlink_metadata().is_err_and(|cause| cause.kind() == ErrorKind::NotFound) {
             return Ok(None);
@@ -100,6 +100,10 @@ pub fn folder(state: &State, id: &str) -> Result<PathBuf> {
     Ok(state.root().join(SESSIONS).join(id))
 }
 
+pub fn file(state: &State, id: &str) -> Result<PathBuf> {
+    Ok(folder(state, id)?.join(LEDGER))
+}
+
 /// Every session that has a folder.
 pub fn ids(state: &State) -> Result<Vec<String>> {
     let sessions = state.root().join(SESSIONS);
@@ -130,6 +134,7 @@ pub fn release(state: &State, id: &str, reason: &str) -> Result<Option<String>> 
         session.drop_questions(|_| true);
         Ok(before)
     });
+    super::standing::end_processes(state, id);
     let Ok(before) = ended else {
         return repair(state).and_then(|()| remove(state, id)).map(|()| None);
     };

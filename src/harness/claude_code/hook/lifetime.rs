@@ -3,7 +3,7 @@
 use super::answer::{Answer, words};
 use super::call::Call;
 use super::steps::Ending;
-use super::{activate, fork, notice, questions, steps};
+use super::{activate, fork, notice, processes, questions, steps};
 use crate::audit::{Event, Record};
 use crate::error::Result;
 use crate::harness::claude_code::doctor;
@@ -23,6 +23,8 @@ pub fn call_ran(call: &Call) -> Result<Answer> {
     questions::accepted(call, &session, id, &mut answer)?;
     notice::announce(call, &session, &mut answer)?;
     answer.to_user.extend(steps::seal(call, Some(id), Ending::Ran).err().as_ref().map(words));
+    let told = processes::after_call(call, &session, &mut answer);
+    answer.to_user.extend(told.err().as_ref().map(words));
     Ok(answer)
 }
 
@@ -93,6 +95,7 @@ pub fn session_started(call: &Call) -> Result<Answer> {
 
 /// The ledger outlives even `/clear`: the old conversation can be resumed, with the skill in it.
 pub fn session_ended(call: &Call) -> Result<Answer> {
+    ledger::standing::end_processes(&call.state, &call.session);
     if let Some(session) = Session::load(&call.state, &call.session)? {
         let names = session.names();
         call.log(Record {
@@ -128,5 +131,8 @@ pub fn turn_ended(call: &Call) -> Result<Answer> {
             |name| format!("SkillJail: the jail of `{}` ended with the turn.", escape(name));
         answer.to_user.extend(released.map(ended));
     }
+    answer
+        .to_user
+        .extend(processes::after_turn(call, &session).unwrap_or_else(|it| Some(words(&it))));
     Ok(answer)
 }

@@ -11,6 +11,7 @@ mod fork;
 mod harness_files;
 mod lifetime;
 mod notice;
+mod processes;
 mod questions;
 mod search;
 mod slash_approve;

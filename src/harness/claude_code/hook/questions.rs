@@ -10,7 +10,7 @@ use miniserde::json::Value;
 use super::answer::{Answer, Decision};
 use super::call::Call;
 use super::tools::{Jailed, Refusal, Stop};
-use super::{baseline, change};
+use super::{baseline, change, processes};
 use crate::approval::{BASELINE_LASTS, is_baseline};
 use crate::audit::Record;
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ use crate::paths::Resolved;
 use crate::policy::remedy::Kind;
 use crate::policy::{Action, Denial, Remedy};
 use crate::state::ResolvedSkill;
-use crate::trust::ledger::{Asked, Running, Session};
+use crate::trust::ledger::{Asked, Running, Session, standing};
 use crate::trust::question::Question;
 
 /// Judges a tool call under a jail. It passes, is asked about, or gives the error that denies it.
@@ -43,8 +43,10 @@ fn about_denials(jailed: &Jailed, answer: &mut Answer) -> Result<()> {
     let Jailed { call, session, jail, .. } = *jailed;
     let (resolved, denied) = (jailed.resolve()?, session.latest_denials(jail));
     let offer = baseline::question(jailed, &denied)?;
-    let Some(question) = offer.or_else(|| advice::question(session, jail, resolved, &denied))
-    else {
+    let contents = || standing::contents(&call.state, &call.session, &jail.privileges.id);
+    let ask = |denied: &[Remedy]| advice::question(session, jail, resolved, denied);
+    let about_servers = || ask(&processes::unpublished(&contents(), resolved));
+    let Some(mut question) = offer.or_else(|| ask(&denied)).or_else(about_servers) else {
         let error = Error::new("nothing that was denied lately can be asked about");
         return Err(error.helps(advice::lines(session, jail, resolved, &denied, false)));
     };
@@ -53,7 +55,7 @@ fn about_denials(jailed: &Jailed, answer: &mut Answer) -> Result<()> {
     let input =
         answer.input.get_or_insert_with(|| call.input_with("command", Value::String(ASK.into())));
     input.insert("description".to_owned(), description);
-    put(jailed, &question, false, answer)
+    put(jailed, &mut question, false, answer)
 }
 
 fn about_call(jailed: &Jailed, tool: Tool, refusal: Refusal, answer: &mut Answer) -> Result<()> {
@@ -68,12 +70,12 @@ fn about_call(jailed: &Jailed, tool: Tool, refusal: Refusal, answer: &mut Answer
     }
     let offer = baseline::question(jailed, &denied)?;
     let question = offer.or_else(|| advice::question(session, jail, resolved, &denied));
-    if let Some(question) = question.filter(|_| may_ask) {
+    if let Some(mut question) = question.filter(|_| may_ask) {
         // Judged as a yes would leave it, so that a search is told what to leave out there.
         let after = jailed.with(question.allowed.clone());
         if denied[0].kind == Kind::Change || after.judge(tool, answer).is_ok() {
             let is_movable = file.is_some_and(|file| is_movable(&file, session, resolved));
-            match put(jailed, &question, is_movable, answer) {
+            match put(jailed, &mut question, is_movable, answer) {
                 Ok(()) => return Ok(()),
                 Err(why) => error = error.help(why.message),
             }
@@ -96,7 +98,12 @@ fn is_movable(file: &Resolved, session: &Session, resolved: &ResolvedSkill) -> b
     ways.flat_map(|way| way.ancestors()).any(is_writable)
 }
 
-fn put(jailed: &Jailed, question: &Question, is_movable: bool, answer: &mut Answer) -> Result<()> {
+fn put(
+    jailed: &Jailed,
+    question: &mut Question,
+    is_movable: bool,
+    answer: &mut Answer,
+) -> Result<()> {
     let (call, jail) = (jailed.call, jailed.jail);
     let id = call.text("tool_use_id")?;
     call.update(|session| {
@@ -119,6 +126,10 @@ fn put(jailed: &Jailed, question: &Question, is_movable: bool, answer: &mut Answ
         remedy if is_baseline(remedy) => BASELINE_LASTS,
         _ => "until the session ends",
     };
+    if question.remedies[0].kind != Kind::Change {
+        let running = standing::contents(&call.state, &call.session, &jail.privileges.id).processes;
+        question.name_processes(&Vec::from_iter(running.into_iter().map(|(name, _)| name)));
+    }
     answer.decision = Some(Decision::Ask(question.text(how_long)));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::answer::{Answer, Decision};
 use super::call::Call;
-use super::{activate, notice, slash_approve, slash_undo};
+use super::{activate, notice, processes, slash_approve, slash_undo};
 use crate::error::{Error, Result};
 use crate::harness::claude_code::{self, find_skill, install};
 use crate::text::{self, escape, quote};
@@ -27,7 +27,7 @@ pub fn answer(call: &Call) -> Result<Answer> {
     let words =
         shlex::split(call.optional("command_args").unwrap_or_default()).ok_or_else(unknown)?;
     let text = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        [] | ["status"] => status(&call.ledger()?)?,
+        [] | ["status"] => status(call, &call.ledger()?)?,
         ["release"] => release(call)?,
         ["keep"] => keep(call)?,
         ["changes", ref arguments @ ..] => slash_undo::changes(call, arguments)?,
@@ -43,7 +43,7 @@ pub fn unknown() -> Error {
     Error::new("that is not one of its commands").help(USAGE)
 }
 
-fn status(session: &Session) -> Result<String> {
+fn status(call: &Call, session: &Session) -> Result<String> {
     let mut text = "no jail is on.\n".to_owned();
     if let Some(jail) = session.jail()? {
         let (name, workspace) = (escape(&jail.name), escape(&jail.workspace));
@@ -58,6 +58,7 @@ fn status(session: &Session) -> Result<String> {
             Err(error) => text += &format!("{}\n", super::words(&error)),
         }
     }
+    text += &processes::status(call, session);
     let noes: Vec<String> = session.noes().map(|no| no.rules.join(" ")).collect();
     if !noes.is_empty() {
         text += &format!("You said no to: {}\n", text::list(&noes, 20));

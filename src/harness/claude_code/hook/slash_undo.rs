@@ -82,11 +82,15 @@ pub fn undo(call: &Call, words: &[&str]) -> Result<String> {
     let (journal, session) = (journal(call)?, Some(call.session.as_str()));
     let paths = arguments.paths.iter().map(|it| Journal::named(&files::absolute(call, it)));
     let paths: Vec<PathBuf> = paths.collect::<Result<_>>()?;
-    let Some(mut undo) = journal.plan_undo(arguments.step, session, &paths)? else {
+    let Some(undo) = journal.plan_undo(arguments.step, session, &paths)? else {
         return Ok(journal.nothing());
     };
     let (heading, plan) = (journal.list(&undo.step).heading(), journal.restoration(&undo));
-    if !plan.is_empty() && !arguments.has("--yes") && !arguments.has("-y") {
+    let is_agreed = arguments.has("--yes") || arguments.has("-y");
+    if !is_agreed && plan.is_empty() {
+        return Ok(format!("{heading}\n{}", plan.result(ROWS)));
+    }
+    if !is_agreed {
         // With the id, the line restores what was shown even if another step comes in between.
         let rest =
             arguments.flags.iter().chain(&arguments.paths).map(|word| format!(" {}", quote(word)));
@@ -94,6 +98,12 @@ pub fn undo(call: &Call, words: &[&str]) -> Result<String> {
             format!("/skilljail undo --yes --step {}{}", undo.step.id, rest.collect::<String>());
         return Ok(format!("{heading}\n{}To do that, type: {}", plan.plan(ROWS), escape(line)));
     }
+    for id in undo.step.session().into_iter().chain(session) {
+        ledger::standing::end_processes_and_wait(&call.state, id);
+    }
+    let Some(mut undo) = journal.plan_undo(Some(&undo.step.id), session, &paths)? else {
+        return Ok(journal.nothing());
+    };
     journal.undo(&mut undo, session, arguments.has("--discard"))?;
     // What the agent changes next is a step of its own.
     if Session::load(&call.state, &call.session)

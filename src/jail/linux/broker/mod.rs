@@ -34,9 +34,8 @@ pub use self::keep::Keeper;
 use self::report::Reporter;
 use self::request::Request;
 use self::restart::Restarts;
-use self::sockets::Sockets;
+pub use self::sockets::Sockets;
 use super::plan::{Mount, Plan, SHARED_FOLDERS};
-use super::ports::Ports;
 use crate::channel::Channel;
 use crate::policy::Policy;
 use crate::policy::files::Kind;
@@ -73,14 +72,14 @@ impl Broker {
     pub fn new(
         listener: Listener,
         mut plan: Plan,
-        ports: Ports,
+        sockets: Sockets,
         [host, cleanup]: [Arc<Channel>; 2],
         keeper: Arc<Mutex<Keeper>>,
         restarts: Restarts,
     ) -> Self {
         let jail = initial_state(&plan);
         let policy = Policy { files: std::mem::take(&mut plan.files), jail, ..Policy::default() };
-        let (sockets, reporter) = (Sockets::new(ports), Reporter::new(host));
+        let reporter = Reporter::new(host);
         let listener = Arc::new(listener);
         Self { listener, plan, policy, sockets, reporter, keeper, cleanup, restarts }
     }

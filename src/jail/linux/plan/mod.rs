@@ -86,6 +86,18 @@ pub struct Plan {
     pub start: PathBuf,
     pub limits: Limits,
     pub learn: bool,
+    pub part: Part,
+}
+
+/// Which part of a jail a launch makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub enum Part {
+    /// All of it, for one command.
+    Whole,
+    /// The namespaces of a standing jail, with a first process that only holds them.
+    Holder,
+    /// One command of a standing jail. If it `lingers`, what it starts may outlive it.
+    Command { lingers: bool },
 }
 
 pub type Mounts = BTreeMap<PathBuf, Mount>;
@@ -143,6 +155,7 @@ impl Plan {
             start: context.start().to_owned(),
             limits: policy.limits.clone(),
             learn: false,
+            part: Part::Whole,
         };
         plan.resolver = resolver::files(&plan, &policy.net);
         plan.missing = access::missing_folders(&plan, policy, context)?;
@@ -167,6 +180,11 @@ impl Plan {
         self.backend != Backend::Landlock
     }
 
+    /// Whether other commands share its network and its table of processes.
+    pub fn has_company(&self) -> bool {
+        matches!(self.part, Part::Command { .. })
+    }
+
     /// Whether Landlock keeps the command from the Unix sockets of other processes.
     pub fn landlock_guards_sockets(&self) -> bool {
         self.kernel.landlock >= 9
@@ -180,7 +198,7 @@ impl Plan {
             "lending" => self.kernel.lends_descriptors,
             "written-code" => self.files.run_written_code,
             "socket-guard" => self.landlock_guards_sockets(),
-            "signal-guard" => self.kernel.landlock >= 6,
+            "signal-guard" => self.kernel.landlock >= 6 && !self.has_company(),
             _ => panic!("unknown trait `{name}`"),
         }
         .ne(&name.starts_with("no-"))

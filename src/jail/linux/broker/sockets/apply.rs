@@ -9,7 +9,7 @@ use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{AddressFamily, SendFlags, Shutdown, SocketFlags, SocketType, sockopt};
 
 use super::address::{Address, Place};
-use super::{Operation, SocketFile};
+use super::{Operation, SocketFile, Sockets};
 use crate::jail::linux::broker::caller::{Caller, PathArg};
 use crate::jail::linux::broker::locate::{Entry, identity};
 use crate::jail::linux::broker::{Broker, DONE, Outcome, Reply};
@@ -109,8 +109,11 @@ impl Broker {
         self.sockets.files.push(at.open(OFlags::PATH | OFlags::NOFOLLOW, Mode::empty())?);
         let names = &mut self.policy.jail.sockets;
         names.retain(|name| matches!(name, SocketName::Abstract(_)));
-        self.sockets.files.retain(|file| {
-            let stat = rustix::fs::fstat(file).ok().filter(|stat| stat.st_nlink > 0);
+        let Sockets { files, shared, .. } = &mut self.sockets;
+        files.retain(|file| {
+            let stat = rustix::fs::fstat(file).ok();
+            stat.inspect(|stat| Sockets::announce(shared.as_ref(), stat, stat.st_nlink > 0));
+            let stat = stat.filter(|stat| stat.st_nlink > 0);
             stat.is_some_and(|stat| names.insert(SocketName::File(stat.st_dev, stat.st_ino)))
         });
         Ok(())

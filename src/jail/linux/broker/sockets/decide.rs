@@ -24,14 +24,19 @@ impl Broker {
     ) -> Decided {
         let operation = match request {
             Request::Connect { socket, file: Some((found, path)), .. } => {
+                let is_shared =
+                    found.as_ref().is_ok_and(|it| self.sockets.is_another_commands(&it.stat));
                 let own = found.and_then(|file| {
-                    let name = SocketName::File(file.stat.st_dev, file.stat.st_ino);
+                    let name = match is_shared {
+                        true => SocketName::OfAnotherCommand,
+                        false => SocketName::File(file.stat.st_dev, file.stat.st_ino),
+                    };
                     self.policy.decide(Action::ConnectUnix(&name)).or(Err(Errno::CONNREFUSED))?;
                     Ok(file.fd)
                 });
                 let report = |path: &_| self.reporter.send(caller, Access::Socket, path);
                 let file = own.inspect_err(|_| path.as_deref().into_iter().for_each(report))?;
-                match self.kernel_connects(&socket, true) {
+                match !is_shared && self.kernel_connects(&socket, true) {
                     true => Operation::KernelConnects,
                     false => {
                         let to = Address::file(proc_path(&file).as_bytes());
@@ -111,7 +116,10 @@ impl Broker {
 
     /// In a network of its own a refused connection is only reported, as it leads nowhere.
     fn decide_direct_connection(&self, caller: &Caller, to: SocketAddr) -> Decided<()> {
-        let listening = if self.policy.jail.servers.is_empty() { Vec::new() } else { listening() };
+        let jail = &self.policy.jail;
+        let may_be_anothers = self.plan.has_company() && !jail.ports.contains(&to.port());
+        let listening =
+            if may_be_anothers || !jail.servers.is_empty() { listening() } else { Vec::new() };
         let action = Action::ConnectDirectly { to, listening: &listening };
         match self.ask(caller, Access::Connect, to.to_string().as_ref(), action) {
             Err(_) if self.plan.has_namespaces() => Ok(()),
@@ -126,7 +134,7 @@ impl Broker {
         if is_localhost(ip) {
             let is_declared = plan.ports.contains(&port) && !plan.listen.contains(&port);
             let is_own = || {
-                self.policy.jail.ports.contains(&port)
+                (self.policy.jail.ports.contains(&port) || plan.has_company())
                     && listening().iter().any(|(at, _)| at.port() == port)
             };
             return (is_declared && !is_own()).then(|| (Ipv4Addr::LOCALHOST, port).into());

@@ -10,15 +10,17 @@ mod decide;
 mod decode;
 
 use std::net::SocketAddr;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::PathBuf;
 
+use rustix::fs::Stat;
 use rustix::io::Errno;
 use rustix::net::{AddressFamily, SocketFlags};
 
 use self::address::Address;
 use super::locate::FileRef;
 use crate::jail::linux::ports::Ports;
+use crate::sys::linux::locks;
 
 pub struct Sockets {
     ports: Ports,
@@ -26,12 +28,28 @@ pub struct Sockets {
     files: Vec<OwnedFd>,
     /// Where we cannot take a caller's socket, we make it, and keep it with its thread and number.
     unused: Vec<(i32, i32, OwnedFd)>,
+    /// In a standing jail, each broker locks one byte of this file for each of its `files`.
+    shared: Option<OwnedFd>,
 }
 
 impl Sockets {
-    pub fn new(ports: Ports) -> Self {
-        Self { ports, files: Vec::new(), unused: Vec::new() }
+    pub fn new(ports: Ports, shared: Option<OwnedFd>) -> Self {
+        Self { ports, files: Vec::new(), unused: Vec::new(), shared }
     }
+
+    /// Tells the jail's other commands that a socket file is ours, or is no longer.
+    fn announce(shared: Option<&OwnedFd>, file: &Stat, is_ours: bool) {
+        shared.inspect(|shared| locks::set(shared.as_fd(), byte_for(file), is_ours));
+    }
+
+    fn is_another_commands(&self, file: &Stat) -> bool {
+        self.shared.as_ref().is_some_and(|shared| locks::is_held(shared.as_fd(), byte_for(file)))
+    }
+}
+
+fn byte_for(file: &Stat) -> i64 {
+    let hash = crate::skill::hash::of_text(&format!("{} {}", file.st_dev, file.st_ino));
+    i64::from_str_radix(&hash[..15], 16).unwrap_or(0)
 }
 
 /// Our copy of the caller's socket, or why we have none.
