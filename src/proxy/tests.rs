@@ -52,7 +52,7 @@ impl Rig {
         let (decided, looked_up) = (decisions.clone(), lookups.clone());
         let mut egress = Egress {
             names: Names::new(&policy.net),
-            policy,
+            policy: Arc::new(policy.into()),
             token: None,
             tls: Tls::default(),
             report: Arc::new(move |decision| decided.lock().unwrap().push(decision)),

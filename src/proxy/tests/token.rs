@@ -17,7 +17,7 @@ fn guarded() -> (Rig, String) {
             (Api::named("anthropic").unwrap(), Host::parse_with_port("a.test").unwrap());
         let backend = ModelBackend { api, tls: false, host, port, path: String::new(), key: None };
         let route = Route { backend, key: None, stand_in: String::new(), prefix: "/secret".into() };
-        Arc::make_mut(&mut egress.policy).models.route = Some(route);
+        Arc::make_mut(&mut egress.policy.write().unwrap()).models.route = Some(route);
         egress.token = Some(token);
     };
     (Rig::adjusted(&["127.0.0.1"], &LOOPBACK[..1], |_| Role::Http, adjust), login)
