@@ -2,7 +2,7 @@
 # cause of a failure, and gets no advice. The report leaves it out, unless it touches a class.
 #
 #   paths:          globs; `~` is HOME, and `..` is any folder above the workspace
-#   access:         read (the default, which takes in look-up), look-up, write, exec or socket
+#   access:         read (the default, which takes in look-up), look-up, write, exec, socket or connect
 #   programs:       only when one of these tries it; a `*` stands for any ending
 #   unless-failed:  report it after all if the command fails
 #
@@ -20,6 +20,8 @@
     - ~/{.terminfo,.fonts,.local/share/fonts,.config/fontconfig,.cache/fontconfig}
     - /var/cache/fontconfig
 - paths: *machine
+- access: connect                     # Chromium asks whether there is a route for IPv6, and sends nothing
+  paths: ["[[]2001:4860:4860::8888[]]:443"]
 - access: write                       # caches of fonts, and Python's first steps to bytecode
   paths: ["/var/cache{,/fontconfig,/fontconfig/**}", "~/.cache", "/usr/{,local/}share/fonts/**",
           "**/__pycache__{,/*.pyc.*}"]

@@ -20,7 +20,17 @@ pub fn attempt(attempt: &Attempt, policy: &Policy, context: &Context) -> Option<
     let mut record = Record { event: Event::Denial, program: Some(by.clone()), ..<_>::default() };
     let (finding, reason) = match attempt.access {
         Access::Proxy | Access::Emptied => return None,
-        Access::Connect => direct_connection(attempt.target.to_str()?, policy, &mut record)?,
+        Access::Connect => {
+            let (finding, reason) =
+                direct_connection(attempt.target.to_str()?, policy, &mut record)?;
+            (
+                Finding {
+                    harmless: probes::harmless(attempt, &attempt.target, context),
+                    ..finding
+                },
+                reason,
+            )
+        }
         Access::Trace => {
             let denial = policy.decide(Action::Trace).err()?;
             let why = format!("{denial}; set ASAN_OPTIONS=detect_leaks=0 to do without that");

@@ -54,6 +54,7 @@ fn as_probe(attempt: &Attempt, path: &Path, context: &Context) -> Option<Harmles
         Access::Write | Access::Change => &["write"],
         Access::Exec => &["exec"],
         Access::Socket => &["socket"],
+        Access::Connect => &["connect"],
         _ => return None,
     };
     let applies = |probe: &Probe| {

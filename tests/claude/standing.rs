@@ -18,7 +18,7 @@ fn one_command_starts_a_server_the_next_takes_its_picture_and_a_third_stops_it()
         let from_the_host = || world.unjailed_sh("curl -s localhost:8123");
         let until =
             |condition: &str| world.unjailed_sh(&format!("until {condition}; do sleep 0.1; done"));
-        let mut claude = rig.start(&[]);
+        let mut claude = rig.start(&["--allowedTools", "Bash"]);
         let calls = [
             bash(START),
             bash(
@@ -30,6 +30,7 @@ fn one_command_starts_a_server_the_next_takes_its_picture_and_a_third_stops_it()
         ];
         let turn = claude.turn("/demo", &calls);
         turn.replies.iter().for_each(|reply| _ = reply.succeeds());
+        assert!(!turn.replies[1].text.contains("skilljail"), "{}", turn.replies[1].text);
         turn.replies[2].has("2");
         assert!(std::fs::read(world.path("screenshot.png")).unwrap().starts_with(b"\x89PNG"));
         assert_eq!(turn.keys, 0, "{}", turn.asked);
