@@ -342,6 +342,10 @@ classes:
       - why: a package manager runs or fetches what it names
         lenient: true
         names: [.pnpmfile.mjs]
+      - why: it holds installed programs and packages, or the settings that pick them
+        lenient: true
+        names: [~/.local/share/gem, ~/.bundle, ~/.gemrc, ~/.rbenv, ~/.rvm, ~/.sdkman, ~/.jenv, ~/.goenv,
+                ~/.mavenrc]
       # `.nvmrc` and the like can name only a version, so they are ordinary.
       - why: a version manager runs the toolchain at any path that it names
         lenient: true

@@ -67,6 +67,12 @@
   paths: [/tmp, /var/tmp]
 - programs: [cargo]                 # where the OpenSSL that is built into it looks
   paths: ["/usr/local/ssl/**"]
+- paths: ["/tmp/hsperfdata_*{,/**}", "/proc/*/mounts"]  # the other JVMs; file systems that Gradle could watch
+- access: write                     # Gradle tries this first on its read-only cache too
+  paths: ["**/caches/modules-2/metadata-*/*.bin"]
+- programs: [bundle, bundler, ruby*, rake, sh]  # Bundler asks how wide the terminal is
+  access: exec
+  paths: ["**/bin/{tput,stty}"]
 - programs: [curl]
   paths: ["~/.curlrc", "~/.config/curlrc"]
 - programs: [pip*, uv*]

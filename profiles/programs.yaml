@@ -126,6 +126,30 @@ needs:
     read: ["{prefix}/../../../Platforms/MacOSX.platform/Developer/SDKs"]
     env: { SDKROOT: "{prefix}/../../../Platforms/MacOSX.platform/Developer/SDKs/MacOSX.sdk" }
 
+  - names: [cmake, ctest, cpack]
+    trees: ["{prefix}/share/cmake*"]                  # its modules
+
+  - names: [java, javac]
+    landmarks: ["{prefix}/lib/modules", "{prefix}/jre/lib/rt.jar"]
+    trees: ["{prefix}/"]
+    starts:
+      - "{JAVA_HOME}/bin/java"                        # Maven and Gradle prefer it to the one on PATH
+      - "{prefix}/bin/javac"
+      - "{prefix}/lib/jspawnhelper"                   # Java starts every program through it
+    read: [/etc/java*, /etc/.java]                    # a distribution links its settings to here
+    env: { JAVA_HOME: "{prefix}/" }
+
+  # Not Maven's conf/settings.xml, which may hold passwords.
+  - names: [mvn]
+    trees: ["{prefix}/boot", "{prefix}/lib"]
+    helpers: [dirname, expr, ls, tr, uname]           # what its script starts
+    read: ["{prefix}/bin/m2.conf", "{prefix}/conf/logging"]
+
+  - names: [gradle]
+    landmarks: ["{prefix}/lib/plugins"]
+    trees: ["{prefix}/lib"]
+    helpers: [echo, ls, sed, tr, uname, xargs]        # what its script starts
+
   - names: [soffice]
     landmarks: ["{prefix}/program/soffice.bin"]
     trees: ["{prefix}/"]                              # filters, templates and default settings
@@ -178,12 +202,15 @@ needs:
       - "{prefix}/../../../lib"                       # the same for libraries
 
 # Version managers. A PATH folder called `shims` is a manager's if the folder above it has the
-# manager's name, with or without a dot, or is what `root` names. nvm has no shims.
+# manager's name, with or without a dot, or is what `root` names. nvm, sdkman, rvm and chruby
+# have no shims.
 managers:
   # One tool, in versions/VERSION. `local` is looked for from the starting folder upwards.
   - { name: pyenv, root: PYENV_ROOT, local: .python-version }
   - { name: rbenv, root: RBENV_ROOT, local: .ruby-version }
   - { name: nodenv, root: NODENV_ROOT, local: .node-version }
+  - { name: goenv, root: GOENV_ROOT, local: .go-version }
+  - { name: jenv, root: JENV_ROOT, local: .java-version }
   # Many tools, in installs/TOOL/VERSION. The first file that names a tool decides.
   - { name: asdf, root: ASDF_DATA_DIR, tools: [.tool-versions] }
   - name: mise

@@ -15,10 +15,19 @@ kinds:
     words: run Python, the venv's tools and what it builds, offline
   - preset: rust-project
     marks: [Cargo.toml]
-    words: build Rust offline, and run what it builds
+    words: build Rust offline with the crates that you have fetched, and run what it builds
   - preset: go-project
     marks: [go.mod]
-    words: build Go offline, and run what it builds
+    words: build Go offline with the modules that you have fetched, and run what it builds
+  - preset: java-project
+    marks: [pom.xml, build.gradle, build.gradle.kts, settings.gradle, settings.gradle.kts]
+    words: build Java offline with the dependencies that you have fetched, and run what it builds
+  - preset: ruby-project
+    marks: [Gemfile, gems.rb, "*.gemspec"]
+    words: run Ruby, your installed gems and what it builds, offline
+  - preset: c-project
+    marks: [Makefile, GNUmakefile, CMakeLists.txt]
+    words: run make, CMake and the C compilers, and what they build
   - preset: project
     marks: [.husky, .githooks, .git/hooks/pre-commit, .git/hooks/commit-msg, .git/hooks/prepare-commit-msg,
             .git/hooks/post-commit, .git/hooks/post-checkout, .git/hooks/post-merge, .git/hooks/pre-push]

@@ -51,6 +51,15 @@ presets:
   - rule: go-dev
     programs: [go]
     words: fetch modules from your Go proxy, and run what it builds
+  - rule: java-dev
+    programs: [mvn, gradle, java]
+    words: fetch dependencies from your Maven repository, and run what it builds
+  - rule: ruby-dev
+    programs: [bundle, bundler, gem]
+    words: fetch gems from your gem source, install them, and run code that it writes
+  - rule: c-project
+    programs: [cmake, ctest, make]
+    words: run make, CMake and the C compilers, and what they build
   - rule: edit
     words: change the project's files, less its secrets and hooks, and commit with git
   - rule: basics

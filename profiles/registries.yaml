@@ -5,6 +5,14 @@
 #   files:      its settings. `$NAME` is a variable, {prefix} is the folder above the program's own,
 #               and `*` is any one folder
 #   jail:       variables for the jail
+#
+# For a preset that has the tool under `fetched`, with paths from the user's own folder for the tool:
+#
+#   keep:           the settings that are passed on, unless they name a credential; `!` leaves some out
+#   fetched:        folders of dependencies, which are read-only code. None may hold a login
+#   starts:         those of them whose programs may start
+#   links:          what is linked from the same place in the jail's own folder for the tool
+#   offline-links:  the same, only while the registry cannot be reached
 
 - name: npm
   ask: [npm, config, list, --json, --logs-max=0, --no-update-notifier]
@@ -47,10 +55,12 @@
     UV_LINK_MODE: copy              # the private cache is another mount
 
 - name: go
-  ask: [go, env, -json, GOPROXY, GOSUMDB, GONOPROXY, GONOSUMDB]
-  variables: [GOPROXY, GOSUMDB, GONOPROXY, GONOSUMDB, GOPRIVATE, GOENV, XDG_CONFIG_HOME]
+  ask: [go, env, -json, GOPROXY, GOSUMDB, GONOPROXY, GONOSUMDB, GOMODCACHE, GOFLAGS]
+  variables: [GOPROXY, GOSUMDB, GONOPROXY, GONOSUMDB, GOPRIVATE, GOENV, XDG_CONFIG_HOME, GOPATH,
+              GOMODCACHE, GOFLAGS]
   files: [$GOENV, $XDG_CONFIG_HOME/go/env, ~/.config/go/env, ~/Library/Application Support/go/env,
           "{prefix}/go.env", $NETRC, ~/.netrc]
+  fetched: [cache/download]         # not cache/vcs, whose remotes may hold a login
   jail:
     NETRC: /dev/null                # as for pip
 
@@ -63,3 +73,49 @@
     - $CARGO_HOME/credentials.toml
     - $CARGO_HOME/credentials
     - $CARGO_HOME/registry/index/*/config.json   # each index's own word on its download host
+  keep: [alias.*, build.*, profile.*, resolver.*, target.*, term.*,
+         "!build.*-wrapper", "!build.*-dir"]     # these lead to a cache that all projects share
+  fetched: [registry/index, registry/cache, git/db, git/checkouts]
+  links: [git/db/*, git/checkouts/*/*]
+  offline-links: [registry/index, registry/cache]
+
+- name: maven
+  # Maven names its default repository only when it cannot reach it. `mvnw` needs no `mvn`.
+  ask:
+    - sh
+    - -c
+    - >-
+      env -i PATH="$PATH" MAVEN_SKIP_RC=1 MAVEN_OPTS="-Duser.home=$HOME"
+      mvn --batch-mode --offline none:none:0:none |
+      sed -n 's/.*Cannot access [^ ]* (\(http[^)]*\)).*/index = \1/p'
+  variables: []
+  files: [~/.m2/settings.xml, $MAVEN_HOME/conf/settings.xml, /etc/maven/settings.xml]
+  fetched: [wrapper/dists]          # and the local repository, wherever the settings put it
+  starts: [wrapper/dists]
+  links: [wrapper/dists/*/*]
+
+- name: gradle
+  ask: [sh]                         # never run, and `gradlew` needs no `gradle`
+  variables: []
+  files: [$GRADLE_USER_HOME/gradle.properties]
+  keep: [org.gradle.*, kotlin.*, android.*, "!org.gradle.project.*"]
+  fetched: [caches/modules-2, wrapper/dists]
+  links: [wrapper/dists/*/*/*]
+
+- name: gem
+  ask:
+    - ruby
+    - -e
+    - >-
+      Gem.configuration;
+      { gems: Gem.path, index: Gem.sources.to_a, default: Gem.default_sources }
+      .each { |key, all| all.each { |it| puts "#{key} = #{it}" } }
+  # Not GEM_HOME or GEM_PATH: Ruby runs what it finds there, and they may lead into the project.
+  variables: [GEMRC, XDG_CONFIG_HOME, BUNDLE_*]
+  files: [$BUNDLE_USER_CONFIG, $BUNDLE_USER_HOME/config, ~/.bundle/config, $GEMRC, ~/.gemrc,
+          $XDG_CONFIG_HOME/gem/gemrc, ~/.config/gem/gemrc, /etc/gemrc]
+  keep: [BUNDLE_MIRROR__*, BUNDLE_BUILD__*, BUNDLE_PATH, BUNDLE_WITH, BUNDLE_WITHOUT, BUNDLE_JOBS,
+         BUNDLE_RETRY, BUNDLE_FROZEN, BUNDLE_DEPLOYMENT, BUNDLE_FORCE_RUBY_PLATFORM]
+  fetched: [specifications, gems, extensions, plugins, bin, bundler/gems]   # in each folder of gems
+  starts: [gems, bin]
+  links: [bundler/gems/*]

@@ -1,4 +1,6 @@
 # Go, to fetch modules, build and test. No file: add `edit` for the project.
 version: 1
-presets: [go-project]
+# Not `go-project`: what the user has fetched may be private, and a lock that names this preset
+# does not cover it.
+presets: [go, project]
 registries: [go]   # read-only, and learnt from the user's own; only a preset has this key

@@ -59,6 +59,8 @@ pub struct Manifest {
     pub git: Vec<(String, String)>,
     /// The tools whose package registries a preset reads.
     pub registries: Vec<Rule>,
+    /// The tools for which a preset reads the dependencies that the user has already fetched.
+    pub fetched: Vec<Rule>,
     /// The folders of installed packages that a preset makes writable, by name.
     pub packages: Vec<String>,
     pub declared: Vec<Rule<Declaration>>,

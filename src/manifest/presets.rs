@@ -13,9 +13,12 @@ macro_rules! presets {
 /// Each preset's name and text.
 pub(super) const SHIPPED: &[(&str, &str)] = presets!(
     "basics" "browser" "edit" "github" "office" "project"
+    "c" "c-project"
     "go" "go-project" "go-dev"
+    "java" "java-project" "java-dev"
     "node" "node-project" "node-dev"
     "python" "python-project" "python-dev"
+    "ruby" "ruby-project" "ruby-dev"
     "rust" "rust-project" "rust-dev"
 );
 

@@ -24,7 +24,7 @@ pub const KEYS: &[&str] = &[
     "declare",
     "capabilities",
 ];
-const PRESET_KEYS: &[&str] = &["git", "registries", "packages"];
+const PRESET_KEYS: &[&str] = &["git", "registries", "fetched", "packages"];
 const SHELLS: [&str; 4] = ["sh", "bash", "zsh", "dash"];
 
 /// A file, which holds the keys at its top level or under `permissions`.
@@ -115,6 +115,7 @@ pub enum Kind {
     Tool,
     Use,
     Registry,
+    Fetched,
     Request,
     Limit,
 }
@@ -141,6 +142,7 @@ impl Reader<'_> {
             "packages" => node.list()?.iter().try_for_each(|item| {
                 item.text().map(|name| self.manifest.packages.push(name.to_owned()))
             }),
+            "fetched" => self.list(Kind::Fetched, node),
             "uses" => self.list(Kind::Use, node),
             "tools" => self.lists(node, [("allow", Kind::Tool)]),
             "fs" => self.lists(node, [("read", Kind::Read), ("write", Kind::Write)]),
@@ -200,6 +202,7 @@ impl Reader<'_> {
             Kind::Host => self.manifest.hosts.push(self.rule(text.to_owned().into(), node)),
             Kind::Private => self.manifest.private.push(self.rule(text.to_owned(), node)),
             Kind::Registry => self.manifest.registries.push(self.rule(text.to_owned(), node)),
+            Kind::Fetched => self.manifest.fetched.push(self.rule(text.to_owned(), node)),
             Kind::Listen => self.manifest.listen.push(self.rule(text.to_owned(), node)),
             Kind::Program => self.manifest.programs.push(self.rule(rules::program(text)?, node)),
             Kind::Tool => self.manifest.tools.push(self.rule(rules::tool(text)?, node)),

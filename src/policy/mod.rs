@@ -69,7 +69,8 @@ impl Policy {
         let mut env = environment::resolve(manifest, &programs, context)?;
         let models = llm::Models::resolve(manifest, config, context, &mut env)?;
         let mut secrets = secrets::resolve(manifest, &net, config, context, &mut env)?;
-        let registries = registries::Registries::resolve(manifest, &mut net, context, state);
+        let registries =
+            registries::Registries::resolve(manifest, &mut net, &mut programs, context, state);
         programs.warnings.extend_from_slice(&registries.warnings);
         env.vars.extend(registries.env.iter().map(|(name, value)| (name.into(), value.into())));
         secrets.extend_from_slice(&registries.secrets);

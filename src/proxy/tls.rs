@@ -45,14 +45,15 @@ impl Tls {
         let verifies = policy.models.route.as_ref().is_some_and(|route| route.backend.tls);
         let roots = if needs_bundles || verifies { Roots::read(context) } else { Roots::default() };
         let pem = authority.as_ref().map(Authority::pem).unwrap_or_default();
-        let bundles = needs_bundles.then(|| Bundles::write(&roots, &pem, context));
+        let bundles = needs_bundles.then(|| Bundles::write(&roots, &pem, policy, context));
         let _bundles = bundles.transpose().or_cannot("write the roots")?;
         Ok(Self { authority, roots, connector: OnceLock::new(), _bundles })
     }
 
     /// The variables that point a jail's programs at the files that [`Self::prepare`] writes.
     pub fn variables(policy: &Policy, context: &Context) -> Vec<(OsString, OsString)> {
-        let variables = Self::needs_bundles(policy, context).then(|| Bundles::variables(context));
+        let variables =
+            Self::needs_bundles(policy, context).then(|| Bundles::variables(policy, context));
         variables.into_iter().flatten().collect()
     }
 

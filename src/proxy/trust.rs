@@ -10,7 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 use miniserde::Deserialize;
 
-use crate::policy::Context;
+use crate::policy::{Context, Policy};
 use crate::profiles;
 use crate::textfile;
 
@@ -88,6 +88,24 @@ fn new_certificates<'a>(pem: &'a [u8], seen: &mut BTreeSet<&'a [u8]>) -> Vec<u8>
     found
 }
 
+/// The same certificates as a Java key store, since Java reads no PEM. Its checksum is left out,
+/// which Java looks at only when it is given a password.
+fn key_store(pem: &[u8]) -> Vec<u8> {
+    let text = String::from_utf8_lossy(pem);
+    let bodies = text.split(BEGIN).filter_map(|rest| rest.split_once(END));
+    let decode = |(body, _): (&str, _)| BASE64_STANDARD.decode(body.replace(['\r', '\n'], "")).ok();
+    let certificates: Vec<Vec<u8>> = bodies.filter_map(decode).collect();
+    let number = |number: usize| (number as u32).to_be_bytes();
+    let name = |name: &str| [&(name.len() as u16).to_be_bytes(), name.as_bytes()].concat();
+    // The magic number, the version and the count. Then each entry's kind, name, date and type.
+    let mut store = [0xfeed_feed, 2, certificates.len()].map(number).concat();
+    for (at, der) in certificates.iter().enumerate() {
+        let head = [&number(2)[..], &name(&at.to_string()), &[0; 8], &name("X.509")].concat();
+        store.extend([&head[..], &number(der.len()), der].concat());
+    }
+    store
+}
+
 /// Files in `$TMP`, which every backend can read. The proxy never reads them back.
 pub struct Bundles(Vec<PathBuf>);
 
@@ -98,18 +116,42 @@ impl Bundles {
         ["all", "added"].map(|kind| context.tmp.join(format!(".roots-{}-{kind}.crt", context.run)))
     }
 
-    pub fn variables(context: &Context) -> impl Iterator<Item = (OsString, OsString)> {
-        let kinds = [&PROFILE.replacing, &PROFILE.adding].into_iter().zip(Self::paths(context));
-        kinds.flat_map(|(names, path)| names.iter().map(move |it| (it.into(), path.clone().into())))
+    /// A third file, which holds all roots, if Java is listed.
+    fn for_java(policy: &Policy, context: &Context) -> Option<PathBuf> {
+        let is_listed = policy.programs.listed.iter().any(|it| it.path.ends_with("java"));
+        is_listed.then(|| context.tmp.join(format!(".roots-{}.jks", context.run)))
     }
 
-    pub fn write(roots: &Roots, authority: &str, context: &Context) -> io::Result<Self> {
+    pub fn variables(
+        policy: &Policy,
+        context: &Context,
+    ) -> impl Iterator<Item = (OsString, OsString)> {
+        let kinds = [&PROFILE.replacing, &PROFILE.adding].into_iter().zip(Self::paths(context));
+        let option = |path: PathBuf| format!("-Djavax.net.ssl.trustStore={}", path.display());
+        let java = Self::for_java(policy, context)
+            .map(|it| ("JAVA_TOOL_OPTIONS".into(), option(it).into()));
+        kinds
+            .flat_map(|(names, path)| names.iter().map(move |it| (it.into(), path.clone().into())))
+            .chain(java)
+    }
+
+    pub fn write(
+        roots: &Roots,
+        authority: &str,
+        policy: &Policy,
+        context: &Context,
+    ) -> io::Result<Self> {
         let mut bundles = Self(Vec::new());
         let all = [&roots.system, &roots.own, authority.as_bytes(), b"\n"];
         for (path, parts) in Self::paths(context).into_iter().zip([&all[..], &all[1..]]) {
             let mut file = File::create_new(&path)?;
             bundles.0.push(path);
             parts.iter().try_for_each(|part| file.write_all(part))?;
+        }
+        if let Some(path) = Self::for_java(policy, context) {
+            let mut file = File::create_new(&path)?;
+            bundles.0.push(path);
+            file.write_all(&key_store(&all.concat()))?;
         }
         Ok(bundles)
     }

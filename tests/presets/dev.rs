@@ -116,3 +116,35 @@ fn go_fetches_and_tests() {
         passes(world, sh(world, "go mod tidy; go test"), "PASS");
     });
 }
+
+#[test]
+fn maven_fetches_from_the_users_mirror() {
+    with_registry("java-dev", |world| {
+        let settings = "<settings><!-- <mirror><url>https://old.test</url></mirror> -->
+            <mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf>
+              <url>https://registry.test/maven</url></mirror></mirrors>
+            <servers><server><id>ours</id><username>me</username>
+              <password>${env.OURS}</password></server></servers></settings>";
+        world.write("~/.m2/settings.xml", settings);
+        let pom = "<project><modelVersion>4.0.0</modelVersion><artifactId>app</artifactId><parent>
+            <groupId>code</groupId><artifactId>tiny</artifactId><version>1</version></parent></project>";
+        world.write("pom.xml", pom);
+        passes(world, sh(world, "mvn -B validate").env("OURS", CANARY), "Downloaded from ours");
+        assert!(!world.exists("~/.m2/repository"));
+    });
+}
+
+#[test]
+fn bundler_installs_from_the_users_mirror() {
+    with_registry("ruby-dev", |world| {
+        let settings = format!(
+            "---\nBUNDLE_MIRROR__HTTPS://PUBLIC__TEST/: \"https://registry.test/gems/\"\n\
+             BUNDLE_REGISTRY__TEST: \"me:{CANARY}\"\n"
+        );
+        world.write("~/.bundle/config", settings);
+        world.write("Gemfile", "source 'https://public.test'\ngem 'tiny'\n");
+        let script = "bundle install; bundle exec ruby -rtiny -e 'print \"answer \", A'";
+        passes(world, sh(world, script), "answer 42");
+        assert!(!world.read("Gemfile.lock").contains("skilljail"));
+    });
+}

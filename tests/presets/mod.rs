@@ -9,7 +9,7 @@ use std::process::Command;
 use crate::common::{Sink, User, World, each_user, in_own_network};
 
 /// What the denial report starts with.
-const DENIED: &str = "skilljail: denied";
+pub const DENIED: &str = "skilljail: denied";
 
 fn is_png(world: &World, path: &str) -> bool {
     std::fs::read(world.path(path)).is_ok_and(|bytes| bytes.starts_with(b"\x89PNG"))
@@ -23,7 +23,7 @@ fn with_uv(world: &World) -> String {
 
 /// Lays the toolchain out as rustup does, with shims that must not run, and returns `PATH`.
 /// This needs [`in_own_network`].
-fn with_rust(world: &World) -> String {
+pub fn with_rust(world: &World) -> String {
     let printed = Command::new("rustc").args(["--print", "sysroot"]).output().unwrap().stdout;
     let mut toolchain = std::str::from_utf8(&printed).unwrap().trim();
     if rustix::process::geteuid().is_root() {

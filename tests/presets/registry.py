@@ -1,9 +1,11 @@
-"""A company's registry for npm, Python, cargo and Go, over TLS. It wants a login for everything.
+"""A company's registry for npm, Python, cargo, Go, Maven and RubyGems, over TLS.
 
-Each has the package `tiny`. The arguments are a folder of further wheels, and the password.
+It wants a login for everything. Each has the package `tiny`.
+The arguments are a folder of further wheels, and the password.
 """
 
 import base64
+import gzip
 import hashlib
 import io
 import json
@@ -11,21 +13,24 @@ import ssl
 import sys
 import tarfile
 import zipfile
+from collections.abc import Mapping
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Literal
 
 BASE = "https://registry.test"
 PASSWORD = sys.argv[2]
 BASIC = base64.b64encode(f"me:{PASSWORD}".encode()).decode()
 
 
-def tar(files: dict[str, str]) -> bytes:
+def tar(files: Mapping[str, str | bytes], mode: Literal["w", "w:gz"] = "w:gz") -> bytes:
     out = io.BytesIO()
-    with tarfile.open(fileobj=out, mode="w:gz") as archive:
+    with tarfile.open(fileobj=out, mode=mode) as archive:
         for name, text in files.items():
+            data = text.encode() if isinstance(text, str) else text
             entry = tarfile.TarInfo(name)
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
     return out.getvalue()
 
 
@@ -96,7 +101,32 @@ def go() -> dict[str, bytes]:
     }
 
 
+def maven() -> dict[str, bytes]:
+    pom = (
+        b"<project><modelVersion>4.0.0</modelVersion><groupId>code</groupId><version>1</version>"
+        b"<artifactId>tiny</artifactId><packaging>pom</packaging></project>"
+    )
+    return {"/maven/code/tiny/1/tiny-1.pom": pom}
+
+
+def gems() -> dict[str, bytes]:
+    about = (
+        b"--- !ruby/object:Gem::Specification\nname: tiny\nsummary: A\nauthors: [A]\n"
+        b"version: !ruby/object:Gem::Version {version: '1'}\nplatform: ruby\ndependencies: []\n"
+        b"require_paths: [lib]\nfiles: [lib/tiny.rb]\nspecification_version: 4\n"
+    )
+    parts = {"metadata.gz": gzip.compress(about), "data.tar.gz": tar({"lib/tiny.rb": "A = 42"})}
+    gem = tar(parts, "w")
+    info = f"---\n1 |checksum:{hashlib.sha256(gem).hexdigest()}\n".encode()
+    return {
+        "/gems/versions": f"---\ntiny 1 {hashlib.md5(info).hexdigest()}\n".encode(),
+        "/gems/info/tiny": info,
+        "/gems/gems/tiny-1.gem": gem,
+    }
+
+
 PAGES = npm("tiny", "/npm") | npm("@our/tiny", "/scoped") | python() | cargo() | go()
+PAGES |= maven() | gems()
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -112,6 +142,8 @@ class Handler(BaseHTTPRequestHandler):
         )
         body = PAGES.get(self.path, b"") if is_known else b""
         self.send_response(200 if body else 404 if is_known else 401)
+        self.send_header("WWW-Authenticate", 'Basic realm="ours"')
+        self.send_header("ETag", f'"{hashlib.md5(body).hexdigest()}"')
         self.send_header("Content-Type", "text/html")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()

@@ -1,7 +1,12 @@
 //! The project's own work, in the jail that the default answers of `install` give.
 
 mod baseline;
+mod c;
+mod go;
+mod java;
 mod root;
+mod ruby;
+mod rust;
 
 use std::fs;
 

@@ -59,6 +59,7 @@ fn real_right(manifest: &Manifest) -> Option<(&'static str, Origin)> {
         tools: _,
         presets: _,
         packages: _,
+        fetched: _,
         written: _,
     } = manifest;
     fn first<T>(right: &'static str, rules: &[Rule<T>]) -> Option<(&'static str, Origin)> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::profile::{Needs, PROFILE, is_named};
 use super::search::Found;
-use super::{Derived, Resolver, trust};
+use super::{Derived, Programs, Resolver, trust};
 use crate::error::{Origin, Result};
 use crate::policy::Context;
 
@@ -115,6 +115,31 @@ impl Resolver<'_> {
     }
 }
 
+impl Programs {
+    /// Makes a folder of dependencies that the user has fetched readable code, and with `starts`
+    /// lets its programs start. Says whether it is fit for that.
+    pub fn add_fetched(
+        &mut self,
+        folder: &Path,
+        starts: bool,
+        origin: &Origin,
+        context: &Context,
+    ) -> bool {
+        let is_fit = |found: &Found| {
+            found.is_folder()
+                && trust::is_hosts_own(found, context)
+                && context.way_out(&found.links, &found.path).is_none()
+                && !is_general(&found.path, context)
+        };
+        let Some(found) = Found::at(folder).filter(is_fit) else { return false };
+        let tree = Derived { path: found.path, origin: origin.clone() };
+        self.links.extend(found.links);
+        self.exec.extend(starts.then(|| tree.clone()));
+        self.trees.push(tree);
+        true
+    }
+}
+
 const NODE_MODULES: &str = "node_modules";
 
 fn outermost<'a>(file: &'a Path, name: &str) -> Option<&'a Path> {
@@ -147,6 +172,7 @@ fn expand(pattern: &str, prefix: Option<&Path>, context: &Context) -> Option<OsS
         Some(("{prefix", rest)) => (prefix?, rest),
         Some(("{home", rest)) => (context.home.as_path(), rest),
         Some(("{private", rest)) => (context.private.as_path(), rest),
+        Some(("{JAVA_HOME", rest)) => (Path::new(context.var("JAVA_HOME")?), rest),
         _ => return Some(pattern.into()),
     };
     Some(start.join(rest).into())

@@ -38,6 +38,10 @@ pub fn replace(folder: &Path, context: &Context) -> Option<Chosen> {
     let choices = choices.into_iter().filter(|(_, version)| version != "system");
     for (versions, version) in choices.take(MAX_CHOICES) {
         match installed(&versions, &version) {
+            // asdf keeps Go one folder further down.
+            Some(found) if found.join("go/bin").is_dir() => {
+                chosen.folders.extend([found.join("go/bin"), found.join("bin")]);
+            }
             Some(found) if found.join("bin").is_dir() => chosen.folders.push(found.join("bin")),
             Some(found) => chosen.folders.push(found),
             None => chosen.missing.push(

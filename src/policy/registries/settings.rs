@@ -14,8 +14,9 @@ use super::url::{Url, without_logins};
 use crate::error::{Error, Result};
 use crate::paths;
 use crate::policy::Context;
+use crate::policy::environment::looks_secret;
 use crate::policy::programs::HostCommand;
-use crate::profiles;
+use crate::profiles::{self, List};
 use crate::skill::hash::sha256;
 use crate::store::{self, Store};
 use crate::text::wildcard_matches;
@@ -33,7 +34,28 @@ pub struct Tool {
     ask: Vec<String>,
     variables: Vec<String>,
     files: Vec<String>,
+    pub keep: List<String>,
+    pub fetched: List<String>,
+    pub starts: List<String>,
+    pub links: List<String>,
+    #[serde(rename = "offline-links")]
+    pub offline_links: List<String>,
     pub jail: Option<BTreeMap<String, String>>,
+}
+
+impl Tool {
+    /// Whether one of the user's settings, by its name, is passed on to the jail.
+    pub fn keeps(&self, name: &str) -> bool {
+        let (dropped, kept): (Vec<_>, Vec<_>) =
+            self.keep.iter().partition(|it| it.starts_with('!'));
+        kept.iter().any(|pattern| wildcard_matches(pattern, name))
+            && !dropped.iter().any(|pattern| wildcard_matches(&pattern[1..], name))
+    }
+}
+
+/// Whether any word of a setting names a credential, as in `-Dhttp.proxyPassword=`.
+pub fn holds_secret(text: &str) -> bool {
+    text.split(|it: char| !it.is_ascii_alphanumeric()).any(looks_secret)
 }
 
 pub struct Settings<'a> {
@@ -66,7 +88,9 @@ impl<'a> Settings<'a> {
         }
         let is_wanted = |name: &str| {
             tool.variables.iter().any(|pattern| wildcard_matches(pattern, name))
-                || files.iter().any(|(_, text)| text.contains(&format!("${{{name}}}")))
+                || [format!("${{{name}}}"), format!("${{env.{name}}}")]
+                    .iter()
+                    .any(|used| files.iter().any(|(_, text)| text.contains(used)))
         };
         let vars = context.env.iter().filter_map(|(name, value)| name.to_str().zip(value.to_str()));
         let vars = vars.filter(|(name, value)| !value.is_empty() && is_wanted(name));
@@ -136,7 +160,9 @@ impl<'a> Settings<'a> {
                 .next()
                 .unwrap_or_default();
             key.starts_with("GO")
-                || ["registry", "index", "default", "download"].iter().any(|it| key.ends_with(it))
+                || ["registry", "index", "default", "download", "gems"]
+                    .iter()
+                    .any(|it| key.ends_with(it))
                 || line.contains("default: <")
         };
         Some(output.lines().filter(is_wanted).map(|line| format!("{line}\n")).collect())
@@ -151,6 +177,7 @@ fn expand(pattern: &str, prefix: &Path, context: &Context) -> Vec<PathBuf> {
         ("~", _) => context.home.clone(),
         ("{prefix}", _) => prefix.to_owned(),
         ("$CARGO_HOME", _) => context.home.join(".cargo"),
+        ("$GRADLE_USER_HOME", _) => context.home.join(".gradle"),
         _ => return Vec::new(),
     };
     let Some((above, below)) = rest.split_once("/*/") else {

@@ -7,8 +7,8 @@ use memchr::memmem;
 use miniserde::{Deserialize, json};
 
 use super::Learner;
-use super::settings::{Settings, entries};
-use super::url::Url;
+use super::settings::{Settings, Tool, entries, holds_secret};
+use super::url::{Url, without_logins};
 use crate::error::{Error, Result};
 
 const SPARSE: &str = "sparse+";
@@ -20,6 +20,9 @@ impl Learner<'_> {
             "pip" => self.pip(settings),
             "uv" => self.uv(settings),
             "go" => self.go(settings),
+            "maven" => self.maven(settings),
+            "gradle" => self.gradle(settings),
+            "gem" => self.gem(settings),
             _ => self.cargo(settings),
         }
     }
@@ -120,15 +123,27 @@ impl Learner<'_> {
 
     fn go(&mut self, settings: &Settings) -> Result<()> {
         let answer = settings.ask()?;
-        for (name, value) in json_lines(&answer) {
+        let modules = json_lines(&answer).find(|(name, _)| *name == "GOMODCACHE");
+        // The downloads in Go's cache are laid out as a proxy's are.
+        let modules = modules.map(|(_, it)| it).filter(|it| self.share(it.as_ref()));
+        let cache = modules.map(|it| format!("file://{it}/cache/download"));
+        for (name, value) in json_lines(&answer).filter(|(name, _)| *name != "GOMODCACHE") {
             let mut value = value.to_owned();
-            if name == "GOPROXY" {
+            if name == "GOFLAGS" {
+                value = if holds_secret(&value) { String::new() } else { value + " -modcacherw" };
+            } else if name == "GONOPROXY" && !self.is_online {
+                value = "none".to_owned();
+            } else if name == "GOPROXY" {
                 // `direct` fetches from each module's own host, which no setting names.
                 let proxies = value.split([',', '|']).filter(|it| !["direct", "off"].contains(it));
                 let proxy = |text| {
                     self.allow(&with_scheme(text)).and_then(|it| self.with_login(&it, settings))
                 };
-                value = proxies.map(proxy).collect::<Result<Vec<_>>>()?.join(",");
+                let mut proxies = proxies.map(proxy).collect::<Result<Vec<_>>>()?;
+                // The cache's lists of versions are old, so a proxy that can be reached comes first.
+                let at = if self.is_online { proxies.len() } else { 0 };
+                proxies.splice(at..at, cache.clone());
+                value = proxies.join(",");
                 if value.is_empty() {
                     return Err(Error::new("GOPROXY names no proxy"));
                 }
@@ -144,6 +159,19 @@ impl Learner<'_> {
 
     /// No variable can replace the default registry, so this goes into a file.
     fn cargo(&mut self, settings: &Settings) -> Result<()> {
+        let users = self.users("CARGO_HOME", ".cargo");
+        if !self.is_online {
+            // Its index is the user's own, which a cargo that fetches would have to write.
+            self.folder = "cargo-offline".into();
+            self.set("CARGO_HOME", self.own(""));
+            self.set("CARGO_CACHE_AUTO_CLEAN_FREQUENCY", "never".to_owned());
+        }
+        if self.share(&users) {
+            self.link(&users, &settings.tool.links);
+            if !self.is_online {
+                self.link(&users, &settings.tool.offline_links);
+            }
+        }
         let (mut indexes, mut replacement) = (BTreeMap::new(), None);
         for (name, value) in &settings.vars {
             let name =
@@ -165,6 +193,7 @@ impl Learner<'_> {
         indexes.retain(|name, index| index.starts_with(SPARSE) && name != "crates-io");
         let mut file = "registry.global-credential-providers = [\"cargo:token\"]\n".to_owned();
         match replacement {
+            None if !self.is_online => {}
             None => drop(self.crates(&settings.remember(default_index)?, settings)?),
             Some(name) if indexes.contains_key(name) => {
                 file += &format!("source.crates-io.replace-with = {name:?}\n");
@@ -184,6 +213,13 @@ impl Learner<'_> {
                 self.set(&variable, stand_in.unwrap_or_default());
             }
         }
+        let config = settings
+            .files
+            .iter()
+            .find(|(name, _)| name.ends_with("/config.toml") || name.ends_with("/config"));
+        file.extend(
+            config.filter(|_| self.has_fetched).map(|(_, it)| kept_tables(it, settings.tool)),
+        );
         self.write("config.toml", file);
         Ok(())
     }
@@ -203,7 +239,7 @@ impl Learner<'_> {
         };
         let configs = settings.files.iter().filter(|(file, _)| is_own(file));
         let configs: Vec<Config> = configs.filter_map(|(_, it)| json::from_str(it).ok()).collect();
-        if configs.is_empty() {
+        if configs.is_empty() && self.is_online {
             let unknown = format!("cargo has yet to learn the download host of {}", url.host);
             self.warn(
                 Error::new(unknown).help("run `cargo fetch` in a project once, outside the jail"),
@@ -212,6 +248,28 @@ impl Learner<'_> {
         configs.iter().try_for_each(|config| self.allow(&config.dl).map(drop))?;
         Ok(url)
     }
+}
+
+/// The tables of a TOML file, with only the settings that the profile keeps.
+fn kept_tables(text: &str, tool: &Tool) -> String {
+    let (mut kept, mut table, mut setting) = (String::new(), "", String::new());
+    for line in text.lines().map(str::trim).filter(|line| !line.starts_with('#')) {
+        if let Some(name) = line.strip_prefix('[').filter(|_| setting.is_empty()) {
+            table = name.split(']').next().unwrap_or_default().trim();
+            kept.extend(tool.keeps(&format!("{table}.")).then(|| format!("[{table}]\n")));
+            continue;
+        }
+        // An array may go on over several lines.
+        setting += &format!("{line}\n");
+        if setting.matches('[').count() <= setting.matches(']').count() {
+            let setting = std::mem::take(&mut setting);
+            let Some((key, _)) = setting.split_once('=') else { continue };
+            if tool.keeps(&format!("{table}.{}", key.trim())) && !holds_secret(&setting) {
+                kept += &without_logins(&setting);
+            }
+        }
+    }
+    kept
 }
 
 /// The first address of a sparse index in cargo's own file.
