@@ -50,7 +50,7 @@ leading:
   toybox: {}
   coreutils: {}
 
-# Regular expressions, in which case is ignored.
+# Regular expressions, in which case is ignored. The tokens of masks.yaml count too.
 secrets:
   # Only a name that ends in one of these words: `max_tokens=5` and `page_token=x` are ordinary, and `HF_TOKEN=x` is not.
   - what: a key, token, secret or password with its value
@@ -64,6 +64,3 @@ secrets:
     pattern: '-----BEGIN [a-z0-9 ]*PRIVATE KEY'
   - what: a password in a URL
     pattern: '://[^\s/:@]*:[^\s/@]+@'
-  # GitHub's, AWS's, Slack's, Anthropic's and OpenAI's prefixes need no name beside them.
-  - what: an access token
-    pattern: '(^|[^a-z0-9])(?-i:gh[pousr]_[A-Za-z0-9]{30}|github_pat_\w{30}|AKIA[A-Z0-9]{16}|xox[abp]-[0-9]{8}|sk-(ant|proj)-[\w-]{20})'

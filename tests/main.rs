@@ -90,6 +90,9 @@ mod lint;
 mod manifest;
 
 #[cfg(target_os = "linux")]
+mod masks;
+
+#[cfg(target_os = "linux")]
 mod mocks;
 
 #[cfg(target_os = "linux")]

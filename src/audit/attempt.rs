@@ -44,6 +44,8 @@ pub enum Access {
     Allocate,
     /// Writing bytecode, which succeeded and left the file empty.
     Emptied,
+    /// Reading a file, which succeeded and gave its mask.
+    Mask,
 }
 
 /// One request or connection, allowed unless it has a denial. `method` is `TCP` for raw TCP. Where

@@ -9,7 +9,7 @@ use crate::paths;
 use crate::policy::files::Cause;
 use crate::policy::files::classes::RUN_WRITTEN_CODE;
 use crate::policy::net::Host;
-use crate::policy::{Action, Context, Denial, Policy, Remedy};
+use crate::policy::{Action, Context, Denial, Policy, Remedy, masks};
 
 /// What a sanitizer reserves for its shadow memory.
 const SANITIZER_BYTES: u64 = 128 << 40;
@@ -100,7 +100,7 @@ fn file(attempt: &Attempt, path: &Path, policy: &Policy, context: &Context) -> E
     let denied = |action| policy.decide(action).err();
     let (verb, path, denial) = match attempt.access {
         // Removing or replacing a link does not follow it.
-        Access::Write => match denied(Action::Write(path)) {
+        Access::Write => match masks::judge_file(policy, path, true).err() {
             Some(denial) => ("write", path, denial),
             None => ("write", as_given, denied(Action::MakeLink(as_given))?),
         },
@@ -127,7 +127,10 @@ fn file(attempt: &Attempt, path: &Path, policy: &Policy, context: &Context) -> E
             ("run", path, denied(Action::Exec(path))?)
         }
         Access::LookUp => ("look up", path, denied(read())?),
-        _ => ("read", path, denied(read())?),
+        Access::Mask => ("masked", path, masks::judge_file(policy, path, false).err()?),
+        _ => {
+            ("read", path, denied(read()).or_else(|| masks::judge_file(policy, path, false).err())?)
+        }
     };
     let (reason, path) = (denial.reason(), path.to_owned());
     let why = match (verb, &denial) {

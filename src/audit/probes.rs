@@ -31,6 +31,9 @@ static MATCHERS: LazyLock<Vec<OnceLock<Vec<Regex>>>> =
 
 /// `path` is where the attempt's target leads.
 pub fn harmless(attempt: &Attempt, path: &Path, context: &Context) -> Harmless {
+    if attempt.access == Access::Mask {
+        return Harmless::UnlessFailed;
+    }
     // Some programs search `PATH` by listing its folders.
     if attempt.access == Access::Read && context.search_path().contains(&attempt.target) {
         return Harmless::Yes;

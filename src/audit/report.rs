@@ -10,7 +10,7 @@ use super::{Access, Attempt, Decision, Event, Log, Record, Verdict, explain};
 use crate::error::{Error, Result};
 use crate::policy::net::Refusal;
 use crate::policy::{Context, Denial, Policy, Remedy};
-use crate::text::{Style, escape};
+use crate::text::{Style, escape, list};
 
 /// How many it remembers of each kind, to count each once.
 const REMEMBERED: usize = 4_096;
@@ -42,6 +42,8 @@ pub type Later = Box<dyn Fn(Denials) + Send + Sync>;
 struct Seen {
     /// The bytecode that was written, and left empty.
     emptied: BTreeSet<PathBuf>,
+    /// The files that are hidden, as there is no broker to mask them.
+    not_masked: Vec<String>,
     /// By kind, so that a flood of one kind hides no other. Each verb is one, and one for each class.
     subjects: HashMap<String, HashSet<String>>,
     /// Denials that came when their kind was full.
@@ -184,6 +186,10 @@ impl Report {
             .inspect(|later| later(Denials { text: text.to_owned(), ..<_>::default() }));
     }
 
+    pub fn not_masked(&self, paths: &[PathBuf]) {
+        self.seen().not_masked = paths.iter().map(|path| self.context.abbreviate(path)).collect();
+    }
+
     fn remember(&self, finding: Finding) -> Novelty {
         let is_likely = finding.is_likely(false);
         let novelty = self.count(finding);
@@ -238,6 +244,11 @@ impl Report {
             text += &format!(
                 "{tag} bytecode was left empty, such as {path}: the class `bytecode` is not declared\n"
             );
+        }
+        if has_failed && !seen.not_masked.is_empty() {
+            let (tag, paths) = (style.yellow("skilljail:"), list(&seen.not_masked, 5));
+            text += &format!("{tag} secrets cannot be masked here, so these are hidden: {paths}\n");
+            text += "  to open one, type `skilljail grant SKILL --here filesystem:read:PATH`\n";
         }
         if !seen.learnt.is_empty() {
             let (tag, line) =

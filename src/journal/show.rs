@@ -12,10 +12,12 @@ use super::step::{Change, Origin};
 use super::{Journal, Step, Undo, git, remade};
 use crate::diff;
 use crate::policy::files;
+use crate::policy::masks::{self, Content};
 use crate::text::{self, Style, clip, count, escape, quote};
 
 /// The largest file that a diff shows.
 const MAX_TEXT: u64 = 1 << 20;
+const SECRET: &str = "it may hold secrets";
 
 /// What an undo does, or has done. Its texts are not escaped.
 #[derive(Serialize)]
@@ -160,7 +162,9 @@ impl Journal {
                 let target = node::decode(node.content.as_deref().unwrap_or_default());
                 return Ok(format!("a link to {}\n", shown(&target)));
             }
-            Kind::File if files::is_hidden_by_name(path) => return Err("it may hold secrets"),
+            Kind::File if files::is_hidden_by_name(path) && !masks::is_maskable_name(path) => {
+                return Err(SECRET);
+            }
             Kind::File if node.size <= MAX_TEXT => {}
             Kind::File => return Err("it is larger than 1 MiB"),
             _ => return Err("it is not a file, or has been changed since"),
@@ -170,6 +174,9 @@ impl Journal {
         let _ = file.and_then(|file| file.take(MAX_TEXT).read_to_end(&mut bytes));
         if super::copies::hash(&bytes[..]).ok() != node.content {
             return Err("it has been changed since, or no copy was kept");
+        }
+        if masks::mask(path, &Content::Bytes(bytes.clone())).is_some() {
+            return Err(SECRET);
         }
         let is_binary = bytes.contains(&0) && crate::textfile::utf16(&bytes).is_none();
         if is_binary { Err("it is not text") } else { Ok(crate::textfile::decode(&bytes)) }

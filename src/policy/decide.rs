@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::{BadLink, Cause, Kind, Way, classes};
 use super::jail::{Listening, Purpose, SocketName};
+use super::masks::{Content, Mask};
 use super::net::{self, Host, Hosts};
 use super::tool_calls::{self, ToolCall};
 use super::{Policy, secrets};
@@ -16,6 +17,12 @@ const SET_ID: u32 = 0o6000;
 #[derive(Clone, Copy, Debug)]
 pub enum Action<'a> {
     Read(&'a Path),
+    /// Reading or changing a file that holds this. `Files::examines` says when that matters.
+    Content {
+        path: &'a Path,
+        content: &'a Content,
+        write: bool,
+    },
     /// Reading the names in a folder.
     List(&'a Path),
     /// Creating, changing, removing or renaming anything but a folder.
@@ -109,6 +116,8 @@ pub enum Denial {
     NotGranted,
     /// The path is carved out of every grant.
     Guarded(Cause),
+    /// The file holds a secret of this class. A reader may get the mask, and nobody may change it.
+    Masked(String, Mask),
     /// A guarded path or a grant runs through this name, so it may not move or become a link.
     Pinned,
     /// The files of a folder would be judged differently after its move. They may go one by one.
@@ -150,6 +159,7 @@ impl Policy {
         let never = |what: &str| Err(Denial::Guarded(Cause::Never(what.to_owned())));
         match action {
             Action::Read(path)
+            | Action::Content { path, .. }
             | Action::List(path)
             | Action::Write(path)
             | Action::WriteEntry(path)
@@ -170,6 +180,10 @@ impl Policy {
                 if files.run_written_code { Ok(()) } else { Err(Denial::Guarded(class)) }
             }
             Action::Read(path) => files.read(path),
+            Action::Content { path, content, write } => {
+                let verdict = if write { files.write(path) } else { files.read(path) };
+                files.with_content((path, content), write, verdict)
+            }
             Action::List(path) => files.list(path),
             Action::Write(path) => files.write(path),
             Action::WriteEntry(path) => files.write_entry(path),
@@ -227,6 +241,7 @@ impl Denial {
                 "class-not-declared"
             }
             Self::Guarded(Cause::Never(_)) => "never-grantable",
+            Self::Masked(..) => "masked",
             Self::Pinned | Self::Unjudged => "pinned",
             Self::Link(_) => "link-not-allowed",
             Self::UnlistedProgram => "program-not-allowed",
@@ -252,6 +267,15 @@ impl Display for Denial {
                 write!(f, "the class `{class}` ({}) is not declared", classes::about(class))
             }
             Self::Guarded(Cause::Never(what)) => write!(f, "never grantable: {what}"),
+            Self::Masked(class, mask) => {
+                let what = match mask {
+                    Mask::Copy(_) => {
+                        "holds secrets, so a command gets a read-only copy with stand-ins"
+                    }
+                    Mask::Hidden => "may hold secrets that cannot be masked, so it is hidden",
+                };
+                write!(f, "it {what}; the class `{class}` is not declared")
+            }
             Self::Pinned => {
                 f.write_str("a guarded path runs through it, so it cannot move or become a link")
             }

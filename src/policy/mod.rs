@@ -8,6 +8,7 @@ pub mod files;
 pub mod jail;
 mod limits;
 pub mod llm;
+pub mod masks;
 pub mod net;
 pub mod programs;
 mod registries;

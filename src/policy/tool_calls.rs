@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use super::Denial;
 use super::files::{Cause, Files, Kind, fold, name_matches, system};
+use super::masks::Content;
 use crate::paths::{self, Resolved, within, within_any};
 
 /// A search is told of each hidden path on its command line, which has room for no more.
@@ -17,8 +18,8 @@ pub enum ToolCall<'a> {
     Write(&'a HostPath, &'a SessionFiles),
     /// Loading a file, or a folder's names, that a skill's text mentions.
     Mention(&'a HostPath),
-    /// Reading every file below a folder, less what [`Files::exclusions`] names.
-    Search(&'a HostPath),
+    /// Reading every file below a folder, less what [`Files::exclusions`] names and these masked ones.
+    Search(&'a HostPath, &'a [PathBuf]),
     /// Listing every name below `reach`, which is in `root`. Nothing can be left out of that.
     List {
         root: &'a HostPath,
@@ -39,6 +40,7 @@ pub enum ToolCall<'a> {
 pub struct HostPath {
     pub resolved: Resolved,
     pub is_folder: bool,
+    pub content: Content,
     /// Nothing has that name yet, not even a broken link.
     pub is_new: bool,
     pub created: Option<SystemTime>,
@@ -115,24 +117,25 @@ impl Files {
 pub(super) fn decide(files: &Files, call: ToolCall) -> Result<(), Denial> {
     match call {
         ToolCall::Read(file, own) => {
-            let path = file.path()?;
-            if own.may_read(file) { Ok(()) } else { files.read(path) }
+            file.path()?;
+            if own.may_read(file) { Ok(()) } else { file.read(files) }
         }
         ToolCall::Write(file, own) => {
             let path = file.path()?;
             if own.may_write(file) {
                 return Ok(());
             }
-            files.write(path)?;
+            files.with_content((path, &file.content), true, files.write(path))?;
             file.missing_folders.iter().try_for_each(|folder| files.make_folder(folder))
         }
         ToolCall::Mention(folder) if folder.is_folder => files.list(folder.path()?),
-        ToolCall::Mention(file) => files.read(file.path()?),
+        ToolCall::Mention(file) => file.read(files),
         // These two ask `read`, since `list` also holds where only some of the files are granted.
-        ToolCall::Search(root) => {
+        ToolCall::Search(root, masked) => {
             let root = root.path()?;
             files.read(root)?;
-            let is_too_much = files.exclusions(root).is_some_and(|it| it.paths.len() > MAX_HIDDEN);
+            let is_too_much =
+                files.exclusions(root).is_some_and(|it| it.paths.len() + masked.len() > MAX_HIDDEN);
             if is_too_much { Err(Denial::TooMuchHidden) } else { Ok(()) }
         }
         // As in the jail, a hidden folder's own name may be seen, and nothing below it.
@@ -153,6 +156,11 @@ pub(super) fn decide(files: &Files, call: ToolCall) -> Result<(), Denial> {
 }
 
 impl HostPath {
+    fn read(&self, files: &Files) -> Result<(), Denial> {
+        let path = self.path()?;
+        files.with_content((path, &self.content), false, files.read(path))
+    }
+
     /// `/proc/self` is another folder for each process, so where the hook got by way of it says
     /// nothing about where the tool will get.
     fn path(&self) -> Result<&Path, Denial> {

@@ -189,7 +189,12 @@ fn supervise(
     let tls = proxy::Tls::prepare(policy, context)?;
     // The jail is declared later, and so is gone before this waits for it.
     let recording;
-    let mut jail = chooser.start(policy, command, &cleanup)?;
+    let stricter = (!chooser.kernel.has_broker()).then(|| {
+        let (stricter, hidden) = crate::policy::masks::without_broker(policy);
+        report.not_masked(&hidden);
+        stricter
+    });
+    let mut jail = chooser.start(stricter.as_ref().unwrap_or(policy), command, &cleanup)?;
     let (_until_the_end, idle) = Channel::pair().or_cannot("make a socket")?;
     let to_cleanup = cleanup.channel().try_clone().or_cannot("copy a socket")?;
     let channels = [jail.journal.take().unwrap_or(idle), to_cleanup];

@@ -9,7 +9,7 @@ use crate::error::{Error, Result, Source};
 use crate::manifest::{self, Base, Loaded, Manifest, ManifestSource, PathSpec, baseline};
 use crate::paths;
 use crate::policy::files::{Cause, classes};
-use crate::policy::{Context, Policy};
+use crate::policy::{Context, Denial, Policy, masks};
 use crate::skill::{Bundle, Skill};
 use crate::state::{Project, ResolvedSkill, manifests};
 use crate::store::Transaction;
@@ -209,9 +209,13 @@ fn openings(rules: &[String], policy: &Policy, context: &Context) -> Vec<String>
             continue;
         };
         let real = paths::resolve(&path).map_or(path.clone(), |found| found.path);
-        for cause in
-            [&path, &real].into_iter().flat_map(|it| policy.files.causes(it, verb == "write"))
-        {
+        let write = verb == "write";
+        let causes = [&path, &real].into_iter().flat_map(|it| policy.files.causes(it, write));
+        let masked = match masks::judge_file(policy, &real, write) {
+            Err(Denial::Masked(class, _)) => Some(Cause::Class(class)),
+            _ => None,
+        };
+        for cause in causes.chain(masked) {
             let Cause::Class(class) = cause else { continue };
             let opening = format!("class:{class}:{spec}");
             if !rules.contains(&format!("class:{class}")) && !found.contains(&opening) {

@@ -99,6 +99,31 @@ fn the_hosts_tmp_is_denied_in_favour_of_a_folder_that_lasts_as_long_as_the_journ
 }
 
 #[test]
+fn file_tools_neither_read_nor_change_a_masked_file() {
+    let world = &world(&[("editor", EDIT)]);
+    world.write("config.json", format!(r#"{{"needle": "ghp_{}"}}"#, "a1B2c3".repeat(6)));
+    world.write(".env", "TOKEN=needle\n");
+    world.write("app/.npmrc", "save-exact=true\n");
+    world.write("open.json", r#"{"needle": 1}"#);
+    let first = jailed(world, "editor");
+    for path in ["config.json", ".env"] {
+        first.file("Read", path).denies("with stand-ins");
+        first.tool("Grep", &[("pattern", "x"), ("path", path)]).denies("with stand-ins");
+        first.file("Write", path).denies("`secrets`");
+        first.file("Edit", path).denies("`secrets`");
+    }
+    first.file("Read", "app/.npmrc").passes();
+    first.file("Write", "app/.npmrc").denies("`package-managers`");
+    first.file("Write", "open.json").passes();
+    let said = first.tool("Grep", &[("pattern", "needle")]);
+    assert!(said.to_model().contains("config.json"));
+    let globs = said.at(&["hookSpecificOutput", "updatedInput", "glob"]).split(' ');
+    let argv = ["rg", "--hidden", "-l", "needle", "."].into_iter();
+    let argv: Vec<&str> = argv.chain(globs.flat_map(|glob| ["--glob", glob])).collect();
+    world.command(&argv).run().prints("./open.json\n");
+}
+
+#[test]
 fn grep_leaves_out_what_is_carved_out_and_glob_lists_no_hidden_folder() {
     let world = &world(&[("editor", EDIT), ("some", "fs: { read: ['$WORKSPACE/*.txt'] }")]);
     let hidden = [".env", "a/KEY.PEM", "a/.aws/config", "a/real, é one"];

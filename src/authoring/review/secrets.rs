@@ -7,6 +7,7 @@ use regex_automata::meta::Regex;
 
 use super::profile::PROFILE;
 use crate::authoring::pattern;
+use crate::policy::masks::shapes;
 
 /// How many layers of percent-encoding are taken off.
 const MAX_LAYERS: usize = 4;
@@ -18,8 +19,12 @@ static PATTERNS: LazyLock<Vec<Regex>> =
 pub fn find(text: &str) -> Option<&'static str> {
     let decoded = |text: &String| Some(decode(text)).filter(|next| next != text);
     let layers = std::iter::successors(Some(text.to_owned()), decoded);
-    let first_match = |text: String| PATTERNS.iter().position(|it| it.is_match(&text));
-    Some(&PROFILE.secrets[layers.take(MAX_LAYERS + 1).find_map(first_match)?].what)
+    layers.take(MAX_LAYERS + 1).find_map(|text| {
+        match PATTERNS.iter().position(|it| it.is_match(&text)) {
+            Some(at) => Some(PROFILE.secrets[at].what.as_str()),
+            None => (!shapes::tokens(text.as_bytes()).is_empty()).then_some("an access token"),
+        }
+    })
 }
 
 /// As a form is decoded, so `+` is a space. A broken escape stays as it is.

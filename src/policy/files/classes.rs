@@ -123,6 +123,18 @@ pub fn place(entry: &str, home: &Path) -> Option<PathBuf> {
     }
 }
 
+/// Where the hidden places of these classes really are.
+pub fn hidden_places(names: &[&str], context: &Context) -> Vec<PathBuf> {
+    let classes = profile().classes.iter().filter(|class| names.contains(&&*class.name));
+    let places = classes.flat_map(|class| class.places(&context.home));
+    let mut places: Vec<_> = places.filter(|(_, guard)| guard.hides).map(|it| it.0).collect();
+    for (usual, moved) in profile().moved_places(context) {
+        let below = places.iter().filter_map(|it| Some(moved.join(it.strip_prefix(&usual).ok()?)));
+        places.extend(Vec::from_iter(below));
+    }
+    places.iter().flat_map(|it| crate::paths::resolve(it)).map(|found| found.path).collect()
+}
+
 impl Profile {
     /// Each usual place that the user's variables move, with where it is.
     pub fn moved_places(&self, context: &Context) -> Vec<(PathBuf, PathBuf)> {

@@ -12,7 +12,7 @@ use crate::error::{Error, OrCannot, Result};
 use crate::manifest::{Base, Declaration, Manifest, PathSpec, Rule};
 use crate::paths::{self, Link, Resolved, within, within_any};
 use crate::policy::programs::{Derived, Programs};
-use crate::policy::{Context, Policy};
+use crate::policy::{Context, Policy, masks};
 use crate::skill::Bundle;
 use crate::store::Store;
 
@@ -82,6 +82,15 @@ pub fn carve(
     let known = [context.workspace.join(".env")];
     let known = known.iter().chain(&files.code).filter(|path| is_venv(path));
     files.names.venvs = known.cloned().collect();
+    files.masks = masks::Scope {
+        looks_into_files: !declared.contains(&masks::CLASS),
+        home: context.home.clone(),
+        workspace: context.workspace.clone(),
+        exempt: classes::hidden_places(&declared, context),
+    };
+    // A skill keeps its own settings in its folder, unless that is the project being worked on.
+    let own = files.code.iter().chain([&context.skill]);
+    files.masks.exempt.extend(own.filter(|it| !within(&context.workspace, it)).cloned());
     let mut carver = Carver::new(files, context, opens_all_code);
     carver.classes(&declared)?;
     carver.never_grantable()?;

@@ -28,7 +28,7 @@ pub use grants::{Resolution, carve, grant, system_only, writable};
 pub use links::{BadLink, Way};
 pub use lookup::{Grants, Guards};
 pub use mounts::mount_points;
-pub use pattern::{Glob, matcher, name_matches};
+pub use pattern::{Glob, any_name_matches, matcher, name_matches};
 
 use musli::{Decode, Encode};
 
@@ -55,6 +55,7 @@ pub struct Files {
     pub run_written_code: bool,
     /// `$TMP`, where links have a rule of their own.
     pub tmp: PathBuf,
+    pub masks: super::masks::Scope,
 }
 
 /// `root` and all below it; with a glob, only the matches below `root` and all below those.

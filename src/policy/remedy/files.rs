@@ -37,6 +37,7 @@ impl Remedy {
         let kind = match denial {
             Denial::Guarded(_) if write && loads_skills(path) => Kind::SkillFolder,
             Denial::Guarded(Cause::Never(_)) => Kind::Forbidden,
+            Denial::Masked(..) => Kind::Hidden,
             Denial::Guarded(_) if files.causes(path, false).next().is_some() => Kind::Hidden,
             Denial::Guarded(cause) if is_code(cause) && lacks_edit => {
                 return Self::preset("edit", policy);

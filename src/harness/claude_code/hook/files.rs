@@ -10,6 +10,7 @@ use crate::error::{OrCannot, Result};
 use crate::harness::claude_code::catalog::{expand, normalize};
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
+use crate::policy::masks::{Content, Mask};
 use crate::policy::tool_calls::{HostPath, ToolCall};
 use crate::policy::{Action, Denial, Remedy};
 use crate::state::ResolvedSkill;
@@ -41,6 +42,7 @@ pub fn examine(path: &Path) -> Result<HostPath> {
     let missing = resolved.path.ancestors().skip(1).take_while(|it| !textfile::is_present(it));
     Ok(HostPath {
         is_folder: found.as_ref().is_ok_and(|found| found.is_dir()),
+        content: Content::at(&resolved.path),
         is_new: !textfile::is_present(path),
         created: found.and_then(|found| found.created().or_else(|_| found.modified())).ok(),
         missing_folders: missing.map(Path::to_owned).collect(),
@@ -128,6 +130,9 @@ pub fn explain(
         Denial::NotGranted if file.is_new && is_temporary => Refusal { may_ask: false, ..refusal }
             .help(format!("the jail has a /tmp of its own; use {}", jailed.jail.tmp)),
         Denial::NotGranted if file.is_new && !write => refusal.help("there is no such file"),
+        Denial::Masked(_, Mask::Copy(_)) if !write && cfg!(target_os = "linux") => {
+            refusal.help("read the masked copy with a shell command, such as `cat`")
+        }
         _ => refusal,
     }
 }

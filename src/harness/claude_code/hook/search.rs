@@ -13,7 +13,7 @@ use crate::audit::Record;
 use crate::harness::claude_code::profile::Tool;
 use crate::harness::claude_code::settings::JsonExt;
 use crate::policy::tool_calls::{Exclusions, ToolCall};
-use crate::policy::{Action, Denial};
+use crate::policy::{Action, Denial, masks};
 
 /// The file or folder that is searched, as it is written, and the part of Glob's pattern below it.
 fn split(call: &Call, tool: Tool) -> (String, &str) {
@@ -60,8 +60,18 @@ pub fn judge(jailed: &Jailed, tool: Tool, answer: &mut Answer) -> Judged {
         let reach = &reach(jailed, path, pattern)?;
         return decide(ToolCall::List { root, reach, hidden_folders: &folders });
     }
-    decide(ToolCall::Search(root))?;
-    if let Some(exclusions) = resolved.policy.files.exclusions(path) {
+    // Asked twice, so that no tree is looked into which may not be searched.
+    decide(ToolCall::Search(root, &[]))?;
+    let masked = masks::masked_in(&resolved.policy, path, false);
+    decide(ToolCall::Search(root, &masked))?;
+    if let Some(mut exclusions) = resolved.policy.files.exclusions(path) {
+        let masked = Vec::from_iter(masked.iter().filter_map(|it| it.strip_prefix(path).ok()));
+        if !masked.is_empty() {
+            let names = Vec::from_iter(masked.iter().map(|it| it.to_string_lossy().into_owned()));
+            let names = crate::text::list(&names, 5);
+            answer.to_model.push(format!("SkillJail: Grep leaves out what holds secrets: {names}"));
+        }
+        exclusions.paths.extend(masked.into_iter().map(Path::to_owned));
         // The last pattern that matches a file decides, so these come after the model's own.
         let own = call.input().at("glob").text().map(str::to_owned);
         let globs: Vec<String> = own.into_iter().chain(globs(&exclusions)).collect();

@@ -37,8 +37,13 @@ impl Broker {
                 rustix::process::umask(umask);
                 let flags = if claim { flags | OFlags::EXCL } else { flags };
                 let (path, is_fifo) = (at.path.clone(), at.kind == Some(FileType::Fifo));
+                let is_new = at.kind.is_none() || flags.contains(OFlags::TMPFILE);
                 let attempt = move |flags| Ok(descriptor(at.open(flags, mode)?, flags));
-                self.claiming(claim, &path, |_| open(flags, is_fifo, attempt))
+                let reply = self.claiming(claim, &path, |_| open(flags, is_fifo, attempt))?;
+                if let (Reply::File(file, _), true) = (&reply, is_new) {
+                    self.note_made(&path, file);
+                }
+                Ok(reply)
             }
             Operation::OpenEmpty { at, flags, mode, umask } => {
                 rustix::process::umask(umask);
@@ -144,10 +149,10 @@ fn open(
 }
 
 /// Unsealed, it would be a place for a program that has no path for Landlock to judge.
-fn sealed(text: &str) -> Result<OwnedFd, Errno> {
+fn sealed(text: &[u8]) -> Result<OwnedFd, Errno> {
     let flags = MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING;
     let file = rustix::fs::memfd_create("skilljail", flags)?;
-    rustix::io::pwrite(&file, text.as_bytes(), 0)?;
+    rustix::io::pwrite(&file, text, 0)?;
     rustix::fs::fcntl_add_seals(&file, SealFlags::WRITE | SealFlags::GROW | SealFlags::SHRINK)?;
     Ok(file)
 }

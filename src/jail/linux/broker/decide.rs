@@ -19,6 +19,7 @@ use super::request::{Change, New, Program, Request};
 use crate::audit::Access;
 use crate::policy::files::Kind;
 use crate::policy::jail::Purpose;
+use crate::policy::masks::Content;
 use crate::policy::{Action, Denial};
 
 pub(super) type Decided<T = Operation> = Result<T, Errno>;
@@ -45,6 +46,9 @@ impl Broker {
                 let is_folder = at.kind == Some(FileType::Directory);
                 let access = if is_folder { Access::Change } else { Access::Write };
                 let verdict = self.ask(caller, access, &at.path, altering(&at.path, at.kind));
+                if verdict.is_ok() {
+                    self.unless_masked_at(caller, &at)?;
+                }
                 Ok(verdict.map_or(Continue, |()| Operation::Remove { at, flags }))
             }
             Request::Rename { from, to, flags } => self.decide_rename(caller, from, to, flags),
@@ -135,6 +139,9 @@ impl Broker {
             New::Link(file) if !file.is_nameless() && !self.may_write(caller, &file.path, None) => {
                 return Ok(Continue);
             }
+            New::Link(file) => {
+                self.unless_masked(caller, &file.path, &self.content_of(file, true))?
+            }
             _ => {}
         }
         let at = match at {
@@ -187,11 +194,13 @@ impl Broker {
         let action =
             if is_link { Action::MakeLink(&to.path) } else { writing(&to.path, from.kind) };
         let claim = self.may_make(caller, to, action, Purpose::Other).ok_or(Errno::ACCESS)?;
+        self.unless_masked_at(caller, from)?;
+        self.unless_masked_at(caller, to)?;
         if from.kind != Some(FileType::Directory) {
             return Ok(claim);
         }
         match self.policy.decide(Action::MoveFolder { from: &from.path, to: &to.path }) {
-            Ok(()) => Ok(claim),
+            Ok(()) => self.unless_masked_in(caller, &from.path).and(Ok(claim)),
             // This has `mv` copy the folder file by file, and so each file is judged.
             Err(Denial::Unjudged) => Err(Errno::XDEV),
             Err(_) => {
@@ -209,6 +218,12 @@ impl Broker {
         let may = if is_resize { Self::may_write } else { Self::may_alter };
         if !file.is_nameless() && !may(self, caller, &file.path, Some(kind(&file.stat))) {
             return Err(if is_resize { Errno::ACCESS } else { Errno::PERM });
+        }
+        // A file that cannot be read is looked into once its mode has changed.
+        let content = self.content_of(&file, true);
+        if content != Content::Unreadable || is_resize {
+            let errno = if is_resize { Errno::ACCESS } else { Errno::PERM };
+            self.unless_masked(caller, &file.path, &content).or(Err(errno))?;
         }
         match change {
             Change::Mode(mode) => {

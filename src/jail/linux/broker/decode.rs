@@ -17,6 +17,7 @@ use super::Broker;
 use super::caller::{Caller, PathArg, proc_path};
 use super::locate::{Entry, FileRef, Lookup, Unlocated, kind};
 use super::request::{Change, New, Open, Program, Request, Target};
+use super::special::Special;
 use crate::jail::linux::plan::Mount;
 
 /// What `open` takes. It ignores other bits, where `openat2` refuses them.
@@ -124,7 +125,12 @@ impl Broker {
         });
         let target = match (text.and_then(|path| self.resolver_text(path)), path) {
             (Some(text), _) => Target::Text(text),
-            (None, Ok(path)) => target(caller, &path, follow, rules),
+            (None, Ok(path)) => {
+                let is_ours = self.plan.opens_all
+                    && !writes
+                    && !flags.intersects(OFlags::TRUNC | OFlags::DIRECTORY);
+                target(caller, &path, follow, rules, is_ours)
+            }
             (None, Err(errno)) => Target::Path(Err(Unlocated::kernels(errno))),
         };
         let (mode, is_openat2) = (mode(permissions), rules.is_some());
@@ -139,7 +145,20 @@ impl Broker {
     }
 }
 
-fn target(caller: &Caller, path: &PathArg, follow: bool, rules: Option<ResolveFlags>) -> Target {
+/// With `is_ours`, nothing is left to the kernel.
+fn target(
+    caller: &Caller,
+    path: &PathArg,
+    follow: bool,
+    rules: Option<ResolveFlags>,
+    is_ours: bool,
+) -> Target {
+    if is_ours
+        && follow
+        && let Some(file) = caller.readable_stream(path)
+    {
+        return Target::Special(Special::Readable(file));
+    }
     let found = caller.look_up(path, follow, rules.unwrap_or(ResolveFlags::empty()));
     match found {
         Err(_) if follow && rules.is_none() && path.own_descriptor().is_some() => {
@@ -151,7 +170,10 @@ fn target(caller: &Caller, path: &PathArg, follow: bool, rules: Option<ResolveFl
                 || entry.path.starts_with("/proc")
                 || path.is_kernels() && caller.proc.is_inherited(&entry.path) =>
         {
-            Target::Path(Err(Unlocated::kernels(Errno::LOOP)))
+            match is_ours {
+                true => Target::Special(Special::Entry(entry)),
+                false => Target::Path(Err(Unlocated::kernels(Errno::LOOP))),
+            }
         }
         found => Target::Path(found),
     }

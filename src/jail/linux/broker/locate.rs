@@ -234,6 +234,19 @@ impl Caller<'_> {
         Some(FileRef { path, ..file })
     }
 
+    /// What a path such as `/dev/stdin` stands for, if that descriptor is open for reading and is not
+    /// one of the user's files, which are judged by their names.
+    pub fn readable_stream(&self, path: &PathArg) -> Option<FileRef> {
+        let number = path.own_descriptor()?;
+        let fd = self.descriptor(number).ok()?;
+        let (stat, path) = (rustix::fs::fstat(&fd).ok()?, self.proc.path_of(&fd).ok()?);
+        let is_stream = !path.is_absolute()
+            || stat.st_nlink == 0 && path.as_os_str().as_bytes().starts_with(b"/memfd:")
+            || self.proc.is_inherited(proc_path(&fd).as_ref());
+        let reads = !self.open_flags(number, &fd)?.intersects(OFlags::PATH | OFlags::WRONLY);
+        (is_stream && reads).then_some(FileRef { fd, path, stat, is_writable: false })
+    }
+
     /// For a report only: where a path leads, if the jail has nothing there.
     pub fn missing(&self, path: &PathArg) -> Option<PathBuf> {
         let path = self.absolute(path).filter(|_| !path.is_kernels())?;

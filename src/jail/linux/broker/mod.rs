@@ -14,12 +14,15 @@ mod decode;
 mod keep;
 mod links;
 mod locate;
+mod masks;
 mod opens;
 mod report;
 mod request;
 pub mod restart;
 mod sockets;
+mod special;
 
+use std::collections::HashSet;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -61,6 +64,8 @@ pub struct Broker {
     plan: Plan,
     /// Holds the file rules, and what the jail has of its own.
     policy: Policy,
+    /// The files that the jail has made, which are not looked into for secrets.
+    made: HashSet<masks::Birth>,
     sockets: Sockets,
     reporter: Reporter,
     keeper: Arc<Mutex<Keeper>>,
@@ -77,11 +82,11 @@ impl Broker {
         keeper: Arc<Mutex<Keeper>>,
         restarts: Restarts,
     ) -> Self {
-        let jail = initial_state(&plan);
+        let (jail, made) = (initial_state(&plan), HashSet::new());
         let policy = Policy { files: std::mem::take(&mut plan.files), jail, ..Policy::default() };
         let reporter = Reporter::new(host);
         let listener = Arc::new(listener);
-        Self { listener, plan, policy, sockets, reporter, keeper, cleanup, restarts }
+        Self { listener, plan, policy, made, sockets, reporter, keeper, cleanup, restarts }
     }
 
     /// Returns when the jail has no process left. After an error the listener closes, and every

@@ -1,5 +1,7 @@
 //! The part of step 2 that decides the calls which open a file.
 
+use std::path::Path;
+
 use rustix::fs::{FileType, Mode, OFlags};
 use rustix::io::Errno;
 
@@ -29,9 +31,13 @@ impl Broker {
         };
         let operation = match open.target {
             _ if flags.contains(OFlags::PATH) => Continue,
-            Target::Text(text) => Operation::OpenText(text, flags),
+            Target::Text(text) => Operation::OpenText(text.into(), flags),
+            Target::Special(what) => self.decide_special(caller, what, flags)?,
             Target::Deleted(file) => match self.policy.decide(Action::Write(&file.path)) {
-                Ok(()) => Operation::Reopen(file.fd, flags - OFlags::CREATE),
+                Ok(()) => {
+                    self.unless_masked(caller, &file.path, &self.content_of(&file, true))?;
+                    Operation::Reopen(file.fd, flags - OFlags::CREATE)
+                }
                 Err(_) => Continue,
             },
             Target::Path(Err(path)) => self.unlocated(caller, access_of(flags), &path)?,
@@ -43,9 +49,14 @@ impl Broker {
         // could gain that flag on its way to the kernel, or access mode 3 for a device of the host.
         let only_truncates =
             flags.contains(OFlags::TRUNC) && !flags.intersects(OFlags::WRONLY | OFlags::RDWR);
-        let is_unguarded = self.plan.kernel.landlock < 3 || !self.plan.has_namespaces();
+        let is_unguarded =
+            self.plan.kernel.landlock < 3 || !self.plan.has_namespaces() || self.plan.opens_all;
+        // With any of these flags, no other path would let Landlock give a file's content.
+        let may_read =
+            !flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::DIRECTORY | OFlags::PATH);
         match operation {
             Continue if only_truncates => Err(fault.unwrap_or(Errno::ACCESS)),
+            Continue if may_read && self.plan.opens_all => Err(fault.unwrap_or(Errno::ACCESS)),
             Continue if is_openat2 && is_unguarded => Err(fault.unwrap_or(Errno::NOSYS)),
             operation => Ok(operation),
         }
@@ -95,8 +106,23 @@ impl Broker {
             Some(_) => {}
         }
         let is_ours = match flags.intersects(OFlags::WRONLY | OFlags::RDWR | OFlags::TRUNC) {
-            true => self.may_write(caller, &at.path, at.kind),
-            false => self.opens_to_read(caller, &at, is_openat2)?,
+            true => {
+                self.may_write(caller, &at.path, at.kind)
+                    && self.unless_masked_at(caller, &at).map(|()| true)?
+            }
+            false if at.kind == Some(FileType::Directory) => {
+                let verdict = self.policy.decide(Action::List(&at.path));
+                self.opens_to_read(caller, &at, verdict, is_openat2)?
+            }
+            false
+                if flags.contains(OFlags::DIRECTORY) && at.kind == Some(FileType::RegularFile) =>
+            {
+                return Err(Errno::NOTDIR);
+            }
+            false => match self.read_or_mask(caller, &at, flags) {
+                Ok(verdict) => self.opens_to_read(caller, &at, verdict, is_openat2)?,
+                Err(mask) => return Ok(mask),
+            },
         };
         let (flags, mode) = (flags - OFlags::CREATE - OFlags::EXCL, Mode::empty());
         Ok(if is_ours {
@@ -107,19 +133,23 @@ impl Broker {
     }
 
     /// Whether we open an existing file or folder for a reader. If not, that is left to Landlock.
-    fn opens_to_read(&self, caller: &Caller, at: &Entry, is_openat2: bool) -> Decided<bool> {
+    fn opens_to_read(
+        &self,
+        caller: &Caller,
+        at: &Entry,
+        verdict: Result<(), Denial>,
+        is_openat2: bool,
+    ) -> Decided<bool> {
         let (path, is_folder) = (&at.path, at.kind == Some(FileType::Directory));
-        let (action, right) = match is_folder {
-            true => (Action::List(path), Rights::LIST),
-            false => (Action::Read(path), Rights::READ),
-        };
-        let rights = path.ancestors().filter_map(|part| self.plan.access.get(part));
-        let is_direct = rights.into_iter().any(|rights| rights.has(right));
-        let Err(denial) = self.policy.decide(action) else {
+        let is_direct = self.is_direct(path, if is_folder { Rights::LIST } else { Rights::READ });
+        let Err(denial) = verdict else {
             // A FIFO may block, and only what we wait for can be interrupted.
-            return Ok(!is_direct || is_openat2 || at.kind == Some(FileType::Fifo));
+            return Ok(!is_direct
+                || is_openat2
+                || self.plan.opens_all
+                || at.kind == Some(FileType::Fifo));
         };
-        let is_guarded = matches!(denial, Denial::Guarded(_));
+        let is_guarded = matches!(denial, Denial::Guarded(_) | Denial::Masked(..));
         if is_guarded || !is_direct {
             self.reporter.send(caller, Access::Read, path);
             // Programs do without a setting that is absent, but not one that is unreadable.
@@ -130,7 +160,16 @@ impl Broker {
         // These folders are not the host's: they hold only the way to the grants.
         let is_ours =
             matches!(holder(&self.plan.mounts, path), Some(Mount::ReadOnlyTmpfs | Mount::Dev));
-        if is_guarded { Err(Errno::ACCESS) } else { Ok(is_folder && is_ours) }
+        if is_guarded {
+            Err(Errno::ACCESS)
+        } else {
+            Ok(is_folder && is_ours || is_direct && self.plan.opens_all)
+        }
+    }
+
+    /// Whether Landlock gives the command this right by itself.
+    pub(super) fn is_direct(&self, path: &Path, right: Rights) -> bool {
+        path.ancestors().filter_map(|part| self.plan.access.get(part)).any(|it| it.has(right))
     }
 }
 

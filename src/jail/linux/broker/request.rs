@@ -8,6 +8,7 @@ use rustix::process::Signal;
 
 use super::locate::{Entry, FileRef, Lookup, kind};
 use super::sockets;
+use super::special::Special;
 
 /// Each argument is our own copy, and each path has been looked up and its folder is held.
 pub enum Request {
@@ -45,6 +46,8 @@ pub enum Target {
     Deleted(FileRef),
     /// One of the resolver's files, of which the jail gets this text.
     Text(String),
+    /// Only where the broker opens all that is read.
+    Special(Special),
 }
 
 pub struct Program {
@@ -79,7 +82,7 @@ pub enum Operation {
     // Leaves the file empty, and gives the caller one with no name to write to.
     OpenEmpty { at: Entry, flags: OFlags, mode: Mode, umask: Mode },
     Reopen(OwnedFd, OFlags),
-    OpenText(String, OFlags),
+    OpenText(Vec<u8>, OFlags),
     Make { at: Entry, what: New, umask: Mode, claim: bool },
     Remove { at: Entry, flags: AtFlags },
     Rename { from: Entry, to: Entry, flags: RenameFlags, claim: bool },

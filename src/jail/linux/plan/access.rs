@@ -2,7 +2,8 @@
 //!
 //! Landlock cannot carve a name out of a tree. So with a listener the command gets no right to
 //! write, and none to read the user's files: the broker does both for it, call by call. Only what
-//! must be executable is readable directly, since `execve` needs that, and there secrets are masked.
+//! must be executable is readable directly, since `execve` needs that, and there hidden files are
+//! covered. For the masked ones, see [`Plan::opens_all`].
 
 use std::collections::BTreeMap;
 use std::ops::BitOr;
@@ -129,7 +130,8 @@ pub fn rules(plan: &Plan, direct: Rules) -> Rules {
     let mut rules = Rules::new();
     // With no namespaces there are no masks, so no rule may reach a secret.
     let unmasked = |path: &Path| -> Vec<PathBuf> {
-        plan.files.hidden_in(path).filter(|it| !plan.has_namespaces() && it.exists()).collect()
+        let hidden = plan.files.hidden_in(path).filter(|_| !plan.has_namespaces());
+        hidden.filter(|it| it.exists() && !plan.serves_mask(it)).collect()
     };
     for (path, rights) in direct {
         add_around(&mut rules, &path, rights, &unmasked);

@@ -208,7 +208,7 @@ fn mask_secrets(
     context: &Context,
 ) {
     for (number, path) in plan.files.hidden().enumerate() {
-        if !matches!(holder(wanted, path), Some(Mount::Host(_))) {
+        if !matches!(holder(wanted, path), Some(Mount::Host(_))) || plan.serves_mask(path) {
             continue;
         }
         match path.symlink_metadata() {

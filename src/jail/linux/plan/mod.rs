@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::jail::Backend;
 use crate::paths::within;
 use crate::policy::environment::Environment;
-use crate::policy::files::{Files, Grant};
+use crate::policy::files::{Files, Grant, Kind};
 use crate::policy::{Context, Limits, Policy};
 
 pub const HOSTNAME: &str = "skilljail";
@@ -70,6 +70,10 @@ pub struct Plan {
     pub private: Vec<PathBuf>,
     /// What the broker judges by.
     pub files: Files,
+    /// Whether the broker opens every file that is read. It must where Landlock lets the command read
+    /// a folder of the user's, as running programs there needs: a call that continues could be given
+    /// a masked file's path.
+    pub opens_all: bool,
     pub loaders: Vec<PathBuf>,
     /// The ports of the host's loopback that may be reached.
     pub ports: Vec<u16>,
@@ -145,6 +149,7 @@ impl Plan {
             missing: Vec::new(),
             private: PRIVATE_FOLDERS.iter().map(|(.., name)| context.private.join(name)).collect(),
             files: policy.files.clone(),
+            opens_all: false,
             loaders: policy.programs.loaders.clone(),
             ports: policy.net.localhost_ports(),
             addresses: policy.net.addresses(),
@@ -157,6 +162,7 @@ impl Plan {
             learn: false,
             part: Part::Whole,
         };
+        plan.opens_all = plan.must_open_all();
         plan.resolver = resolver::files(&plan, &policy.net);
         plan.missing = access::missing_folders(&plan, policy, context)?;
         let direct = access::direct_grants(&plan);
@@ -183,6 +189,18 @@ impl Plan {
     /// Whether other commands share its network and its table of processes.
     pub fn has_company(&self) -> bool {
         matches!(self.part, Part::Command { .. })
+    }
+
+    fn must_open_all(&self) -> bool {
+        let files = &self.files;
+        let has_tree = || files.of_kind(Kind::Write).any(|grant| grant.glob.is_none());
+        let has_folder = || files.programs.iter().any(|it| files.examines_in(it) && it.is_dir());
+        self.kernel.listener && (files.run_written_code && has_tree() || has_folder())
+    }
+
+    /// Whether the broker serves this hidden file's mask, so that nothing else may cover it.
+    fn serves_mask(&self, path: &Path) -> bool {
+        self.opens_all && self.files.maskable(path).is_some() && path.is_file()
     }
 
     /// Whether Landlock keeps the command from the Unix sockets of other processes.
