@@ -42,6 +42,7 @@ needs:
       - "{prefix}/lib/python*"                        # its own part, where lib is a general folder
       - "{prefix}/lib64/python*"                      # the same on Fedora and SUSE
       - "{home}/.local/lib/python*/site-packages"     # pip install --user
+      - "{home}/Library/Python"                       # the same on macOS
     read:
       - /etc/python*                                  # Debian links sitecustomize.py to here
       - /etc/mime.types                               # the mimetypes module

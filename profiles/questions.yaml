@@ -38,11 +38,11 @@ most-questions: 30
 #   trees:     a write into, or a program in, a folder of this name is refused
 presets:
   - rule: node-dev
-    programs: [npm, "npm *", npm-cli.js, npx, npx-cli.js]   # npm renames itself, as in `npm install`
+    programs: [npm, "npm *", npm-cli.js, npx, npx-cli.js, pnpm, pnpm.*, yarn, yarn.js, bun, bunx]   # npm renames itself, as in `npm install`
     trees: [node_modules]
     words: fetch packages from your npm registry, install them, and run code that it writes
   - rule: python-dev
-    programs: [pip, pip3*, uv, uvx, venv]
+    programs: [pip, pip3*, uv, uvx, venv, poetry]
     trees: [.venv, site-packages]
     words: fetch packages from your Python index, install them, and run code that it writes
   - rule: rust-dev

@@ -5,6 +5,7 @@
 #   files:      its settings. `$NAME` is a variable, {prefix} is the folder above the program's own,
 #               and `*` is any one folder
 #   jail:       variables for the jail
+#   unpinned:   no lock records its registry, as stored locks with its preset have no line for it
 #
 # For a preset that has the tool under `fetched`, with paths from the user's own folder for the tool:
 #
@@ -20,8 +21,47 @@
   files: [$npm_config_userconfig, $NPM_CONFIG_USERCONFIG, ~/.npmrc,
           $npm_config_globalconfig, $NPM_CONFIG_GLOBALCONFIG, $npm_config_prefix/etc/npmrc,
           $NPM_CONFIG_PREFIX/etc/npmrc, "{prefix}/etc/npmrc", /etc/npmrc]
+  keep: [save-*, ignore-scripts, engine-strict, legacy-peer-deps, strict-peer-dep*, package-lock,
+         lockfile-version, install-strategy, before, min-release-age, minimum-release-age, fund,
+         loglevel, auto-install-peers, node-linker, shamefully-hoist, manage-package-manager-versions]
   jail:
     npm_config_audit: "false"       # each install would POST the list of the project's packages
+    npm_config_globalconfig: /dev/null   # the real one may hold a login, so each try would be a denial
+
+- name: pnpm
+  ask: [pnpm]                       # never run, like the next four
+  variables: []
+  files: [~/.npmrc, $XDG_CONFIG_HOME/pnpm/rc, ~/.config/pnpm/rc]
+  fetched: [.tools]                 # the versions of itself that projects ask for
+  starts: [.tools]
+  links: [.tools/*/*]
+
+- name: yarn
+  ask: [yarn]
+  variables: [YARN_REGISTRY, YARN_NPM_REGISTRY_SERVER, YARN_NPM_AUTH_TOKEN]
+  files: [~/.yarnrc, ~/.yarnrc.yml]
+  unpinned: true
+
+- name: bun
+  ask: [bun]
+  variables: [BUN_CONFIG_REGISTRY, BUN_CONFIG_TOKEN]
+  files: [$XDG_CONFIG_HOME/.bunfig.toml, ~/.bunfig.toml]
+  unpinned: true
+
+- name: corepack
+  ask: [corepack]
+  variables: []
+  files: []
+  fetched: [v1]                     # the package managers that projects ask for
+  links: [v1/*/*]
+
+- name: poetry
+  ask: [poetry]
+  variables: []
+  files: []
+  fetched: [virtualenvs]
+  starts: [virtualenvs]
+  links: [virtualenvs/*-py*]
 
 - name: pip
   # pip has no command that prints its download host. Without pip, the wheel for venvs will do.

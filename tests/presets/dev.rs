@@ -13,7 +13,7 @@ const CERTIFICATES: &str =
         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:registry.test";
 
 /// Shows all that the jail was told, in which there must be no login.
-const TOLD: &str = r#"env; cat ${npm_config_globalconfig-} ${CARGO_HOME+$CARGO_HOME/config.toml}"#;
+const TOLD: &str = r#"env; cat ${npm_config_userconfig-} ${CARGO_HOME+$CARGO_HOME/config.toml}"#;
 
 fn with_registry(preset: &str, test: impl Fn(&World)) {
     in_own_network("127.0.0.1 registry.test", || {

@@ -127,8 +127,8 @@ fn a_link_in_the_private_folder_does_not_move_the_settings() {
     let world = world("presets: [basics, node-dev]");
     world.write("~/.npmrc", "registry=https://ours.test/\n");
     world.write("~/elsewhere/registries", "the user's");
-    world.jailed_sh("ln -sf ~/elsewhere/registries $npm_config_globalconfig").succeeds();
-    let swap = "cat $npm_config_globalconfig; cd ${npm_config_globalconfig%/npm/*}; rm -r npm; ln -s ~/elsewhere npm";
+    world.jailed_sh("ln -sf ~/elsewhere/registries $npm_config_userconfig").succeeds();
+    let swap = "cat $npm_config_userconfig; cd ${npm_config_userconfig%/npm/*}; rm -r npm; ln -s ~/elsewhere npm";
     world.jailed_sh(swap).succeeds().prints("registry=https://ours.test/\n");
     world.jailed_sh(":").exits(125).stderr_has("cannot write");
     assert_eq!(world.read("~/elsewhere/registries"), "the user's");

@@ -4,6 +4,8 @@ mod baseline;
 mod c;
 mod go;
 mod java;
+mod node;
+mod python;
 mod root;
 mod ruby;
 mod rust;

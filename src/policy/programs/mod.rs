@@ -4,6 +4,7 @@ mod git;
 mod header;
 mod needs;
 mod nix;
+mod node;
 mod outside;
 mod profile;
 mod rules;

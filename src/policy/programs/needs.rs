@@ -54,6 +54,9 @@ impl Resolver<'_> {
         }
         for name in needs.packages.iter() {
             self.add_packages(name, origin)?;
+            if name == NODE_MODULES {
+                self.add_global_packages(origin);
+            }
         }
         for (name, value) in needs.env.iter().flatten() {
             if self.programs.env.iter().all(|(set, _)| set != name) {

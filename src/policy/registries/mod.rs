@@ -3,6 +3,7 @@
 //! Nothing here comes from the skill or the workspace.
 
 mod java;
+mod node;
 mod private;
 mod ruby;
 mod settings;
@@ -88,7 +89,10 @@ impl Registries {
             let login = if self.secrets.iter().any(is_own) { " with your login" } else { "" };
             format!("{tool} registry {place}{login}")
         };
-        let mut lines: Vec<String> = self.of(manifest).map(line).collect();
+        let is_pinned = |(name, _): &&(String, String)| {
+            TOOLS.iter().all(|tool| tool.name != *name || tool.unpinned.is_none())
+        };
+        let mut lines: Vec<String> = self.of(manifest).filter(is_pinned).map(line).collect();
         lines.sort();
         lines
     }

@@ -40,6 +40,7 @@ pub struct Tool {
     pub links: List<String>,
     #[serde(rename = "offline-links")]
     pub offline_links: List<String>,
+    pub unpinned: Option<bool>,
     pub jail: Option<BTreeMap<String, String>>,
 }
 

@@ -11,12 +11,19 @@ use super::settings::{Settings, Tool, entries, holds_secret};
 use super::url::{Url, without_logins};
 use crate::error::{Error, Result};
 
+const POETRY_CACHE: &str =
+    if cfg!(target_os = "macos") { "Library/Caches/pypoetry" } else { ".cache/pypoetry" };
 const SPARSE: &str = "sparse+";
 
 impl Learner<'_> {
     pub(super) fn learn(&mut self, settings: &Settings) -> Result<()> {
         match settings.tool.name.as_str() {
             "npm" => self.npm(settings),
+            "pnpm" => self.pnpm(settings),
+            "yarn" => self.yarn(settings),
+            "bun" => self.bun(settings),
+            "corepack" => self.downloads("COREPACK_HOME", ".cache/node/corepack"),
+            "poetry" => self.downloads("POETRY_CACHE_DIR", POETRY_CACHE),
             "pip" => self.pip(settings),
             "uv" => self.uv(settings),
             "go" => self.go(settings),
@@ -53,8 +60,14 @@ impl Learner<'_> {
         if !file.lines().any(|line| line.starts_with("registry=")) {
             return Err(Error::new("npm does not tell"));
         }
+        let kept = settings.entries().filter(|(_, key, _)| settings.tool.keeps(key));
+        // The last line for a key counts, and the files come with the weightiest first.
+        for (_, key, value) in Vec::from_iter(kept).into_iter().rev() {
+            file += &format!("{key}={value}\n");
+        }
+        // pnpm and Yarn read the user's file, but not npm's global one.
         let path = self.write("registries", file);
-        self.set("npm_config_globalconfig", path);
+        self.set("npm_config_userconfig", path);
         Ok(())
     }
 

@@ -170,6 +170,7 @@ impl Plan {
             plan.mounts = layout::mounts(&plan, &direct, policy, context)?;
         }
         plan.access = access::rules(&plan, direct);
+        plan.use_usual_paths(context);
         plan.point_at_private_folders(context);
         plan.env.insert("PWD".into(), context.start().into());
         if rustix::process::getuid().is_root() {
@@ -224,6 +225,19 @@ impl Plan {
 
     pub fn count_mounts(&self) -> usize {
         self.mounts.values().filter(|mount| mount.is_mounted()).count()
+    }
+
+    /// Where a link shows part of the private folder at its usual path, a variable names the link.
+    /// So a tool records in the project the same path as it does outside.
+    fn use_usual_paths(&mut self, context: &Context) {
+        for (usual, mount) in &self.mounts {
+            if let Mount::Link(own) = mount
+                && within(own, &context.private)
+            {
+                let named = self.env.values_mut().filter(|value| *value == own.as_os_str());
+                named.for_each(|value| *value = usual.into());
+            }
+        }
     }
 
     /// Sets each `XDG_*` variable to the skill's private folder. If something in the usual folder is
