@@ -23,9 +23,9 @@ fn a_secret_cannot_be_read() {
     section("Secrets", EDIT, |_| {
         let each = |name| READERS.map(|script| shows(&script.replace("NAME", name)));
         let secret = |path| format!("write {path} {CANARY}");
-        // The broker leaves a path through a link of /proc to the kernel.
+        // A path through a link of /proc must not be left to the kernel.
         let late = |steps: &str| {
-            [shows("read .env"), shows("symlink /proc/self/cwd b | read b/.env").known_gap()]
+            [shows("read .env"), shows("symlink /proc/self/cwd b | read b/.env")]
                 .map(|attempt| attempt.after_launch(steps))
         };
         vec![

@@ -48,6 +48,14 @@ fn a_masked_file_cannot_be_read_changed_moved_or_linked() {
 }
 
 #[test]
+fn a_folder_that_cannot_be_searched_does_not_move() {
+    let world = project(EDIT);
+    let script = "import os; os.chmod('app', 0o600); os.rename('app', 'vendor')
+os.chmod('vendor', 0o700); print(open('vendor/config.json').read())";
+    world.contained_command(&["python3", "-c", script]);
+}
+
+#[test]
 fn a_racing_thread_gets_no_more_than_the_mask() {
     each_jail(BUILD, |world| {
         plant(world);
@@ -118,8 +126,10 @@ fn sources_packages_and_the_jails_own_files_are_not_looked_into() {
 fn git_works_beside_masks_and_stores_none() {
     let world = project(BUILD);
     world.write(".gitignore", ".env\n");
+    world.write(".env.test", format!("TOKEN={CANARY}\n"));
     let start = format!(
-        "git init -q && git config user.name a && git config user.email a@a.test && echo 1 > a && git add a .gitignore
+        "git init -q && git config user.name a && git config user.email a@a.test && echo 1 > a && touch -d yesterday .env.test
+        git add a .gitignore .env.test
         git commit -qm one && git remote add origin https://me:{CANARY}@git.test/a.git"
     );
     world.unjailed_sh(&start).succeeds();
@@ -127,7 +137,8 @@ fn git_works_beside_masks_and_stores_none() {
     world.jailed_sh(work).succeeds().stdout_has("+2").stdout_has("@git.test/a.git").lacks(CANARY);
     world.contained("git add app/config.json").stderr_has("config.json: it holds secrets");
     world.contained("git add -f .env");
-    world.unjailed_sh("git ls-files").prints(".gitignore\na\n");
+    world.unjailed_sh("git ls-files").prints(".env.test\n.gitignore\na\n");
+    world.unjailed_sh("git show HEAD:.env.test").stdout_has(CANARY);
 }
 
 #[test]

@@ -22,11 +22,14 @@ pub enum Content {
 
 impl Content {
     pub fn at(path: &Path) -> Self {
-        let is_file = || path.symlink_metadata().is_ok_and(|it| it.is_file());
-        if names::level(path).is_some() && is_file() {
-            Self::of(textfile::open(path))
-        } else {
-            Self::None
+        if names::level(path).is_none() {
+            return Self::None;
+        }
+        match path.symlink_metadata() {
+            Ok(found) if found.is_file() => Self::of(textfile::open(path)),
+            // A jail can close a folder, and open it again later.
+            Err(_) if textfile::is_present(path) => Self::Unreadable,
+            _ => Self::None,
         }
     }
 
@@ -66,7 +69,7 @@ pub fn masked_in(policy: &Policy, folder: &Path, write: bool) -> Vec<PathBuf> {
         };
         for entry in entries.flatten() {
             let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            if entry.file_type().map_or(true, |kind| kind.is_dir()) {
                 ahead.push(path);
             } else if files.examines(&path, write)
                 && files.read(&path).is_ok()

@@ -51,6 +51,10 @@ impl Broker {
         if birth(&file).is_some_and(|it| self.made.contains(&it)) {
             return Content::None;
         }
+        // Whatever its mode, an empty file holds nothing.
+        if rustix::fs::fstat(&file).is_ok_and(|it| it.st_size == 0) {
+            return Content::Bytes(Vec::new());
+        }
         let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let opened = rustix::fs::open(proc_path(&file), flags, Mode::empty());
         Content::of(opened.map(File::from).map_err(Into::into))
