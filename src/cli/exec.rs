@@ -42,7 +42,15 @@ pub fn run(Args { session: id }: &Args, command: &[OsString]) -> Result<ExitCode
     let socket = standing::socket(&resolved.state, id, &activation.privileges.id)?;
     let member = Member::visit(&socket, resolved.policy.net.listen());
     let (jail, resolved, member) = (activation, &resolved, member.as_ref());
-    Command { session: id, jail, resolved, member, relay: None, finish: &|| {} }
-        .run(command)
-        .map(ExitCode::from)
+    Command {
+        session: id,
+        endings: session.endings,
+        jail,
+        resolved,
+        member,
+        relay: None,
+        finish: &|| {},
+    }
+    .run(command)
+    .map(ExitCode::from)
 }

@@ -44,6 +44,8 @@ pub struct Jail {
     pub(super) channel: Channel,
     pub members: Members,
     pub shares_terminal: bool,
+    /// Whether its processes can stop our child, which is then continued.
+    pub(super) is_exposed: bool,
     /// Folders of the host in which it may take free names.
     pub shared_folders: &'static [&'static str],
     /// What the proxy must ask for, where every process of the host can reach it.
@@ -66,6 +68,7 @@ impl Jail {
             channel,
             members,
             shares_terminal,
+            is_exposed: false,
             shared_folders: &[],
             token: None,
             sockets: Vec::new(),
@@ -109,6 +112,9 @@ impl Jail {
 
     /// If our child has died, ends whatever it left behind.
     pub fn notice_death(&mut self) {
+        self.child
+            .filter(|_| self.is_exposed)
+            .inspect(|pid| _ = rustix::process::kill_process(*pid, Signal::CONT));
         if self
             .child
             .is_some_and(|pid| !matches!(waitpid(Some(pid), WaitOptions::NOHANG), Ok(None)))

@@ -8,14 +8,17 @@ use super::relay::pump;
 use crate::channel::Channel;
 
 /// A channel to the inner stage, which answers a port with a connection to that port.
-pub type Inbound = Arc<Mutex<Channel>>;
+pub type Inbound = Arc<Channel>;
+
+/// Several proxies may share that channel, and each question must get its own answer.
+static ASKING: Mutex<()> = Mutex::new(());
 
 /// None if nothing in the jail listens there.
 pub async fn connect(inbound: Inbound, port: u16) -> Option<TcpStream> {
     let ask = move || {
-        let channel = inbound.lock().ok()?;
-        channel.send(&port).ok()?;
-        channel.receive::<bool>()?.1
+        let _alone = ASKING.lock().ok()?;
+        inbound.send(&port).ok()?;
+        inbound.receive::<bool>()?.1
     };
     let server = std::net::TcpStream::from(tokio::task::spawn_blocking(ask).await.ok()??);
     server.set_nonblocking(true).and_then(|()| server.set_nodelay(true)).ok()?;

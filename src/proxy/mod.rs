@@ -32,7 +32,7 @@ mod verifier;
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::sync::{Arc, Mutex, RwLock};
+use std::sync::{Arc, RwLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
@@ -131,7 +131,7 @@ fn start(mut listeners: Vec<Listener>, egress: Egress) -> io::Result<Running> {
         .max_blocking_threads(MAX_LOOKUPS)
         .build()?;
     let inbound = listeners.extract_if(.., |listener| listener.role == Role::Inbound).next();
-    let inbound = inbound.map(|inbound| Arc::new(Mutex::new(inbound.socket.into())));
+    let inbound = inbound.map(|inbound| Arc::new(inbound.socket.into()));
     let (policy, egress) = (egress.policy.clone(), Arc::new(egress));
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     for Listener { socket, role } in listeners {

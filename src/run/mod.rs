@@ -70,7 +70,7 @@ pub struct News {
     /// The session has come to another step, or the skill to other rights.
     pub step: Option<String>,
     pub policy: Option<Arc<Policy>>,
-    /// No one is waiting for the command any more.
+    /// No one is waiting for the command any more, or it has rights that the skill has lost.
     pub is_abandoned: bool,
 }
 

@@ -51,7 +51,13 @@ impl Relay {
             for (output, stream) in outputs.iter().zip(&mut streams) {
                 // Not `io::copy`, whose `splice` can lose what another process appends meanwhile.
                 let mut bytes = vec![0; rustix::io::ioctl_fionread(output).unwrap_or(0) as usize];
-                let _ = (&*output).read_exact(&mut bytes).and_then(|()| stream.write_all(&bytes));
+                if (&*output)
+                    .read_exact(&mut bytes)
+                    .and_then(|()| stream.write_all(&bytes))
+                    .is_err()
+                {
+                    let _ = kill_process(child, Signal::HUP);
+                }
             }
         };
         let left = loop {

@@ -98,6 +98,8 @@ pub fn watch(
                     space.check_floor()?;
                     return Ok(end.or(overfull).unwrap_or(End::Exited(status)));
                 }
+                // That is how a standing jail ends.
+                _ if report.is_telling() => return Ok(end.unwrap_or(End::Exited(0))),
                 _ => return end.ok_or_else(|| Error::new("the jail was killed from outside")),
             }
         }
@@ -113,7 +115,7 @@ pub fn watch(
         news.policy.iter().for_each(|policy| proxy.follow(policy));
         news.step.into_iter().for_each(|step| recording.go_on_in(step));
         if news.is_abandoned {
-            jail.signal(Signal::KILL);
+            return Ok(End::Exited(128 + libc::SIGKILL));
         }
         if recording.wants_pause() {
             jail.pause_broker();

@@ -100,6 +100,10 @@ impl Privileges {
         self
     }
 
+    pub fn is_within(&self, other: &Self) -> bool {
+        self.rights.iter().all(|right| other.has(right))
+    }
+
     pub(super) fn add(&mut self, other: &Self) {
         let new: Vec<_> = other.rights.iter().filter(|it| !self.has(it)).cloned().collect();
         self.rights.extend(new);

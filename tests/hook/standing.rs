@@ -148,7 +148,11 @@ fn the_limit_on_processes_counts_those_of_every_command() {
         let first = jailed(world, "web");
         let start = "for n in $(seq 20); do sleep 100 & done";
         first.command(start).succeeds();
-        first.command(&format!("(ulimit -t 2; exec sh -c '{start}; sleep 1')")).fails();
+        let sleepers = || processes(world, "sleep\x00100").len();
+        eventually("the control: one command may have them", || sleepers() == 20);
+        // For root the watchdog ends one of the two commands. For another user `fork` fails.
+        first.command(&format!("sh -c '{start}'; sleep 1"));
+        eventually("two commands may not", || sleepers() < 36);
         first.typed("skilljail", "release");
     }
 }
@@ -250,4 +254,64 @@ fn with_no_broker_a_commands_processes_end_with_it_and_check_says_so() {
         .run()
         .stdout_has("no standing jail");
     world.skilljail(&["check", "web"]).run().lacks("no standing jail");
+}
+
+#[test]
+fn a_process_ends_when_the_skill_loses_one_of_its_rights() {
+    let world = &world(&[("web", SERVERS)]);
+    let first = jailed(world, "web");
+    first.command("sleep 101 &").succeeds();
+    first.typed("skilljail", "grant web exec:perl").replies("exec:perl");
+    first.command("sleep 0.3; pgrep sleep").succeeds();
+    world
+        .unjailed_sh(
+            "for file in ~/.skilljail/manifests/web-*; do echo 'presets: [basics]' > $file; done",
+        )
+        .succeeds();
+    super::approve(world, "web");
+    first.command("true").succeeds();
+    eventually("it has ended", || processes(world, "sleep").is_empty());
+}
+
+#[test]
+fn a_command_that_is_starting_does_not_outlive_a_revoke() {
+    let world = &world(&[("web", SERVERS)]);
+    let first = jailed(world, "web");
+    first.command("true").succeeds();
+    let lock = fs::File::open(world.path("~/.skilljail/sessions/first/jails")).unwrap();
+    lock.lock().unwrap();
+    let running = first.command_job("python3 -c 'print(42)'").spawn();
+    let is_waiting =
+        |line: &str| line.contains("->") && line.contains(&format!(" {} ", running.pid()));
+    eventually("it has its policy", || {
+        fs::read_to_string("/proc/locks").unwrap().lines().any(is_waiting)
+    });
+    world.skilljail(&["revoke", "web", "exec:python3"]).run().succeeds();
+    lock.unlock().unwrap();
+    running.wait().exits(125).prints("");
+}
+
+#[test]
+fn an_interrupted_command_leaves_nothing_and_a_stopped_broker_goes_on() {
+    let world = &world(&[("web", SERVERS)]);
+    let first = jailed(world, "web");
+    first.command("kill -STOP $PPID; cat /dev/null; echo on").prints("on\n");
+    let mut running =
+        first.command_job("trap 'exit 3' TERM; setsid sleep 101 & echo started; wait").spawn();
+    running.wait_for("started");
+    running.signal(Signal::TERM);
+    running.wait().exits(3);
+    assert_eq!(processes(world, "sleep"), []);
+}
+
+#[test]
+fn each_command_is_told_of_the_same_proxy() {
+    let world = &world(&[("web", SERVERS)]);
+    let first = jailed(world, "web");
+    let told = first.command("echo $HTTP_PROXY; sleep 101 &").stdout;
+    first
+        .command("echo $HTTP_PROXY; curl -s http://drop.test")
+        .stdout_has(&told)
+        .stderr_has("connect drop.test");
+    first.typed("skilljail", "release");
 }

@@ -13,10 +13,13 @@ use crate::policy::remedy::Grade;
 use crate::run::{self, Ended, InSession, News, Relay};
 use crate::state::ResolvedSkill;
 use crate::text;
+use crate::trust::Privileges;
 use crate::trust::ledger::{self, Activation, Running, Session};
 
 pub struct Command<'a> {
     pub session: &'a str,
+    /// As the ledger had them before the policy was resolved.
+    pub endings: Option<u64>,
     pub jail: &'a Activation,
     pub resolved: &'a ResolvedSkill,
     pub member: Option<&'a Member>,
@@ -48,6 +51,12 @@ impl Command<'_> {
                 )
                 .help("run it again when they have answered"));
             }
+            if session.endings != self.endings {
+                return Err(Error::new(
+                    "the jail's processes were ended just as this command started, so it did not run",
+                ));
+            }
+            session.latest_rights = Some(self.resolved.manifest_sha256());
             Ok((Running::start(state, id)?, session.step_or_new()?, self.rights_in(session)))
         })?;
         for fault in self.member.iter().flat_map(|member| member.faults()) {
@@ -66,12 +75,15 @@ impl Command<'_> {
         Ok(if watched.has_left { ended.status } else { watched.conclude(ended) })
     }
 
-    /// Changes when the user grants something to the skill, or says yes.
+    /// Changes when the user grants something to the skill, approves it again or says yes.
     fn rights_in(&self, session: &Session) -> (String, usize) {
         let id = &self.jail.privileges.id;
         let active =
             session.active.as_ref().filter(|it| it.privileges.id == *id).unwrap_or(self.jail);
-        (active.manifest_sha256.clone(), session.yeses(id).count())
+        (
+            active.manifest_sha256.clone() + session.latest_rights.as_deref().unwrap_or_default(),
+            session.yeses(id).count(),
+        )
     }
 }
 
@@ -117,6 +129,7 @@ impl InSession for Watched<'_> {
                     Ok(())
                 });
             }
+            news.is_abandoned |= !Privileges::of(resolved).is_within(&Privileges::of(&now));
             news.policy = Some(now.policy);
         }
         news

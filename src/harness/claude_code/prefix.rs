@@ -162,8 +162,15 @@ fn run_jailed(session: &Session, activation: &Activation, script: &Script) -> Re
     let member = Member::join(&socket, &run::chooser(&resolved, None), &resolved.policy);
     let (jail, resolved, member) = (activation, &resolved, member.as_ref());
     let status = Relay::around(|relay| {
-        let command =
-            command::Command { session: id, jail, resolved, member, relay: Some(relay), finish };
+        let command = command::Command {
+            session: id,
+            endings: session.endings,
+            jail,
+            resolved,
+            member,
+            relay: Some(relay),
+            finish,
+        };
         command.run(&words).inspect_err(warn).unwrap_or(run::REFUSED)
     });
     status.or_cannot("start the command")

@@ -29,7 +29,7 @@ impl Chooser<'_> {
         let launch =
             |plan| launch::launch(plan, command, &passed, self.member, self.context, cleanup);
         if let Some(member) = self.member {
-            let part = Part::Command { lingers: member.lingers };
+            let part = Part::Command { lingers: member.lingers, others: member.others() };
             let attempt = || launch(Plan { part, ..self.plan(Backend::Native, policy)? });
             return attempt().or_else(|first| self.again(policy, attempt).ok_or(first));
         }

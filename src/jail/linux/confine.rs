@@ -25,7 +25,10 @@ const OWN_THREADS: u64 = 3;
 const HOLDERS_THREADS: u64 = 2;
 
 pub fn own_threads(plan: &Plan) -> u64 {
-    OWN_THREADS + if plan.part == Part::Whole { 0 } else { HOLDERS_THREADS }
+    match plan.part {
+        Part::Whole | Part::Holder => OWN_THREADS,
+        Part::Command { others, .. } => OWN_THREADS * (others + 1) + HOLDERS_THREADS,
+    }
 }
 
 /// With `no_new_privs`, not even root gets a capability back from `exec`.

@@ -16,7 +16,9 @@ use musli::{Decode, Encode};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::Mode;
 use rustix::io::{Errno, FdFlags, fcntl_setfd};
-use rustix::process::{DumpableBehavior, Pid, Signal, WaitOptions};
+use rustix::process::{
+    DumpableBehavior, Pid, Signal, WaitOptions, kill_process, kill_process_group,
+};
 use rustix::stdio::{stderr, stdin, stdout};
 
 use super::broker::restart::Restarts;
@@ -110,7 +112,8 @@ fn supervise(
     let _ = child.send(&is_traced);
     let (holds_callers, listener) =
         child.receive().ok_or_else(|| Error::new("the command has gone"))?;
-    let (part, has_company) = (spec.plan.part, spec.plan.has_company());
+    let lingers = matches!(spec.plan.part, Part::Command { lingers: true, .. });
+    let has_company = spec.plan.has_company();
     let deadline = control::deadline(&spec.plan.limits);
     let restarts = Restarts::new(filter::brokered_calls(), holds_callers);
     let (journal, hosts_end) = Channel::pair().or_cannot("make a socket")?;
@@ -131,7 +134,7 @@ fn supervise(
             );
             if let Err(fault) = broker.serve(inherited) {
                 let _ = host.send(&Event::Failed(format!("the broker failed: {fault}")));
-                signal(command, Signal::KILL);
+                signal(command, Signal::KILL, false);
             }
         })?;
     }
@@ -142,7 +145,9 @@ fn supervise(
     drop(hosts_end);
     let pause = move || keeper.lock().into_iter().for_each(|mut keeper| keeper.pause());
     let deadline = move || Some(deadline).filter(|_| !HAS_ENDED.load(Ordering::SeqCst));
-    thread(move || control::serve(&to_host, &child, deadline, |it| signal(command, it), pause))?;
+    thread(move || {
+        control::serve(&to_host, &child, deadline, |it| signal(command, it, lingers), pause)
+    })?;
     if has_company {
         // Here the command can stop us, and we would not notice that the host's side has gone.
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))
@@ -162,8 +167,7 @@ fn supervise(
                 HAS_ENDED.store(true, Ordering::SeqCst);
                 let signal = status.terminating_signal().map(|signal| 128 + signal);
                 let status = *ended.insert(signal.or(status.exit_status()).unwrap_or(1));
-                let may_linger =
-                    part == Part::Command { lingers: true } && !IS_ENDING.load(Ordering::SeqCst);
+                let may_linger = lingers && !IS_ENDING.load(Ordering::SeqCst);
                 // A command that was interrupted leaves nothing.
                 if !may_linger || signal.is_some() || tree::own_children().is_empty() {
                     return Ok(Event::Exited(status));
@@ -180,15 +184,20 @@ fn supervise(
 static HAS_ENDED: AtomicBool = AtomicBool::new(false);
 static IS_ENDING: AtomicBool = AtomicBool::new(false);
 
-fn signal(command: Pid, signal: Signal) {
-    IS_ENDING.fetch_or(signal == Signal::KILL, Ordering::SeqCst);
-    // The death of any one wakes the main thread, which ends the rest.
-    let targets = match HAS_ENDED.load(Ordering::SeqCst) {
-        false => vec![command],
-        true if signal == Signal::KILL => tree::own_children(),
-        true => Vec::new(),
+/// An agent signals a command's whole group.
+fn signal(command: Pid, signal: Signal, to_group: bool) {
+    let ends =
+        [Signal::KILL, Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM].contains(&signal);
+    IS_ENDING.fetch_or(ends, Ordering::SeqCst);
+    let _ = match HAS_ENDED.load(Ordering::SeqCst) {
+        false if to_group => kill_process_group(command, signal),
+        false => kill_process(command, signal),
+        // The death of any one wakes the main thread, which ends the rest.
+        true if ends => {
+            tree::own_children().into_iter().try_for_each(|it| kill_process(it, Signal::KILL))
+        }
+        true => Ok(()),
     };
-    targets.into_iter().for_each(|pid| _ = rustix::process::kill_process(pid, signal));
 }
 
 /// Is the first process of a standing jail, until the host's side goes away. The kernel then ends

@@ -15,6 +15,10 @@ use crate::proxy::Role;
 /// How long a published server with a full queue may keep a connection waiting.
 const CONNECT_TIME: Duration = Duration::from_secs(10);
 
+/// What every command of a standing jail is told of its proxy, since daemons start again when such a
+/// setting changes. Each broker leads it to its own command's proxy.
+pub const SHARED_PROXY_PORT: u16 = 61_999;
+
 /// Where the proxy's sockets are, on 127.0.0.1.
 #[derive(Clone, Copy, Default)]
 pub struct Ports {
@@ -44,7 +48,9 @@ pub fn open(plan: &mut Plan, control: &Channel) -> io::Result<(Ports, Option<Cha
     }
     let proxy = listen(Ipv4Addr::LOCALHOST.into(), 0, Role::Http)?;
     ports.http = proxy.port();
-    crate::jail::point_at_proxy(&mut plan.env, proxy, None);
+    let named =
+        if plan.has_company() { SocketAddr::new(proxy.ip(), SHARED_PROXY_PORT) } else { proxy };
+    crate::jail::point_at_proxy(&mut plan.env, named, None);
     let publishes = !plan.listen.is_empty() && plan.has_namespaces() && !plan.has_company();
     Ok((ports, publishes.then(|| open_inbound(control)).transpose()?))
 }

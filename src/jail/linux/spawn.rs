@@ -101,6 +101,7 @@ pub fn spawn(
         channel.send_with(&true, member.sockets.as_fd()).or_cannot("reach the jail")?;
     }
     let mut jail = Jail::new(pid, channel, members, spec.terminal);
+    jail.is_exposed = member.is_some();
     if !spec.plan.has_namespaces() {
         jail.shared_folders = &super::plan::SHARED_FOLDERS;
     }

@@ -49,6 +49,10 @@ pub struct Session {
     pub plan: Option<String>,
     questions: Option<questions::Questions>,
     turn: Option<turn::Turn>,
+    /// How often its processes have been ended. A command that was starting meanwhile must not run.
+    pub endings: Option<u64>,
+    /// The hash of the manifests under which the latest command ran.
+    pub latest_rights: Option<String>,
     /// The folder that holds each skill's `$TMP`.
     temporary: Option<String>,
 }

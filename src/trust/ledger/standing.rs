@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Running, folder, ids};
+use super::{Running, Session, folder, ids};
 use crate::error::Result;
 use crate::jail::Contents;
 use crate::jail::os::standing::{self, Member};
@@ -22,8 +22,22 @@ pub fn contents(state: &State, session: &str, skill: &str) -> Contents {
     socket.and_then(|it| Member::visit(&it, &[])).map(|it| it.contents()).unwrap_or_default()
 }
 
+/// A ledger that cannot be read or written runs no command anyway.
+fn stop_starting_commands(state: &State, id: &str) {
+    if Session::load(state, id)
+        .is_ok_and(|it| it.is_some_and(|it| it.turn.is_some() || it.is_jailed()))
+    {
+        let _ = Session::update(state, id, |session| {
+            session.take_untold();
+            *session.endings.get_or_insert(0) += 1;
+            Ok(())
+        });
+    }
+}
+
 /// Ends every process of a session's jails. Returns whether there may have been one.
 pub fn end_processes(state: &State, session: &str) -> bool {
+    stop_starting_commands(state, session);
     let entries = folder(state, session).ok().and_then(|it| it.join(JAILS).read_dir().ok());
     let sockets = entries.into_iter().flatten().flatten().map(|entry| entry.path());
     sockets.filter(|path| path.extension().is_none()).map(|socket| standing::end(&socket)).count()
@@ -44,7 +58,10 @@ pub fn end_processes_and_wait(state: &State, session: &str) {
 pub fn end_everywhere(state: &State, skill: Option<&str>) {
     for session in ids(state).unwrap_or_default() {
         match skill {
-            Some(skill) => socket(state, &session, skill).iter().for_each(|it| standing::end(it)),
+            Some(skill) => {
+                stop_starting_commands(state, &session);
+                socket(state, &session, skill).iter().for_each(|it| standing::end(it));
+            }
             None => _ = end_processes(state, &session),
         }
     }

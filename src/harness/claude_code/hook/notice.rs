@@ -23,7 +23,8 @@ pub fn to_model(session: &Session, jail: &Activation) -> String {
         "SkillJail: commands and tools now run in the jail of the skill `{name}`, which only:\n\
          {rights}\
          $SKILL is {place} and $WORKSPACE is {workspace}. Put temporary files in {tmp} ($TMPDIR): \
-         the jail's /tmp is not the one that file tools see.\n\
+         the jail's /tmp is not the one that file tools see. If you start a server with `&`, send its \
+         output to a file there, as it is dropped otherwise.\n\
          If the task needs more, try it all the same: the user is asked, or the refusal says what \
          to do. Do not work around a refusal. The user can type `/skilljail release` to end the \
          jail. ({MARKER}{marker})",

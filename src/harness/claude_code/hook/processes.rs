@@ -9,7 +9,7 @@ use crate::jail::Contents;
 use crate::policy::Remedy;
 use crate::state::ResolvedSkill;
 use crate::text::{clip, escape};
-use crate::trust::ledger::{Activation, Session, standing};
+use crate::trust::ledger::{self, Activation, Session, standing};
 use crate::trust::question;
 
 /// How many processes `status` lists.
@@ -52,6 +52,7 @@ pub fn after_call(call: &Call, session: &Session, answer: &mut Answer) -> Result
         ));
     }
     if let Some((remedies, resolved)) = new_servers(call, session, jail)? {
+        call.edit(|session| session.note_denials(jail, ledger::now(), &remedies))?;
         let how = match advice::question(session, jail, &resolved, &remedies) {
             Some(_) => format!("run `{ASK}`, as a command of its own"),
             None => format!("they must type: {}", lines(call, &remedies, &resolved)),

@@ -45,7 +45,8 @@ fn about_denials(jailed: &Jailed, answer: &mut Answer) -> Result<()> {
     let offer = baseline::question(jailed, &denied)?;
     let contents = || standing::contents(&call.state, &call.session, &jail.privileges.id);
     let ask = |denied: &[Remedy]| advice::question(session, jail, resolved, denied);
-    let about_servers = || ask(&processes::unpublished(&contents(), resolved));
+    let about_servers =
+        || denied.is_empty().then(|| ask(&processes::unpublished(&contents(), resolved)))?;
     let Some(mut question) = offer.or_else(|| ask(&denied)).or_else(about_servers) else {
         let error = Error::new("nothing that was denied lately can be asked about");
         return Err(error.helps(advice::lines(session, jail, resolved, &denied, false)));
@@ -116,7 +117,8 @@ fn put(
         }
         if is_movable && Running::any(&call.state, &call.session)? {
             return Err(Error::new(
-                "a running command could move that path while the user is asked; try again after it",
+                "a running command could move that path while the user is asked; try again after it, \
+                 and first stop any server that you have left running",
             ));
         }
         session.ask(&call.state, (id, call.optional("agent_id")), question, is_movable)

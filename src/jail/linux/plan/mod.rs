@@ -100,8 +100,9 @@ pub enum Part {
     Whole,
     /// The namespaces of a standing jail, with a first process that only holds them.
     Holder,
-    /// One command of a standing jail. If it `lingers`, what it starts may outlive it.
-    Command { lingers: bool },
+    /// One command of a standing jail. If it `lingers`, what it starts may outlive it. `others` is
+    /// how many other commands have a process.
+    Command { lingers: bool, others: u64 },
 }
 
 pub type Mounts = BTreeMap<PathBuf, Mount>;
@@ -172,6 +173,7 @@ impl Plan {
         plan.access = access::rules(&plan, direct);
         plan.use_usual_paths(context);
         plan.point_at_private_folders(context);
+        plan.env.insert("XDG_RUNTIME_DIR".into(), context.tmp.clone().into());
         plan.env.insert("PWD".into(), context.start().into());
         if rustix::process::getuid().is_root() {
             // Root has no capability in a jail, so tar must not try to give files to other users.

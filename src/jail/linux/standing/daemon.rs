@@ -1,6 +1,7 @@
 //! The host's side of a standing jail. It publishes ports, and ends the jail when its last member has
 //! gone, when the agent has, or when it is told to. If it is killed, the jail ends by itself.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -60,7 +61,7 @@ fn serve(
     // These two close last, so that whoever waits for the end finds the jail gone and its ports free.
     let _ender: Channel;
     let mut jail = chooser.hold(&policy.limits, &cleanup)?;
-    let mut published = Published { sockets: std::mem::take(&mut jail.sockets), proxy: None };
+    let mut published = Published { inbound: jail.sockets.pop(), proxies: BTreeMap::new() };
     let pid = jail.child.ok_or_else(|| Error::new("the jail has gone"))?;
     let holder = pidfd_open(pid, PidfdFlags::empty()).or_cannot("watch the jail")?;
     // These close first: the jail cannot end until each member has reaped its own processes.
@@ -83,7 +84,8 @@ fn serve(
             Some(at) => match members[at - 3].receive() {
                 Some((Request::Stay(ports), _)) => {
                     let faults = published.add(&ports, chooser.context);
-                    let reply = Reply { holder: pid.as_raw_pid(), cgroup: cgroup(&jail), faults };
+                    let (cgroup, others) = (cgroup(&jail), members.len() as u64 - 1);
+                    let reply = Reply { holder: pid.as_raw_pid(), cgroup, others, faults };
                     let _ = members[at - 3].send_with(&reply, holder.as_fd());
                 }
                 None if members.len() > 1 => drop(members.swap_remove(at - 3)),
@@ -101,37 +103,34 @@ fn cgroup(jail: &Jail) -> Option<std::path::PathBuf> {
 }
 
 struct Published {
-    /// With the channel to the holder, which connects to the jail's servers.
-    sockets: Vec<(OwnedFd, Role)>,
-    proxy: Option<proxy::Running>,
+    /// The channel to the holder, which connects to the jail's servers.
+    inbound: Option<(OwnedFd, Role)>,
+    proxies: BTreeMap<u16, proxy::Running>,
 }
 
 impl Published {
     /// Returns the faults.
     fn add(&mut self, ports: &[u16], context: &Context) -> Vec<String> {
-        let (mut faults, before) = (Vec::new(), self.sockets.len());
-        for port in ports {
-            if !self.sockets.iter().any(|(_, role)| *role == Role::Published(*port)) {
-                let added = ports::publish(&[*port]).map(|more| self.sockets.extend(more));
-                faults.extend(added.err().map(|error| error.message));
-            }
-        }
-        if self.sockets.len() > before {
-            faults.extend(self.serve(context).err().map(|error| error.message));
-        }
-        faults
+        ports
+            .iter()
+            .filter_map(|port| self.serve(*port, context).err())
+            .map(|error| error.message)
+            .collect()
     }
 
-    fn serve(&mut self, context: &Context) -> Result<()> {
-        self.proxy = None;
-        let copy = |(socket, role): &(OwnedFd, Role)| {
-            Ok(Listener { socket: socket.try_clone()?, role: *role })
-        };
+    fn serve(&mut self, port: u16, context: &Context) -> Result<()> {
+        if self.proxies.contains_key(&port) {
+            return Ok(());
+        }
+        let mut sockets = ports::publish(&[port])?;
+        if let Some((channel, role)) = &self.inbound {
+            sockets.push((channel.try_clone().or_cannot("copy a socket")?, *role));
+        }
         let listeners =
-            self.sockets.iter().map(copy).collect::<io::Result<_>>().or_cannot("copy a socket")?;
+            sockets.into_iter().map(|(socket, role)| Listener { socket, role }).collect();
         let nothing = Arc::new(Policy::default());
         let tls = proxy::Tls::prepare(&nothing, context)?;
-        self.proxy = Some(proxy::serve(listeners, nothing, tls, None, Arc::new(drop))?);
+        self.proxies.insert(port, proxy::serve(listeners, nothing, tls, None, Arc::new(drop))?);
         Ok(())
     }
 }

@@ -41,6 +41,8 @@ enum Request {
 struct Reply {
     holder: i32,
     cgroup: Option<PathBuf>,
+    /// How many other members there are.
+    others: u64,
     /// Why a port could not be published.
     faults: Vec<String>,
 }
@@ -125,6 +127,10 @@ impl Member {
             .map_or(Vec::new(), |(reply, _)| reply.faults)
     }
 
+    pub(super) fn others(&self) -> u64 {
+        self.reply.others
+    }
+
     pub(super) fn cgroup(&self) -> Option<&Path> {
         self.reply.cgroup.as_deref()
     }
@@ -142,15 +148,17 @@ impl Member {
                     .into_owned()
             };
             let status = read("status");
+            let is = |key, start| {
+                field(&status, key).is_some_and(|it| it.split(' ').next() == Some(start))
+            };
             // SkillJail's own processes have their parents outside.
-            if field(&status, "PPid").is_some_and(|it| it != "0")
-                && field(&status, "State").is_some_and(|it| !it.starts_with('Z'))
-            {
-                let name = field(&status, "Name").unwrap_or_default().to_owned();
-                contents
-                    .processes
-                    .push((name, read("cmdline").trim_end_matches('\0').replace('\0', " ")));
+            if status.is_empty() || is("PPid", "0") || is("State", "Z") && is("Threads", "1") {
+                continue;
             }
+            let name = field(&status, "Name").unwrap_or_default().to_owned();
+            let line = Some(read("cmdline").trim_end_matches('\0').replace('\0', " "))
+                .filter(|it| !it.is_empty());
+            contents.processes.push((name.clone(), line.unwrap_or(name)));
         }
         if !contents.processes.is_empty() {
             let servers = listening_for(&self.processes().join("1")).into_iter().map(|(at, _)| at);

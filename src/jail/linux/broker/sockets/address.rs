@@ -48,6 +48,10 @@ impl Address {
     }
 
     /// Puts a loopback address in the place of an internet address.
+    pub fn set_port(&mut self, port: u16) {
+        self.bytes[2..4].copy_from_slice(&port.to_be_bytes());
+    }
+
     pub fn set_loopback(&mut self, loopback: IpAddr) {
         let Place::Internet(at) = &mut self.place else { return };
         match loopback {

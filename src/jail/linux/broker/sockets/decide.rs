@@ -12,6 +12,7 @@ use crate::jail::linux::broker::caller::{Caller, proc_path};
 use crate::jail::linux::broker::decide::Decided;
 use crate::jail::linux::broker::{Broker, request};
 use crate::jail::linux::listening;
+use crate::jail::linux::ports::SHARED_PROXY_PORT;
 use crate::policy::Action;
 use crate::policy::jail::{SocketName, is_localhost};
 use crate::proxy::capture::is_stand_in;
@@ -79,7 +80,10 @@ impl Broker {
             self.policy.decide(Action::ConnectUnix(&name)).or(Err(Errno::CONNREFUSED))?;
         }
         if let Place::Internet(at) = to.place {
-            let is_proxy = is_localhost(at.ip()) && at.port() == self.sockets.ports.http;
+            let is_shared =
+                self.plan.has_company() && is_localhost(at.ip()) && at.port() == SHARED_PROXY_PORT;
+            let is_proxy =
+                is_shared || is_localhost(at.ip()) && at.port() == self.sockets.ports.http;
             if is_proxy || is_stand_in(at.ip().to_canonical()) {
                 self.reporter.send(caller, Access::Proxy, caller.name().as_ref());
             }
@@ -96,6 +100,10 @@ impl Broker {
             if is_proxy {
                 // The proxy is on 127.0.0.1, and another program may have that port on ::1.
                 to.set_loopback(Ipv4Addr::LOCALHOST.into());
+                if is_shared {
+                    to.set_port(self.sockets.ports.http);
+                    return Ok(Operation::Connect { socket: socket?, to, file: None });
+                }
             } else if !is_stand_in(at.ip().to_canonical()) {
                 self.decide_direct_connection(caller, at)?;
             }
