@@ -29,9 +29,12 @@ fn hosts(world: &World, path: &str) -> Vec<String> {
 fn with_no_settings_each_tool_tells_its_own_default() {
     in_own_network("", || {
         let path = "/usr/bin:/bin";
-        for (preset, ask, count) in
-            [("node-dev", "npm config get registry", 1), ("go-dev", "go env GOPROXY GOSUMDB", 2)]
-        {
+        for (preset, ask, count) in [
+            ("node-dev", "npm config get registry", 1),
+            ("go-dev", "go env GOPROXY GOSUMDB", 2),
+            ("java-dev", "MAVEN_OPTS=-Duser.home=$HOME mvn -B -o a:a:1:a", 1),
+            ("ruby-dev", "gem sources | sed 's|//|//index.|'", 2),
+        ] {
             let world = world(&format!("presets: [{preset}]"));
             let (hosts, told) = (hosts(&world, path), world.unjailed_sh(ask).stdout);
             assert!(hosts.len() == count && hosts.iter().all(|it| told.contains(it)), "{hosts:?}");
