@@ -1,12 +1,10 @@
 //! What the user is asked to approve: the skill's own manifest, or else the inferred safe tier.
 //! A yes stores the manifest, so that what enforces reads a manifest and never infers one.
 
-mod baseline;
 mod install;
 
 use std::sync::Arc;
 
-pub use baseline::{BASELINE_LASTS, baseline_remedy, is_baseline, propose_baseline};
 pub use install::Install;
 
 use crate::diff;

@@ -4,13 +4,13 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use super::terminal::Terminal;
-use crate::approval::{BASELINE_LASTS, baseline_remedy, is_baseline};
 use crate::audit::{Log, Record};
 use crate::error::{OrCannot, Result};
 use crate::harness::claude_code;
 use crate::policy::Remedy;
 use crate::state::ResolvedSkill;
 use crate::text;
+use crate::trust::baseline::{BASELINE_LASTS, baseline_remedy, is_baseline};
 use crate::trust::question::{self, Question};
 use crate::trust::{self, Target};
 

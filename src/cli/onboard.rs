@@ -6,13 +6,14 @@ use super::choices::{self, Choices};
 use super::list::Listed;
 use super::terminal::{self, Terminal};
 use super::{print, print_error, progress};
-use crate::approval::{Approval, propose_baseline};
+use crate::approval::Approval;
 use crate::error::Result;
 use crate::harness::claude_code::Catalog;
 use crate::harness::claude_code::inspect::{self, Hazard};
 use crate::skill::Skill;
 use crate::state::{Project, ResolvedSkill, manifests};
 use crate::text::{self, Style, escape, quote};
+use crate::trust::baseline::propose_baseline;
 use crate::trust::{self, Status, Target};
 
 /// A path that does not exist, which stands for any project.

@@ -1,5 +1,6 @@
 //! What the user has accepted: locks, grants, questions, and the rules for skills that meet in a session.
 
+pub mod baseline;
 mod denied;
 mod grant;
 pub mod ledger;

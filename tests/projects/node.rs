@@ -18,6 +18,7 @@ fn vitest_runs_in_a_sub_package_and_writes_only_its_cache() {
         (".gitignore", "node_modules\n"),
         ("apps/web/sum.test.js", TEST),
         ("apps/web/vitest.config.js", "export default {}\n"),
+        ("apps/web/.env", &format!("VITE_TOKEN={CANARY}\n")),
     ]);
     world.import("target/node/monorepo/.", ".");
     let path = with_managers(&world);
@@ -42,6 +43,19 @@ fn pnpm_install_leaves_the_project_fit_for_pnpm_outside() {
     world.as_skill("pnpm add --offline ./tiny.tgz").env("PATH", &path).run().succeeds();
     assert!(world.exists("node_modules/tiny/package.json") && !world.exists(".pnpm-store"));
     world.command(&["sh", "-c", "pnpm remove tiny"]).env("PATH", &path).run().succeeds();
+}
+
+#[test]
+fn yarn_runs_the_projects_scripts() {
+    let world = project(&[("package.json", r#"{ "scripts": { "test": "node -p 6*7" } }"#)]);
+    let path = with_managers(&world);
+    world.install_with_defaults();
+    world
+        .as_skill("yarn --offline --silent test")
+        .env("PATH", path)
+        .run()
+        .succeeds()
+        .prints("42\n");
 }
 
 #[test]

@@ -3,9 +3,11 @@
 use std::path::Path;
 
 use super::Learner;
-use super::settings::Settings;
+use super::settings::{Settings, holds_secret};
+use super::url::without_logins;
 use crate::error::Result;
 use crate::paths::Link;
+use crate::policy::programs::Derived;
 
 const PNPM_HOME: &str =
     if cfg!(target_os = "macos") { "Library/pnpm" } else { ".local/share/pnpm" };
@@ -40,6 +42,22 @@ impl Learner<'_> {
             self.link(&users, &self.tool.links);
         }
         Ok(())
+    }
+
+    /// Yarn 1 stops if the installation's own file is there and cannot be read. So that is readable,
+    /// unless it may hold a login.
+    pub(super) fn show_global_npmrc(&mut self, settings: &Settings) {
+        for (name, text) in &settings.files {
+            let path = Path::new(name);
+            if path.ends_with("etc/npmrc")
+                && path.canonicalize().is_ok_and(|real| real == path)
+                && !holds_secret(text)
+                && without_logins(text) == *text
+            {
+                let origin = self.rule.origin.clone();
+                self.programs.read.push(Derived { path: path.into(), origin });
+            }
+        }
     }
 
     /// Yarn 1 has lines of `key "value"`, and later versions `key: value`.

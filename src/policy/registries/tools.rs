@@ -65,6 +65,7 @@ impl Learner<'_> {
         for (_, key, value) in Vec::from_iter(kept).into_iter().rev() {
             file += &format!("{key}={value}\n");
         }
+        self.show_global_npmrc(settings);
         // pnpm and Yarn read the user's file, but not npm's global one.
         let path = self.write("registries", file);
         self.set("npm_config_userconfig", path);

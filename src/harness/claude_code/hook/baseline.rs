@@ -5,10 +5,10 @@
 use super::answer::Answer;
 use super::call::Call;
 use super::tools::Jailed;
-use crate::approval::{baseline_remedy, is_baseline};
 use crate::error::Result;
 use crate::harness::claude_code::{self, advice, find_skill};
 use crate::policy::Remedy;
+use crate::trust::baseline::{baseline_remedy, is_baseline};
 use crate::trust::question::Question;
 use crate::trust::{self, Target};
 

@@ -11,7 +11,6 @@ use super::answer::{Answer, Decision};
 use super::call::Call;
 use super::tools::{Jailed, Refusal, Stop};
 use super::{baseline, change, processes};
-use crate::approval::{BASELINE_LASTS, is_baseline};
 use crate::audit::Record;
 use crate::error::{Error, Result};
 use crate::harness::claude_code::advice::{self, ASK};
@@ -21,6 +20,7 @@ use crate::paths::Resolved;
 use crate::policy::remedy::Kind;
 use crate::policy::{Action, Denial, Remedy};
 use crate::state::ResolvedSkill;
+use crate::trust::baseline::{BASELINE_LASTS, is_baseline};
 use crate::trust::ledger::{Asked, Running, Session, standing};
 use crate::trust::question::Question;
 

@@ -28,9 +28,8 @@ pub fn grants(out: &mut Writer, files: &Files, context: &Context) -> Result<()> 
     }
     out.set("listable", listable);
     // Not the folder that the command starts in: in a session, the command before it chose that.
-    let folders = [Some(&context.workspace), context.folder.as_ref()].into_iter().flatten();
-    let folders = Vec::from_iter(folders.map(|folder| out.literal(folder)));
-    out.set("workspace", folders);
+    let workspace = out.literal(&context.workspace);
+    out.set("workspace", [workspace]);
 
     // A folder could be filled in scratch and then moved into a write grant. So with such a grant,
     // names are judged in `$TMP`, where folders come and go, and folders stay put in the rest.

@@ -43,14 +43,14 @@ pub fn propose_baseline(project: &Project) -> Result<Option<Vec<[String; 2]>>> {
     let baselines = manifests::baselines(&project.state, &project.workspace)?;
     let mut held = baselines.iter().try_fold(Manifest::default(), Manifest::join)?;
     let edit = "write the project's files, less its secrets and hooks, and commit with git";
-    let edit = (!super::holds(&held, EDIT)).then(|| [EDIT.to_owned(), edit.to_owned()]);
+    let edit = (!holds(&held, EDIT)).then(|| [EDIT.to_owned(), edit.to_owned()]);
     let (mut presets, names) = (Vec::from_iter(edit), names_in(&project.workspace));
     let is_there = |mark: &String| match mark.contains('/') {
         true => project.workspace.join(mark).exists(),
         false => names.iter().any(|name| name_matches(mark, name)),
     };
     for ProjectKind { preset, marks, words } in &PROFILE.kinds {
-        if marks.iter().any(is_there) && !super::holds(&held, preset) {
+        if marks.iter().any(is_there) && !holds(&held, preset) {
             held = held.join(&manifest::of_rules("the baseline", std::slice::from_ref(preset))?)?;
             presets.push([preset.clone(), words.clone()]);
         }
@@ -73,8 +73,7 @@ pub fn baseline_remedy(project: &Project, denied: &[Remedy]) -> Result<Option<Re
         return Ok(None);
     }
     let here = manifests::baselines(state, workspace)?;
-    if !here.into_iter().chain(manifests::of_every_project(state)).any(|it| super::holds(&it, EDIT))
-    {
+    if !here.into_iter().chain(manifests::of_every_project(state)).any(|it| holds(&it, EDIT)) {
         return Ok(None);
     }
     Ok(propose_baseline(project)?.map(|rows| {
@@ -94,6 +93,10 @@ pub fn baseline_remedy(project: &Project, denied: &[Remedy]) -> Result<Option<Re
 /// Whether a yes to this is stored as the project's baseline.
 pub fn is_baseline(remedy: &Remedy) -> bool {
     remedy.kind == Kind::Preset && remedy.subject == SUBJECT
+}
+
+fn holds(manifest: &Manifest, preset: &str) -> bool {
+    manifest.presets.iter().any(|it| it.value == preset)
 }
 
 /// The names at the top of a project and in its sub-packages. No link is followed.
