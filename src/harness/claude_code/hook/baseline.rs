@@ -30,7 +30,6 @@ pub fn store(call: &Call, answer: &mut Answer) -> Result<()> {
             }
             session.forget_yeses(&id, |_, remedy| is_baseline(remedy));
         }
-        super::activate::refresh(session);
         Ok(())
     })
 }
