@@ -58,7 +58,12 @@ impl Broker {
             Operation::OpenText(text, flags) => Ok(descriptor(sealed(&text)?, flags)),
             Operation::Make { at, what, umask, claim } => {
                 rustix::process::umask(umask);
-                self.claiming(claim, &at.path, |broker| broker.make(&at, what).and(Ok(DONE)))
+                let is_new = matches!(what, New::Folder(_) | New::Node(..));
+                self.claiming(claim, &at.path, |broker| broker.make(&at, what).and(Ok(DONE)))?;
+                if is_new && let Ok(made) = at.open(OFlags::PATH, Mode::empty()) {
+                    self.note_made(&at.path, made);
+                }
+                Ok(DONE)
             }
             Operation::Remove { at, flags } => {
                 rustix::fs::unlinkat(&at.folder, at.name(), flags)?;

@@ -182,6 +182,13 @@ impl Broker {
             self.may_move(caller, &to, &from)?;
         }
         self.judge_moved_links(caller, &from, &to, flags)?;
+        // The kernel moves nothing into itself, or over a folder above it.
+        let is_apart = !from.path.starts_with(&to.path) && !to.path.starts_with(&from.path);
+        for moved in [Some(&from), swaps.then_some(&to)].into_iter().flatten() {
+            if is_apart && moved.kind == Some(FileType::Directory) {
+                self.unless_masked_in(caller, &moved.path)?;
+            }
+        }
         Ok(Operation::Rename { from, to, flags, claim })
     }
 
@@ -200,7 +207,7 @@ impl Broker {
             return Ok(claim);
         }
         match self.policy.decide(Action::MoveFolder { from: &from.path, to: &to.path }) {
-            Ok(()) => self.unless_masked_in(caller, &from.path).and(Ok(claim)),
+            Ok(()) => Ok(claim),
             // This has `mv` copy the folder file by file, and so each file is judged.
             Err(Denial::Unjudged) => Err(Errno::XDEV),
             Err(_) => {

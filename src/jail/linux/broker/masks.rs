@@ -64,7 +64,12 @@ impl Broker {
         if at.kind != Some(FileType::RegularFile) || !self.examines(&at.path, write) {
             return Content::None;
         }
-        at.open(OFlags::PATH, Mode::empty()).map_or(Content::Unreadable, |it| self.content(it))
+        match at.open(OFlags::PATH, Mode::empty()) {
+            Ok(file) => self.content(file),
+            // Its name was given with a `/`, so the call itself fails.
+            Err(Errno::NOTDIR) => Content::None,
+            Err(_) => Content::Unreadable,
+        }
     }
 
     pub(super) fn content_of(&self, file: &FileRef, write: bool) -> Content {
@@ -122,7 +127,10 @@ impl Broker {
             return Ok(());
         }
         for path in masks::masked_in(&self.policy, folder, true) {
-            let file = rustix::fs::open(&path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+            // A file that cannot be reached is the jail's if its folder is.
+            let open =
+                |path: &Path| rustix::fs::open(path, OFlags::PATH | OFlags::CLOEXEC, Mode::empty());
+            let file = open(&path).or_else(|errno| path.parent().map_or(Err(errno), open))?;
             if !birth(file).is_some_and(|it| self.made.contains(&it)) {
                 self.reporter.send(caller, Access::Write, &path);
                 return Err(Errno::ACCESS);
