@@ -116,19 +116,6 @@ fn unversioned(program: &str) -> &str {
     base_name(program).trim_end_matches(|c: char| c.is_ascii_digit() || c == '.')
 }
 
-#[cfg(test)]
-mod tests {
-    use super::TABLE;
-
-    #[test]
-    fn every_preset_that_a_tool_names_is_shipped() {
-        let rules = TABLE.tools.iter().flat_map(|tool| tool.rules.iter().chain(&tool.preset));
-        for preset in rules.filter(|rule| !rule.contains(':')) {
-            assert!(crate::manifest::preset_names().any(|it| it == preset), "{preset}");
-        }
-    }
-}
-
 impl Knowledge for Table {
     fn is_wrapper(&self, program: &str) -> bool {
         self.wrapper(program).is_some()
@@ -144,5 +131,18 @@ impl Knowledge for Table {
 
     fn is_endpoint(&self, variable: &str) -> bool {
         self.is_endpoint(variable)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TABLE;
+
+    #[test]
+    fn every_preset_that_a_tool_names_is_shipped() {
+        let rules = TABLE.tools.iter().flat_map(|tool| tool.rules.iter().chain(&tool.preset));
+        for preset in rules.filter(|rule| !rule.contains(':')) {
+            assert!(crate::manifest::preset_names().any(|it| it == preset), "{preset}");
+        }
     }
 }

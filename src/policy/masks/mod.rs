@@ -20,7 +20,9 @@ use musli::{Decode, Encode};
 pub use find::{Content, judge_file, masked_in, without_broker};
 use formats::Format;
 use names::Level;
-pub use names::{is_maskable_name, would_store};
+pub use names::is_maskable_name;
+#[cfg(target_os = "linux")]
+pub use names::would_store;
 
 use super::Denial;
 use super::files::{Cause, Files, Kind, is_hidden_by_name};

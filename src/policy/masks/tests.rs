@@ -10,9 +10,9 @@ fn of(name: &str, bytes: &[u8]) -> Option<Mask> {
 
 /// The text without `«` and `»`, and for each byte whether it was between them.
 fn unmark(marked: &str) -> (String, Vec<bool>) {
-    let parts = marked.split(['«', '»']).enumerate();
-    let secret = parts.clone().flat_map(|(at, part)| vec![at % 2 == 1; part.len()]);
-    (parts.map(|(_, part)| part).collect(), secret.collect())
+    let parts = marked.split(['«', '»']);
+    let secret = parts.clone().enumerate().flat_map(|(at, part)| vec![at % 2 == 1; part.len()]);
+    (parts.collect(), secret.collect())
 }
 
 /// Just what is marked is replaced, in each encoding.

@@ -85,14 +85,14 @@ impl Broker {
         caller: &Caller,
         at: &Entry,
         flags: OFlags,
-    ) -> Result<Result<(), Denial>, Operation> {
+    ) -> Result<Result<(), Denial>, Box<Operation>> {
         let (path, content) = (&at.path, &self.content_at(at, false));
         match self.policy.decide(Action::Content { path, content, write: false }) {
             Err(Denial::Masked(_, Mask::Copy(copy)))
                 if !masks::would_store(&caller.name(), path) =>
             {
                 self.reporter.send(caller, Access::Mask, path);
-                Err(Operation::OpenText(copy, flags))
+                Err(Operation::OpenText(copy, flags).into())
             }
             verdict => Ok(verdict),
         }

@@ -121,7 +121,7 @@ impl Broker {
             }
             false => match self.read_or_mask(caller, &at, flags) {
                 Ok(verdict) => self.opens_to_read(caller, &at, verdict, is_openat2)?,
-                Err(mask) => return Ok(mask),
+                Err(mask) => return Ok(*mask),
             },
         };
         let (flags, mode) = (flags - OFlags::CREATE - OFlags::EXCL, Mode::empty());
