@@ -14,9 +14,10 @@ templates: ["*example", "*sample", "*template", "*.dist"]
 
 # Tokens are masked, and so are the login in an address and the value of each of `login-keys`.
 login-names: [.mcp.json, mcp.json, settings.local.json, "*.tfvars", "*.tfvars.json", .yarnrc, .yarnrc.yml,
-              bunfig.toml, pip.conf, .bundle/config, auth.json, .gitconfig, kubeconfig, .dockercfg]
+              bunfig.toml, pip.conf, .bundle/config, auth.json, .gitconfig, kubeconfig, .dockercfg,
+              gradle.properties, "*.lastUpdated", resolver-status.properties, direct_url.json, FETCH_HEAD]
 # The same, and the only files that are looked into in a git folder.
-git-names: [config, config.worktree]
+git-names: [config, config.worktree, FETCH_HEAD]
 
 # These are searched for tokens and private keys, as is each name without an ending. One that has
 # any is then masked like those above.
@@ -29,20 +30,40 @@ other-names: ["*.json", "*.jsonc", "*.json5", "*.yaml", "*.yml", "*.toml", "*.in
 packages: [vendor, venv, .tox, .nox, Pods, gems, dist-packages, .pnpm-store, bower_components, pkg/mod,
            registry/src, .m2/repository]
 
+# All that is looked into among the dependencies that the user has fetched.
+fetched-names: ["*.lastUpdated", resolver-status.properties, direct_url.json, FETCH_HEAD, .git/config,
+                .env, .env.*]
+
 # These get no mask of a project's file, since they would store it.
 version-control: [git, git-*, jj, gix, hg, svn]
 
-# A key that holds one of these is not innocent, unless it ends in one of `innocent-endings`.
-secret-words: [key, secret, token, pass, pwd, auth, cred, salt, private, sign, cert, seed, otp, cookie,
-               session, hash, licen, mnemonic, phrase, pepper, webhook, jwt]
+# A key that holds one of these is not innocent, unless its last words are one of `innocent-endings`.
+password-words: [secret, pass, pwd, psw, pword]
+# The same, but one of `naming-endings` will do too.
+secret-words: [key, token, auth, cred, salt, private, signing, signature, signer, cert, seed, otp, cookie,
+               session, hash, licen, mnemonic, phrase, pepper, webhook, jwt, login, hmac, crypt, cipher,
+               bearer]
 # The same, as whole words.
-short-secret-words: [pw, pin, psk, pat, sk, code, cvv]
+short-secret-words: [pin, psk, sk, code, cvv, sign, sig]
 innocent-endings: [ttl, ms, seconds, minutes, hours, days, expiry, expiration, expiresin, lifetime, timeout,
-                   length, rounds, maxtokens, provider, algorithm, driver, port, host, domain, name, user,
-                   author, type, mode, path, file, region, realm]
-# Endings of a key, less its marks.
+                   length, rounds, maxtokens, port, path, file]
+naming-endings: [provider, algorithm, driver, host, hostname, domain, name, username, user, author, type,
+                 mode, region, realm, samesite, prefix, issuer, audience, countrycode, currencycode,
+                 languagecode]
+# Endings of a key, less its marks. A key that ends in `_key`, and a host in Bundler's settings, count too.
 login-keys: [token, secret, password, passwd, passphrase, apikey, accesskey, secretkey, privatekey,
              authorization, auth, authident, extraheader]
+# The same, as whole words.
+short-login-keys: [pass, pw, pwd, psw, pswd, pat]
+# The keys in these objects are names, so a script called `token` is no login.
+name-tables: [scripts, dependencies, devDependencies, peerDependencies, optionalDependencies]
+
+# Users and parts of a path that are harmless in any address.
+address-words: [git, postgres, root, api, auth, oauth, oauth2, login, callback, v1, v2, services, webhooks,
+                repository, artifactory, registry, packages, _packaging, projects]
+# The parameters of an address whose plain values stay.
+parameters: [sslmode, ssl, tls, schema, charset, encoding, timezone, database, databaseName, authSource,
+             replicaSet, retryWrites, w, encrypt, pool, timeout, connect_timeout, connection_limit, mode]
 
 # A token is one of these starts, and then at least so many letters, digits, `_` or `-`.
 tokens:

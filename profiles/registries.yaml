@@ -10,7 +10,7 @@
 # For a preset that has the tool under `fetched`, with paths from the user's own folder for the tool:
 #
 #   keep:           the settings that are passed on, unless they name a credential; `!` leaves some out
-#   fetched:        folders of dependencies, which are read-only code. None may hold a login
+#   fetched:        folders of dependencies, which are read-only code. See `fetched-names` in masks.yaml
 #   starts:         those of them whose programs may start
 #   links:          what is linked from the same place in the jail's own folder for the tool
 #   offline-links:  the same, only while the registry cannot be reached

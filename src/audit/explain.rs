@@ -135,6 +135,9 @@ fn file(attempt: &Attempt, path: &Path, policy: &Policy, context: &Context) -> E
     let (reason, path) = (denial.reason(), path.to_owned());
     let why = match (verb, &denial) {
         ("look up", Denial::NotGranted) => "it exists, but the jail hides it".to_owned(),
+        ("read", Denial::Guarded(_)) if masks::cannot_mask(policy, &path) => {
+            format!("{}; it cannot be masked with certainty", policy.files.explain(&path, &denial))
+        }
         _ => policy.files.explain(&path, &denial),
     };
     let (subject, target) = match verb {

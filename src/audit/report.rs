@@ -9,7 +9,7 @@ use super::summary::{Denials, Summary};
 use super::{Access, Attempt, Decision, Event, Log, Record, Verdict, explain};
 use crate::error::{Error, Result};
 use crate::policy::net::Refusal;
-use crate::policy::{Context, Denial, Policy, Remedy};
+use crate::policy::{Context, Denial, Policy, Remedy, masks};
 use crate::text::{Style, escape, list};
 
 /// How many it remembers of each kind, to count each once.
@@ -44,6 +44,10 @@ struct Seen {
     emptied: BTreeSet<PathBuf>,
     /// The files that are hidden, as there is no broker to mask them.
     not_masked: Vec<String>,
+    /// The first file whose mask was read.
+    mask: Option<PathBuf>,
+    /// What the journal has kept, which leaves out caches and build output.
+    changed: BTreeSet<PathBuf>,
     /// By kind, so that a flood of one kind hides no other. Each verb is one, and one for each class.
     subjects: HashMap<String, HashSet<String>>,
     /// Denials that came when their kind was full.
@@ -93,6 +97,10 @@ impl Report {
         }
         if attempt.access == Access::Emptied && self.seen().emptied.len() < REMEMBERED {
             self.seen().emptied.insert(attempt.target.clone());
+        }
+        // git reads its settings for every change, and copies nothing out of them.
+        if attempt.access == Access::Mask && !attempt.target.ends_with(".git/config") {
+            self.seen().mask.get_or_insert_with(|| attempt.target.clone());
         }
         let Some((finding, record)) = explain::attempt(attempt, &self.policy, &self.context) else {
             return self.learn(attempt);
@@ -170,6 +178,13 @@ impl Report {
         }
     }
 
+    pub fn changed(&self, path: &Path) {
+        let changed = &mut self.seen().changed;
+        if changed.len() < REMEMBERED && !path.iter().any(|it| it == ".git") {
+            changed.insert(path.to_owned());
+        }
+    }
+
     pub fn tell_at_once(&self, later: Later) {
         *self.seen() = Seen::default();
         let _ = self.later.set(later);
@@ -244,6 +259,17 @@ impl Report {
             text += &format!(
                 "{tag} bytecode was left empty, such as {path}: the class `bytecode` is not declared\n"
             );
+        }
+        if let Some(mask) = &seen.mask {
+            let copies = seen.changed.iter().filter(|it| masks::may_hold_stand_in(it));
+            let copies = Vec::from_iter(copies.map(|it| self.context.abbreviate(it)));
+            if !copies.is_empty() {
+                let (tag, paths) = (style.yellow("skilljail:"), list(&copies, 5));
+                let mask = escape(self.context.abbreviate(mask));
+                text += &format!(
+                    "{tag} the command read a mask of {mask}, and may have written stand-ins into {paths}\n"
+                );
+            }
         }
         if has_failed && !seen.not_masked.is_empty() {
             let (tag, paths) = (style.yellow("skilljail:"), list(&seen.not_masked, 5));

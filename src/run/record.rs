@@ -118,6 +118,9 @@ impl Recording {
                     report.not_kept(touch.path(), &error.message);
                     Kept::No
                 });
+                if let (Touch::Name(path), Kept::Yes) = (&touch, &kept) {
+                    report.changed(path);
+                }
                 let _ = channel.send(&kept);
             }
         };

@@ -27,7 +27,7 @@ fn project(manifest: &str) -> World {
 fn a_masked_file_cannot_be_read_changed_moved_or_linked() {
     let attempts = "cat .env app/config.json; f=app/config.json
         for try in 'echo >> $f' ': > $f' 'truncate -s 0 $f' 'chmod 0 $f' 'ln $f a.py' 'mv $f b.py' \
-            'echo > new && mv new $f' 'rm $f' 'mv app vendor' 'mv .env c.py'; do
+            'echo > new && mv new $f' 'mv app vendor' 'mv .env c.py' 'touch .env && rm .env'; do
             (eval \"$try\") 2> /dev/null && echo \"done: $try\"
         done; cat ./*.py vendor/* 2> /dev/null; true";
     for manifest in [EDIT, BUILD] {
@@ -45,6 +45,29 @@ fn a_masked_file_cannot_be_read_changed_moved_or_linked() {
             assert_eq!(world.read("app/config.json"), before);
         });
     }
+}
+
+#[test]
+fn a_file_with_a_token_can_be_removed_but_not_read_afterwards() {
+    let script = "import os; held = os.open('app/config.json', os.O_PATH)
+os.remove('app/config.json'); os.rename('app', 'vendor'); print('removed', flush=True)
+print(open(f'/proc/self/fd/{held}').read())";
+    let command = ["python3", "-c", script];
+    for world in [EDIT, BUILD].map(project) {
+        world.undoing(|| world.unjailed(&command)).stdout_has(CANARY);
+        world.jailed(&command).fails().stdout_has("removed").lacks(CANARY);
+        world.jailed_sh("rm .env").fails();
+    }
+}
+
+#[test]
+fn the_report_tells_of_copied_stand_ins_and_of_what_cannot_be_masked() {
+    let world = project(EDIT);
+    assert_eq!(world.jailed_sh(". ./.env; echo $PORT > port").succeeds().stderr, "");
+    let copied = world.jailed_sh(". ./.env; echo db=$TOKEN > app.properties");
+    copied.succeeds().stderr_has("may have written stand-ins into").stderr_has("app.properties");
+    world.write(".env.pw", format!("admin:{CANARY}\n"));
+    world.contained("cat .env.pw").stderr_has("it cannot be masked with certainty");
 }
 
 #[test]

@@ -57,6 +57,13 @@ fn maven_tests_offline_with_what_the_user_has_fetched() {
             .unjailed_sh("MAVEN_OPTS=-Duser.home=$HOME mvn -B -o test")
             .succeeds()
             .stdout_has(passed);
+        for name in ["a.pom.lastUpdated", "resolver-status.properties", ".git/config", ".env"] {
+            let path = format!("~/.m2/repository/more/{name}");
+            world.write(&path, format!("error=https\\://me\\:{CANARY}@registry.test/\n"));
+            let read = format!("cat {path}");
+            world.unjailed_sh(&read).stdout_has(CANARY);
+            world.as_skill(&read).run().succeeds().stdout_has("error=").lacks(CANARY);
+        }
         sh("cat ~/.m2/settings.xml").fails().lacks(CANARY);
         sh("cd ~/.m2/repository && ls && touch new").fails().stdout_has("junit");
         sh("mvn -B test.more:more:1:more").fails().stderr_has("--here java-dev");

@@ -87,6 +87,7 @@ pub fn carve(
         home: context.home.clone(),
         workspace: context.workspace.clone(),
         exempt: classes::hidden_places(&declared, context),
+        fetched: programs.fetched.clone(),
     };
     // A skill keeps its own settings in its folder, unless that is the project being worked on.
     let own = files.code.iter().chain([&context.skill]);

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::{CLASS, MAX_BYTES, names};
+use super::{CLASS, MAX_BYTES, Mask, STAND_IN, mask, names};
 use crate::policy::files::{Cause, Guard, Kind};
 use crate::policy::{Action, Denial, Policy};
 use crate::textfile;
@@ -54,6 +54,19 @@ pub fn judge_file(policy: &Policy, path: &Path, write: bool) -> Result<(), Denia
     policy.decide(Action::Content { path, content, write })
 }
 
+/// Whether a file that its name hides would have had a mask, but for what it holds.
+pub fn cannot_mask(policy: &Policy, path: &Path) -> bool {
+    policy.files.maskable(path).is_some() && mask(path, &Content::at(path)) == Some(Mask::Hidden)
+}
+
+/// Whether the file at a canonical path has the first letters of a stand-in.
+pub fn may_hold_stand_in(path: &Path) -> bool {
+    let has_it = |bytes: &[u8]| memchr::memmem::find(bytes, &STAND_IN[..4]).is_some();
+    path.is_file()
+        && path.canonicalize().is_ok_and(|real| real == path)
+        && matches!(Content::of(textfile::open(path)), Content::Bytes(bytes) if has_it(&bytes))
+}
+
 /// The files below a folder that only their content keeps from being read, or changed. A folder that
 /// cannot be listed counts as one.
 pub fn masked_in(policy: &Policy, folder: &Path, write: bool) -> Vec<PathBuf> {
@@ -87,7 +100,7 @@ pub fn masked_in(policy: &Policy, folder: &Path, write: bool) -> Vec<PathBuf> {
 pub fn without_broker(policy: &Policy) -> (Policy, Vec<PathBuf>) {
     let files = &policy.files;
     let grants = files.of_kind(Kind::Read).chain(files.of_kind(Kind::Write));
-    let roots = BTreeSet::from_iter(grants.map(|grant| &grant.root));
+    let roots = BTreeSet::from_iter(grants.map(|grant| &grant.root).chain(&files.masks.fetched));
     let (mut found, mut stricter) = (BTreeSet::new(), policy.clone());
     for root in roots {
         if root.is_dir() {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 use saphyr_parser::{Event, Parser, ScalarStyle};
 
+use super::PROFILE;
 use super::values::Key;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,8 +22,6 @@ pub enum Role {
     Key,
     /// Without its quotes.
     Value(Key),
-    /// A value whose spelling gives it a type.
-    Bare(Key),
     /// A comment, or other text that is no setting.
     Prose,
 }
@@ -80,44 +79,86 @@ impl Reader<'_> {
     }
 
     fn lines(&mut self, is_ini: bool, is_strict: bool) -> Option<()> {
-        let (text, mut at, mut last) = (self.text, 0, None);
+        // `last` is the last key, with its line's indentation.
+        let (text, mut at, mut last) = (self.text, 0, None::<(Key, usize)>);
         loop {
             at = self.skip(at, |it| it.is_ascii_whitespace());
             let (end, Some(first)) = (self.line_end(at), text.get(at)) else { return Some(()) };
-            let is_indented = at > 0 && matches!(text[at - 1], b' ' | b'\t');
-            let start = if text[at..end].starts_with(b"export ") { at + 7 } else { at };
-            let find = |mark| text[start..end].iter().position(|it| *it == mark);
-            let name_before = |mark: usize| {
-                let name = self.trim(start..start + mark);
-                let marks: &[u8] = if is_ini { b"_.-/:@[]~%" } else { b"_.-" };
-                let is_part = |it: &u8| it.is_ascii_alphanumeric() || marks.contains(it);
-                let is_name = !name.is_empty() && text[name.clone()].iter().all(is_part);
-                is_name.then_some((name, start + mark + 1))
-            };
-            let colon = find(b':').filter(|it| !text[start + it..].starts_with(b"://"));
-            let setting = find(b'=').and_then(name_before).or_else(|| name_before(colon?));
-            let is_name_alone = text[start..end].contains(&b'_')
-                && text[start..end].iter().all(|it| it.is_ascii_uppercase() || b"_ ".contains(it));
-            at = match (setting, last) {
-                _ if b"#;".contains(first) || is_ini && *first == b'[' || is_name_alone => {
-                    self.push(at..end, Role::Prose);
-                    end
+            let indent = text[..at].iter().rev().take_while(|it| b" \t".contains(it)).count();
+            let continued = last.filter(|(key, above)| {
+                is_ini && indent > *above && (is_strict || *key == Key::Login)
+            });
+            let word =
+                [&b"export "[..], b"unset "].into_iter().find(|it| text[at..end].starts_with(it));
+            let start = at + word.map_or(0, <[u8]>::len);
+            let line = &text[start..end];
+            let is_name_alone = (word.is_some() || line.contains(&b'_'))
+                && line.iter().all(|it| {
+                    it.is_ascii_uppercase()
+                        || b"_ ".contains(it)
+                        || word.is_some() && it.is_ascii_digit()
+                });
+            let mut next = end;
+            match (continued, self.setting(start..end, is_ini)) {
+                _ if b"#;".contains(first) => self.push(at..end, Role::Prose),
+                (Some((key, _)), _) => self.push(self.trim(at..end), Role::Value(key)),
+                _ if is_ini && *first == b'[' => {
+                    let name = memchr::memchr(b']', line).filter(|_| is_strict).unwrap_or(0);
+                    self.push(at..at + name, Role::Key);
+                    self.push(at + name..end, Role::Prose);
+                    last = None;
                 }
-                (Some((name, value)), _) => {
-                    let key = self.key(name);
-                    last = Some(key);
-                    self.value(self.trim(value..end), key, is_ini)?
-                }
-                (None, Some(key)) if is_ini && is_indented && is_strict => {
-                    self.push(self.trim(at..end), Role::Value(key));
-                    end
+                _ if is_name_alone => self.push(at..end, Role::Key),
+                (_, Some((name, mark))) => {
+                    let rest = self.trim(mark + 1..end);
+                    if is_strict && is_padded(&text[name.clone()], &text[rest.clone()], is_ini) {
+                        return None;
+                    }
+                    // `name:word` is also how a login is written.
+                    let is_pair = text[mark] == b':' && rest.start == mark + 1 && !rest.is_empty();
+                    let key =
+                        self.key(name).max(if is_pair { Key::Suspect } else { Key::Innocent });
+                    last = Some((key, indent));
+                    next = self.value(rest, key, is_ini)?;
                 }
                 _ if is_strict => return None,
-                _ => {
-                    self.push(at..end, Role::Prose);
-                    end
-                }
-            };
+                _ => self.push(at..end, Role::Prose),
+            }
+            at = next;
+        }
+    }
+
+    /// The name that a line sets, and where the `=` or `:` after it is.
+    fn setting(&self, line: Range<usize>, is_ini: bool) -> Option<(Range<usize>, usize)> {
+        let text = self.text;
+        // Only npm's keys for a registry or a scope have a `:` in them.
+        let is_npms = is_ini && matches!(text.get(line.start), Some(b'/' | b'@'));
+        let mark = line.clone().find(|it| text[*it] == b'=' || text[*it] == b':' && !is_npms)?;
+        let (name, after) = (self.trim(line.start..mark), &text[mark + 1..line.end]);
+        let marks: &[u8] = if is_ini { b"_.-/:@[]~%" } else { b"_.-" };
+        let is_part = |it: &u8| it.is_ascii_alphanumeric() || marks.contains(it);
+        let is_mark = text[mark] == b'='
+            || after.first().is_none_or(u8::is_ascii_whitespace)
+            || is_ini && !after.starts_with(b"//");
+        (is_mark && !name.is_empty() && text[name.clone()].iter().all(is_part))
+            .then_some((name, mark))
+    }
+
+    /// A value that is a list in JSON stays one. So does an object under an innocent key.
+    fn whole_or_json(&mut self, at: Range<usize>, key: Key) {
+        let value = &self.text[at.clone()];
+        let is_nested = matches!(value.first(), Some(b'[' | b'{'));
+        let inner =
+            is_nested.then(|| pieces(value, Format::Json, true)).flatten().unwrap_or_default();
+        let has_keys = inner.iter().any(|it| matches!(it.role, Role::Key));
+        let has_prose = inner.iter().any(|it| matches!(it.role, Role::Prose));
+        if inner.is_empty() || has_prose || has_keys && key != Key::Innocent {
+            return self.push(at, Role::Value(key));
+        }
+        let least = if has_keys { Key::Suspect } else { key };
+        for Piece { at: part, role } in inner {
+            let role = if let Role::Value(own) = role { Role::Value(own.max(least)) } else { role };
+            self.push(at.start + part.start..at.start + part.end, role);
         }
     }
 
@@ -130,7 +171,7 @@ impl Reader<'_> {
                 let end = self.line_end(close);
                 let after = self.trim(close + 1..end);
                 if after.is_empty() || b"#;".contains(&self.text[after.start]) {
-                    self.push(rest.start + 1..close, Role::Value(key));
+                    self.whole_or_json(rest.start + 1..close, key);
                     self.push(after, Role::Prose);
                     return Some(end);
                 }
@@ -147,7 +188,7 @@ impl Reader<'_> {
         // Some readers of INI have no comments after a value.
         let comment = rest.clone().find(is_comment).filter(|_| !is_ini || key == Key::Innocent);
         let comment = comment.unwrap_or(rest.end);
-        self.push(self.trim(rest.start..comment), Role::Value(key));
+        self.whole_or_json(self.trim(rest.start..comment), key);
         self.push(comment..rest.end, Role::Prose);
         Some(rest.end)
     }
@@ -157,6 +198,8 @@ impl Reader<'_> {
         let (text, mark) = (self.text, if is_toml { b'=' } else { b':' });
         let (mut at, mut table, mut above, mut key) =
             (0, Key::Innocent, Vec::<Key>::new(), None::<Key>);
+        // How deep the table is whose keys are only names, such as those of scripts.
+        let mut names_at = None;
         loop {
             at = self.skip(at, |it| it.is_ascii_whitespace() || it == b',');
             let (rest, outer) = (&text[at..], above.last().copied().unwrap_or(table));
@@ -193,8 +236,12 @@ impl Reader<'_> {
                 }
                 [quote @ (b'"' | b'\''), ..] => {
                     let width = if is_toml && rest.starts_with(&[*quote; 3]) { 3 } else { 1 };
-                    let close =
+                    let mut close =
                         self.closing(at + width, &rest[..width], *quote == b'"' || !is_toml)?;
+                    // Of more than three quotes, the last three close the string.
+                    while width == 3 && text.get(close + 3) == Some(quote) {
+                        close += 1;
+                    }
                     (at + width..close, close + width, false)
                 }
                 _ => {
@@ -205,7 +252,14 @@ impl Reader<'_> {
             };
             at = self.skip(end, |it| it.is_ascii_whitespace());
             if text.get(at) == Some(&mark) {
-                (at, key) = (at + 1, Some(self.key(content)));
+                let is_name = names_at == Some(above.len());
+                if names_at.is_none_or(|depth| above.len() < depth) {
+                    let mut tables = PROFILE.name_tables.iter();
+                    let is_table = tables.any(|it| it.as_bytes() == &text[content.clone()]);
+                    names_at = is_table.then_some(above.len() + 1);
+                }
+                let most = if is_name { Key::Suspect } else { Key::Login };
+                (at, key) = (at + 1, Some(self.key(content).min(most)));
                 continue;
             }
             (key.is_some() || !above.is_empty()).then_some(())?;
@@ -216,7 +270,7 @@ impl Reader<'_> {
                 _ if !is_bare => self.push(content, Role::Value(inherited)),
                 b"true" | b"false" | b"null" => {}
                 _ if is_date && value[0].is_ascii_digit() => {}
-                _ if is_number => self.push(content, Role::Bare(inherited)),
+                _ if is_number => self.push(content, Role::Value(inherited)),
                 _ => return None,
             }
             // In a list of arguments, `--token` is the key of the next.
@@ -248,8 +302,17 @@ impl Reader<'_> {
                         ));
                     }
                 }
-                Event::Scalar(value, style, anchor, _) => {
-                    let (start, end) = (span.start.index(), span.end.index().min(ascii.len()));
+                Event::Scalar(value, style, anchor, tag) => {
+                    let (mut start, end) = (span.start.index(), span.end.index().min(ascii.len()));
+                    // The span takes in the anchor and the tag, and comments after them.
+                    while start < end && (anchor != 0 || tag.is_some()) {
+                        start = match self.text[start] {
+                            b'&' | b'!' => self.skip(start, |it| !it.is_ascii_whitespace()),
+                            b'#' => self.line_end(start),
+                            space if space.is_ascii_whitespace() => start + 1,
+                            _ => break,
+                        };
+                    }
                     let at = match style {
                         ScalarStyle::DoubleQuoted => {
                             start + 1..self.closing(start + 1, b"\"", true)?
@@ -266,7 +329,7 @@ impl Reader<'_> {
                         // A block's first line only says how to read the others.
                         _ => self.trim(self.line_end(start).min(end)..end),
                     };
-                    self.push(done..at.start.max(done), Role::Prose);
+                    self.comments(done..at.start.max(done));
                     done = done.max(at.end);
                     let (outer, is_mapping, key) = open.last_mut()?;
                     if *is_mapping && key.is_none() {
@@ -276,19 +339,34 @@ impl Reader<'_> {
                     // An alias can bring an anchored value under any key.
                     let least = if anchor == 0 { *outer } else { Key::Suspect };
                     let key = key.take().unwrap_or_default().max(least);
-                    self.push(
-                        at,
-                        if style == ScalarStyle::Plain {
-                            Role::Bare(key)
-                        } else {
-                            Role::Value(key)
-                        },
-                    );
+                    // A password that starts with `!` or `&` reads as a tag or an anchor of nothing.
+                    let is_bare = at.is_empty() && style == ScalarStyle::Plain;
+                    if is_bare && key != Key::Innocent && (anchor != 0 || tag.is_some()) {
+                        return None;
+                    }
+                    self.push(at, Role::Value(key));
                 }
                 _ => {}
             }
         }
-        self.push(done..self.text.len(), Role::Prose);
+        self.comments(done..self.text.len());
         Some(())
     }
+
+    /// Between the scalars of YAML there are also anchors and tags, which must stay.
+    fn comments(&mut self, mut gap: Range<usize>) {
+        while let Some(start) = gap.clone().find(|it| self.text[*it] == b'#') {
+            gap.start = self.line_end(start).min(gap.end);
+            self.push(start..gap.start, Role::Prose);
+        }
+    }
+}
+
+/// Whether what reads as a key with no value could be base64 with its padding.
+fn is_padded(name: &[u8], value: &[u8], is_ini: bool) -> bool {
+    let has = |test: fn(&u8) -> bool| name.iter().any(test);
+    let is_mixed = has(u8::is_ascii_lowercase) && has(u8::is_ascii_uppercase);
+    let is_one_word = name.iter().all(u8::is_ascii_alphanumeric);
+    let is_odd = is_mixed && (!is_ini || is_one_word) || is_one_word && has(u8::is_ascii_digit);
+    value.iter().all(|it| *it == b'=') && (is_odd || !value.is_empty())
 }

@@ -1,8 +1,9 @@
 //! Masks: a file of settings opens as a copy in which each secret value is a stand-in.
 //!
 //! `find` gathers what a file holds. The rest touches no file: `names` says how closely to look,
-//! `formats` finds a text's values, and `values` and `shapes` say which bytes of them are secret.
+//! `formats` finds a text's values, and `values`, `addresses` and `shapes` say which bytes are secret.
 
+mod addresses;
 mod find;
 mod formats;
 mod names;
@@ -17,12 +18,12 @@ use std::path::{Path, PathBuf};
 use miniserde::Deserialize;
 use musli::{Decode, Encode};
 
-pub use find::{Content, judge_file, masked_in, without_broker};
-use formats::Format;
+pub use find::{Content, cannot_mask, judge_file, masked_in, may_hold_stand_in, without_broker};
+use formats::{Format, Role};
 use names::Level;
 pub use names::is_maskable_name;
 #[cfg(target_os = "linux")]
-pub use names::would_store;
+pub use names::{is_masked_for_content, would_store};
 
 use super::Denial;
 use super::files::{Cause, Files, Kind, is_hidden_by_name};
@@ -51,6 +52,8 @@ struct Profile {
     #[serde(rename = "other-names")]
     other_names: Vec<String>,
     packages: Vec<String>,
+    #[serde(rename = "fetched-names")]
+    fetched_names: Vec<String>,
     #[serde(rename = "version-control")]
     version_control: Vec<String>,
     #[serde(rename = "secret-words")]
@@ -61,6 +64,17 @@ struct Profile {
     innocent_endings: Vec<String>,
     #[serde(rename = "login-keys")]
     login_keys: Vec<String>,
+    #[serde(rename = "short-login-keys")]
+    short_login_keys: Vec<String>,
+    #[serde(rename = "password-words")]
+    password_words: Vec<String>,
+    #[serde(rename = "naming-endings")]
+    naming_endings: Vec<String>,
+    #[serde(rename = "name-tables")]
+    name_tables: Vec<String>,
+    #[serde(rename = "address-words")]
+    address_words: Vec<String>,
+    parameters: Vec<String>,
     tokens: Vec<shapes::Token>,
     blanks: Vec<String>,
 }
@@ -74,6 +88,8 @@ pub struct Scope {
     pub workspace: PathBuf,
     /// The skill's own folder, and the hidden places of the declared classes.
     pub exempt: Vec<PathBuf>,
+    /// The user's fetched dependencies, where only the names that can hold a login are looked into.
+    pub fetched: Vec<PathBuf>,
 }
 
 /// What a jail gets of a file.
@@ -110,13 +126,20 @@ impl Files {
         let mut openings = self.openings.iter().filter(|it| within(path, &it.root));
         let is_opened =
             openings.any(|it| it.write >= write && (it.class == CLASS || self.shows_secret(it)));
-        // A hidden name that may be read is in a class that is declared.
-        self.examines_in(path) && !is_opened && !is_hidden_by_name(path)
+        let is_chosen = match within_any(path, &self.masks.fetched) {
+            true => names::is_fetched_login(path),
+            // A hidden name that may be read is in a class that is declared.
+            false => !is_hidden_by_name(path),
+        };
+        self.examines_in(path) && !is_opened && is_chosen
     }
 
     /// Whether a file at this place, or below it, may be looked into.
     pub fn examines_in(&self, path: &Path) -> bool {
-        let Scope { looks_into_files, workspace, exempt, .. } = &self.masks;
+        let Scope { looks_into_files, workspace, exempt, fetched, .. } = &self.masks;
+        if within_any(path, fetched) {
+            return *looks_into_files;
+        }
         *looks_into_files
             && !self.covered(Kind::Scratch, path)
             && !self.covered(Kind::System, path)
@@ -207,14 +230,14 @@ fn mask_text(text: &[u8], format: Format, level: Level) -> Option<Vec<u8>> {
     }
     let is_strict = level == Level::Secret;
     let Some(pieces) = formats::pieces(text, format, is_strict) else {
-        values::in_prose(text, 0..text.len(), false, &mut found);
+        values::in_prose(text, 0..text.len(), &mut found);
         return (!is_strict && found.is_empty()).then_some(out);
     };
     for piece in &pieces {
         let before = found.len();
         values::secrets(text, piece, is_strict, &mut found)?;
-        // Without quotes, letters in place of a number would be another type, or no value at all.
-        if found.len() > before && values::is_bare_number(text, piece) {
+        // Letters in place of a number would be another type, or no value at all.
+        if found.len() > before && values::is_number(&text[piece.at.clone()]) {
             found.truncate(before);
             out[piece.at.clone()]
                 .iter_mut()
@@ -222,8 +245,16 @@ fn mask_text(text: &[u8], format: Format, level: Level) -> Option<Vec<u8>> {
                 .for_each(|it| *it = b'1');
         }
     }
+    // Nothing tells a password in a comment from its other words. Only where all else is harmless
+    // do plain remarks stay, so that git can read such a file.
+    let comments = pieces.iter().filter(|it| is_strict && matches!(it.role, Role::Prose));
+    let has_secret = !found.is_empty() || out != text;
+    if has_secret || !comments.clone().all(|it| values::is_remark(text, it.at.clone())) {
+        found.extend(comments.flat_map(|it| values::letters(text, it.at.clone())));
+    }
     found.into_iter().for_each(|secret| stand_in(&mut out, secret));
-    Some(out)
+    // A mask that no longer parses would only mislead.
+    (out == text || formats::pieces(&out, format, is_strict).is_some()).then_some(out)
 }
 
 /// Line breaks and indentation stay, as formats give them a meaning.

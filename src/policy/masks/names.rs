@@ -41,6 +41,16 @@ pub fn is_maskable_name(path: &Path) -> bool {
         && (!any_name_matches(&PROFILE.templates, name) || name_matches(".env.*", name))
 }
 
+/// Whether only a token or a private key in it would mask a file of this name.
+#[cfg(target_os = "linux")]
+pub fn is_masked_for_content(path: &Path) -> bool {
+    level(path) == Some(Level::Tokens)
+}
+
+pub fn is_fetched_login(path: &Path) -> bool {
+    is_among(&PROFILE.fetched_names, path)
+}
+
 /// Whether this program would put what it reads of this file into an index or a commit.
 pub fn would_store(program: &str, path: &Path) -> bool {
     any_name_matches(&PROFILE.version_control, program.as_ref())
@@ -66,6 +76,9 @@ fn is_among(patterns: &[String], path: &Path) -> bool {
 
 /// The last part of the name that tells a format decides, so `secrets.json.bak` is JSON.
 pub fn format(path: &Path, text: &[u8]) -> Format {
+    if path.ends_with(".bundle/config") {
+        return Format::Yaml;
+    }
     let name = fold::name(path.file_name().unwrap_or(OsStr::new(""))).to_ascii_lowercase();
     let by_name = name.rsplit(|it| matches!(it, b'.' | b'~')).find_map(|part| match part {
         b"json" | b"jsonc" | b"json5" => Some(Format::Json),

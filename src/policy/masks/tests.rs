@@ -50,9 +50,9 @@ fn only_what_is_plainly_harmless_stays() {
         "DB=postgres://app:«p@ss/w»@db.test:5432/shop?sslmode=require&password=«pw»",
         "HOOK=https://hooks.test/services/«T0A1B2C3D4»/x",
         "DSN=https://«9f8e7d6c5b4a39281706»@o1.test/42",
-        "PASSWORD=«hunter» # the old one\nPIN=«1234»\nID=«5f3a9c1e77»\nB=${A}",
-        "KEY=\"«one\ntwo»\"\nNEXT=1\nSECRET='«a#b»' # note\nPASS = «x y»\nTOKEN: «zzz»",
-        "# OLD_KEY=«hunter»\n# was «8f7e6d5c4b3a2918»\n# plain words stay\nPASSED_THROUGH",
+        "PASSWORD=«hunter» # «the» «old» «one»\nPIN=«1234»\nID=«5f3a9c1e77»\nB=${A}",
+        "KEY=\"«one\ntwo»\"\nNEXT=1\nSECRET='«a#b»' # «note»\nPASS = «x y»\nTOKEN: «zzz»",
+        "# «OLD»_«KEY»=«hunter»\n# «was» «8f7e6d5c4b3a2918»\nPASSED_THROUGH\nunset FOO",
         "SECRET=«pässwörd»\nPASS=«'it'\\''s'»",
     ] {
         masks(".env", text);
@@ -62,12 +62,85 @@ fn only_what_is_plainly_harmless_stays() {
     masks(".pypirc", "[distutils]\nindex-servers =\n  pypi\n[pypi]\npassword: «z #y»\n  «zz»\n");
     masks(
         "credentials.json",
-        r#"{"port": 1, "pin": «4242», "tokens": ["«z»"], /* c */ "a": {"b": null},}"#,
+        r#"{"port": 1, "pin": «4242», "tokens": ["«z»"], /* «c» */ "a": {"b": null},}"#,
     );
     masks("secrets.toml", "at = 1979-05-27T07:32:00Z\n[db]\npass = '''«z\nz»'''\nn = [1, 2]\n");
     masks(
         "secrets.yaml",
-        "é: 1\nkey: |\n  «zz\n  zz»\npass: '«z''z»' # c\ntoken: «z»\nnone:\nb: {pw: \"«z»\"}\n",
+        "é: 1\nkey: |\n  «zz\n  zz»\npass: '«z''z»' # «c»\ntoken: «z»\nnone:\nb: {pw: \"«z»\"}\n",
+    );
+}
+
+#[test]
+fn a_continued_value_is_no_key() {
+    masks(
+        ".pypirc",
+        "[a]\npassword =\n  «Canary99:xy»\n  «QUJDcanary==»\n  «[zz]»\nusername = me\n",
+    );
+    masks(".pypirc", "[a]\n  username = me\n  password:«zz=y»\nadmin:«hunter22»\n");
+}
+
+#[test]
+fn comments_go_unless_the_whole_file_is_harmless() {
+    for text in [
+        "# «DB»_«PASS»: «Canary99x»",
+        "# «root» «password» «is» «swordfish»",
+        "X=1 # «old»: «hunter»",
+        "# «DB»_«PASSWORD»=\"«correct» «horse» «bättery»\"",
+        "DB_PASS=«pa55» #«word»",
+        "DB_PASS= # «swordfish»",
+        "# Settings for the tests (all of them).\nPORT=3000 # the usual one\nAPI_KEY=\n",
+    ] {
+        masks(".env.test", text);
+    }
+    masks(".npmrc", "; _«password» = \"«two» «words»\"\n");
+    masks(".npmrc", "; Hoist nothing\nsave-exact=true\n");
+}
+
+#[test]
+fn logins_under_any_key_and_in_addresses_go() {
+    for text in [
+        "MYSQL_DSN=«root:hunter22@db/shop»\nORACLE=«scott/tiger@orcl»\nADMIN=«admin:hunter22»",
+        "CURL_AUTH_USER=«bob:hunter22»\nOPTS=«--password hunter22»\nREDIS=«redis-cli -a hunter22»",
+        "SMTP=«abcd efgh ijkl mnop»\nDB_PSWD=«hunter22»\nSECRET_KEY_USER=«hunter22»",
+        "DB=«mysql://root:pw 1@h/d»\nDB_PASSWORD2=«$ECRET_PW»\nDB_PASS=«basic»\nPW2=«zz»",
+        "SECRET_URL=https://ntfy.test/«my-private-topic»\nMQ=amqp://«hunter2»@mq",
+        "A=https://«abcdefabcdef»@o1.sentry.test/1\nB=https://a.test/?k=«hunter22»",
+        "A=pg://h/d?password=«zz&yy=x»&sslmode=require\nB=jdbc:sqlserver://h;password=«zz;yy»",
+        "A=pg://«h:1/d?password=zz@yy»",
+    ] {
+        masks(".env", text);
+    }
+    masks(".npmrc", "registry=https://npm.fury.test/«abcdefghij»/me/\n");
+    masks(".mcp.json", r#"{"DB_PASS":"«zz»","STRIPE_KEY":"«zz»","u":"https://a.test/?key=«zz»"}"#);
+    masks(
+        ".bundle/config",
+        "---\nBUNDLE_PATH: \"vendor\"\nBUNDLE_BUILD__PG: \"-x\"\nBUNDLE_GEMS__TEST: \"«me:zz»\"\n",
+    );
+    masks("gradle.properties", "org.gradle.parallel=true\nrepoPassword=«zz»\ngpr.key=«zz»\n");
+    masks("a.pom.lastUpdated", "#NOTE\nhttps\\://me\\:«zz»@r.test/.lastUpdated=1\n");
+    masks("resolver-status.properties", "a.xml.error=from (https\\://me\\:«zz»@r.test/)\n");
+    masks(".mcp.json", r#"{"PROXY": "https://a.test/x,https://me:«zz»@b.test"}"#);
+    masks("direct_url.json", r#"{"url": "https://me:«zz»@git.test/a"}"#);
+    masks("db/a/FETCH_HEAD", "0a1b\t\tbranch 'main' of https://me:«zz»@git.test/a\n");
+}
+
+#[test]
+fn a_mask_keeps_types_anchors_and_harmless_settings() {
+    let number = of(".env", b"MAX_UPLOAD=10485760");
+    assert_eq!(number, Some(Mask::Copy(b"MAX_UPLOAD=11111111".to_vec())));
+    masks(".env", "CORS=[\"http://localhost:3000\"]\nKEYS='[\"«zz»\"]'\nU={\"bob\": \"«zz»\"}");
+    masks(".env", "SESSION_COOKIE_SAMESITE=lax\nSIGNUP_URL=/x\nCACHE_KEY_PREFIX=app\nH=db:5432");
+    masks(".env", "JWT_ISSUER=myapp\nCOUNTRY_CODE=US\nAUTH_URL=http://localhost:3000/api/auth");
+    masks("secrets.yaml", "a: &x «hunter22»\nb: *x\nkey2: &k \"«x»\"\npass: !!str «zz»\n");
+    masks("secrets.yaml", "dev: &development01\n  k: v\nt:\n  <<: *development01\n");
+    masks("secrets.yaml", "a: &x !!binary |\n  «zz\n  zz»\nb: &y # «c»\n  '«z»'\n");
+    masks("secrets.toml", "password = \"\"\"«zz\"»\"\"\"\n");
+    let token = token();
+    masks("config.yaml", &format!("t: «{token}»\npassword: &pw «hunter22»\nb: *pw\n"));
+    masks(
+        "package.json",
+        &format!(r#"{{"scripts": {{"auth": "node a.js"}}, "token": "«zz»", "d": "«{token}»"}}"#),
     );
 }
 
@@ -113,6 +186,10 @@ fn what_is_uncertain_is_hidden() {
     let cut_key = format!("-----BEGIN PRIVATE KEY-----\n{}\n", "Zq7X".repeat(16));
     for (name, text) in [
         (".env", "hunter"),
+        (".env.secret", "Y2FuYXJ5cHc=\n"),
+        (".env.secret", "MFRGGZDF====\n"),
+        (".env.pw", "admin:hunter22\n"),
+        ("secrets.yaml", "password: !hunter22\n"),
         (".env", "A=\"open\nB=1\n"),
         (".env", "A=one\\\nB=two\n"),
         (".env", "Zq7Xw9Zq7Xw9Zq7Xw9Zq7Xw9==\n"),
@@ -150,6 +227,9 @@ fn settings(rng: &mut Rng, name: &str) -> String {
             "secrets.yaml" => format!("{key}: {gap}{quote}{value}{quote}{note}"),
             _ => format!("{gap}\"{key}\"{gap}:{gap}[\"{value}\"],"),
         });
+    }
+    if lines.iter().any(|it| it.contains('«')) {
+        lines.iter_mut().for_each(|it| *it = it.replace("# a note", "# «a» «note»"));
     }
     let text = lines.join(["\n", "\r\n", "\n\n"][rng.usize(..3)]);
     if name.ends_with("json") { format!("{{{}}}", text.trim_end_matches(',')) } else { text }

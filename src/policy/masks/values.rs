@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::PROFILE;
 use super::formats::{Piece, Role};
+use super::{PROFILE, addresses};
 
-type Found = Vec<Range<usize>>;
+pub type Found = Vec<Range<usize>>;
 
 const CONSTANTS: [&str; 10] = ["", "true", "false", "yes", "no", "on", "off", "null", "none", "~"];
 
@@ -22,18 +22,52 @@ pub enum Key {
 
 impl Key {
     pub fn of(name: &[u8]) -> Self {
-        let name = String::from_utf8_lossy(name).to_ascii_lowercase();
-        let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
+        let (words, name) = (words(name), String::from_utf8_lossy(name).to_ascii_lowercase());
         let joined = words.concat();
-        let ends_in = |endings: &[String]| endings.iter().any(|it| joined.ends_with(it));
-        let is_suspect = PROFILE.secret_words.iter().any(|it| joined.contains(it))
-            || PROFILE.short_secret_words.iter().any(|it| words.contains(&it.as_str()));
+        let ends_in = |endings: &[String]| {
+            (0..words.len()).rev().take(3).any(|from| endings.contains(&words[from..].concat()))
+        };
+        let is_login = PROFILE.login_keys.iter().any(|it| joined.ends_with(it))
+            || ends_in(&PROFILE.short_login_keys)
+            || ["_key", "-key", ".key"].iter().any(|it| name.ends_with(it))
+            || is_bundler_host(&name);
+        let is_excused = ends_in(&PROFILE.innocent_endings)
+            || ends_in(&PROFILE.naming_endings)
+                && !PROFILE.password_words.iter().any(|it| joined.contains(it));
         match () {
-            () if ends_in(&PROFILE.login_keys) => Self::Login,
-            () if is_suspect && !ends_in(&PROFILE.innocent_endings) => Self::Suspect,
+            () if is_login => Self::Login,
+            () if speaks_of_secret(&words) && !is_excused => Self::Suspect,
             () => Self::Innocent,
         }
     }
+}
+
+/// In lower case. A capital after a small letter starts a word too.
+fn words(name: &[u8]) -> Vec<String> {
+    let parts = name.split(|it| !it.is_ascii_alphanumeric());
+    let is_joined = |a: &u8, b: &u8| !(a.is_ascii_lowercase() && b.is_ascii_uppercase());
+    let words = parts.flat_map(|it| it.chunk_by(is_joined));
+    words.map(|it| String::from_utf8_lossy(it).to_ascii_lowercase()).collect()
+}
+
+fn speaks_of_secret(words: &[String]) -> bool {
+    let joined = words.concat();
+    let is_short = |word: &String| {
+        let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        PROFILE.short_secret_words.iter().chain(&PROFILE.short_login_keys).any(|it| it == word)
+    };
+    PROFILE.secret_words.iter().chain(&PROFILE.password_words).any(|it| joined.contains(it))
+        || words.iter().any(is_short)
+}
+
+/// Bundler keeps a login under the name of its host, with `__` for each dot.
+fn is_bundler_host(name: &str) -> bool {
+    let Some((first, rest)) = name.strip_prefix("bundle_").and_then(|it| it.split_once("__"))
+    else {
+        return false;
+    };
+    let is_setting = ["build", "gem", "local", "mirror"].contains(&first);
+    !is_setting || rest.contains("__") && !rest.starts_with("http")
 }
 
 /// Adds the secrets of one piece. None if it is a key that could be a secret itself.
@@ -41,135 +75,102 @@ pub fn secrets(text: &[u8], piece: &Piece, is_strict: bool, found: &mut Found) -
     let (at, value) = (piece.at.clone(), &text[piece.at.clone()]);
     match piece.role {
         Role::Key => {
+            addresses::logins(text, at, found);
             let mut runs = value.split(|it| !it.is_ascii_alphanumeric());
             return (!is_strict || !runs.any(|it| it.len() >= 20 && is_random(it))).then_some(());
         }
-        Role::Prose => in_prose(text, at, is_strict, found),
-        Role::Value(key) | Role::Bare(key) if is_strict => in_value(text, at, key, found),
-        Role::Value(Key::Login) | Role::Bare(Key::Login) if !is_empty(value) => found.push(at),
-        Role::Value(_) | Role::Bare(_) => in_prose(text, at, false, found),
+        // Whether these go depends on the whole file.
+        Role::Prose if is_strict => {}
+        Role::Value(key) if is_strict => in_value(text, at, key, found),
+        Role::Value(Key::Login) if !is_empty(value) && !is_variable(value) => found.push(at),
+        Role::Value(_) | Role::Prose => in_prose(text, at, found),
     }
     Some(())
 }
 
-pub fn is_bare_number(text: &[u8], piece: &Piece) -> bool {
-    let number = str::from_utf8(&text[piece.at.clone()]).unwrap_or_default().replace('_', "");
-    matches!(piece.role, Role::Bare(_))
-        && number.contains(|c: char| c.is_ascii_digit())
-        && number.parse::<f64>().is_ok()
+pub fn is_number(value: &[u8]) -> bool {
+    let number = str::from_utf8(value).unwrap_or_default().replace('_', "");
+    number.contains(|c: char| c.is_ascii_digit()) && number.parse::<f64>().is_ok()
 }
 
 fn in_value(text: &[u8], at: Range<usize>, key: Key, found: &mut Found) {
     let value = &text[at.clone()];
-    match scheme_length(value) {
+    match addresses::scheme_length(value) {
         Some(length) if key != Key::Login && !value.iter().any(u8::is_ascii_whitespace) => {
-            in_address(text, at.start + length..at.end, found);
+            let is_web = value.starts_with(b"http") || value.starts_with(b"ws");
+            addresses::secrets(text, at.start + length..at.end, key, is_web, found);
         }
         _ if is_empty(value) || key == Key::Innocent && is_plain(value) => {}
         _ => found.push(at),
     }
 }
 
+/// Whether a comment is ordinary words, in a line that does not speak of a secret.
+pub fn is_remark(text: &[u8], at: Range<usize>) -> bool {
+    let start = memchr::memrchr(b'\n', &text[..at.start]).unwrap_or(0);
+    let is_word = |it: &[u8]| it.iter().all(u8::is_ascii_alphabetic) && is_plain(it);
+    let is_gap = |it: &u8| it.is_ascii_whitespace() || b"#;/*.,'()-".contains(it);
+    at.is_empty()
+        || text[at.clone()].split(is_gap).all(is_word)
+            && !speaks_of_secret(&words(&text[start..at.end]))
+}
+
+/// Each run of letters and digits, in any script.
+pub fn letters(text: &[u8], at: Range<usize>) -> Found {
+    split(text, at, |it| it.is_ascii() && !it.is_ascii_alphanumeric())
+}
+
 /// A comment often holds a setting that was switched off, and an argument can hold a login.
-pub fn in_prose(text: &[u8], at: Range<usize>, is_strict: bool, found: &mut Found) {
+pub fn in_prose(text: &[u8], at: Range<usize>, found: &mut Found) {
+    addresses::logins(text, at.clone(), found);
     let is_gap = |it: u8| it.is_ascii_whitespace() || b"\"'`<>\\".contains(&it);
-    // The key whose value comes next, and the word before this one.
-    let (mut pending, mut last) = (Key::Innocent, &b""[..]);
+    // Whether a login comes next, and the word before this one.
+    let (mut is_next, mut last) = (false, &b""[..]);
     for mut word in split(text, at, is_gap) {
         let whole = &text[word.clone()];
-        let scheme = memmem::find(whole, b"://");
-        let mark = whole[..scheme.unwrap_or(whole.len())].iter().rposition(|it| *it == b':');
-        let mark =
-            whole[..scheme.unwrap_or(whole.len())].iter().position(|it| *it == b'=').or(mark);
+        let head = &whole[..memmem::find(whole, b"://").unwrap_or(whole.len())];
+        let mark = memchr::memchr(b'=', head).or(memchr::memrchr(b':', head));
         let before = std::mem::replace(&mut last, whole);
-        if let Some(mark) = mark.filter(|_| pending == Key::Innocent) {
-            let key = Key::of(if mark == 0 { before } else { &whole[..mark] });
-            let counts = key == Key::Login || is_strict && whole[mark] == b'=';
-            if is_strict && is_random(&whole[..mark]) && !whole[..mark].contains(&b'_') {
-                found.push(word.start..word.start + mark);
-            }
-            (pending, word.start) =
-                (if counts { key } else { Key::Innocent }, word.start + mark + 1);
+        if let Some(mark) = mark.filter(|_| !is_next) {
+            is_next = Key::of(if mark == 0 { before } else { &whole[..mark] }) == Key::Login;
+            word.start += mark + 1;
         }
         let value = &text[word.clone()];
         if value.is_empty() || is_scheme_word(value) {
             continue;
         }
-        let key = std::mem::take(&mut pending);
-        match memmem::find(value, b"://") {
-            Some(at) if is_strict => in_address(text, word.start + at + 3..word.end, found),
-            Some(at) => drop(in_login(text, word.start + at + 3..word.end, found)),
-            None if is_empty(value) || value == b"#" => {}
-            None if key != Key::Innocent || is_strict && is_random(value) => found.push(word),
-            None => {}
+        if std::mem::take(&mut is_next) && !is_empty(value) && !is_variable(value) && value != b"#"
+        {
+            found.push(word);
         }
     }
-}
-
-/// `at` follows the scheme. Only the secret parts go, so that it is still an address.
-fn in_address(text: &[u8], at: Range<usize>, found: &mut Found) {
-    let host = in_login(text, at.clone(), found);
-    let is_mark = |it: u8| b"/?&;#\\".contains(&it);
-    for part in split(text, host..at.end, is_mark) {
-        let value = &text[part.clone()];
-        let is_host = |it: &u8| it.is_ascii_alphanumeric() || b".-_:[],".contains(it);
-        match value.iter().position(|it| *it == b'=') {
-            Some(mark) if is_plain(&value[..mark]) || !is_random(&value[..mark]) => {
-                let (key, value) = (Key::of(&value[..mark]), &value[mark + 1..]);
-                if !is_empty(value) && (key != Key::Innocent || !is_plain(value)) {
-                    found.push(part.start + mark + 1..part.end);
-                }
-            }
-            _ if part.start == host && value.iter().all(is_host) => {}
-            _ if is_empty(value) || is_plain(value) => {}
-            _ => found.push(part),
-        }
-    }
-}
-
-/// Returns where the host starts. People leave `/` and `@` in a password as they are.
-fn in_login(text: &[u8], at: Range<usize>, found: &mut Found) -> usize {
-    let Some(end) = text[at.clone()].iter().rposition(|it| *it == b'@') else { return at.start };
-    let login = &text[at.start..at.start + end];
-    let colon = login.iter().position(|it| *it == b':');
-    let (user, password) = colon.map_or((login, &b""[..]), |it| (&login[..it], &login[it + 1..]));
-    if user.contains(&b'/') {
-        return at.start;
-    }
-    if !is_empty(user) && !is_plain(user) {
-        found.push(at.start..at.start + user.len());
-    }
-    if !is_empty(password) {
-        found.push(at.start + user.len() + 1..at.start + end);
-    }
-    at.start + end + 1
-}
-
-fn scheme_length(value: &[u8]) -> Option<usize> {
-    let length = memmem::find(value, b"://")?;
-    let is_part = |it: &u8| it.is_ascii_lowercase() || it.is_ascii_digit() || b"+:-".contains(it);
-    (length <= 24 && value[..length].iter().all(is_part)).then_some(length + 3)
 }
 
 fn is_scheme_word(word: &[u8]) -> bool {
     ["bearer", "basic"].iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
 }
 
-/// Whether it holds nothing of its own: a truth value, or only the name of a variable.
-fn is_empty(value: &[u8]) -> bool {
-    let is_reference = |word: &[u8]| {
-        let braced = word.strip_prefix(b"${").and_then(|it| it.strip_suffix(b"}"));
-        let is_name = |name: &[u8]| name.iter().all(|it| it.is_ascii_alphanumeric() || *it == b'_');
-        let is_capitals =
-            |name: &[u8]| name.iter().all(|it| it.is_ascii_uppercase() || *it == b'_');
-        braced.is_some_and(is_name) || word.strip_prefix(b"$").is_some_and(is_capitals)
-    };
-    CONSTANTS.iter().any(|it| value.eq_ignore_ascii_case(it.as_bytes()))
-        || value.split(|it| *it == b' ').all(|it| is_reference(it) || is_scheme_word(it))
+/// What follows `Bearer` or `Basic`, or else all of it.
+fn after_scheme_word(value: &[u8]) -> &[u8] {
+    let gap = memchr::memchr(b' ', value).filter(|it| is_scheme_word(&value[..*it]));
+    gap.map_or(value, |it| &value[it + 1..])
 }
 
-/// A small number, a few short words, a host or a path.
-fn is_plain(value: &[u8]) -> bool {
+/// Whether it holds nothing of its own: a truth value, or only a reference such as `${A}`.
+pub fn is_empty(value: &[u8]) -> bool {
+    let name = after_scheme_word(value).strip_prefix(b"${").and_then(|it| it.strip_suffix(b"}"));
+    CONSTANTS.iter().any(|it| value.eq_ignore_ascii_case(it.as_bytes()))
+        || name.is_some_and(|it| it.iter().all(|it| it.is_ascii_alphanumeric() || *it == b'_'))
+}
+
+/// `$NAME`. A password can look the same, so this does not count in a file that is secret by name.
+pub fn is_variable(value: &[u8]) -> bool {
+    let name = after_scheme_word(value).strip_prefix(b"$");
+    name.is_some_and(|it| it.iter().all(|it| it.is_ascii_uppercase() || *it == b'_'))
+}
+
+/// A small number, a short word, a host with its port, or a path.
+pub fn is_plain(value: &[u8]) -> bool {
     let is_word = |part: &[u8]| {
         let (first, rest) = part.split_at(part.iter().take_while(|it| it.is_ascii_digit()).count());
         let letters = rest.iter().take_while(|it| it.is_ascii_alphabetic()).count();
@@ -183,22 +184,27 @@ fn is_plain(value: &[u8]) -> bool {
             && letters.len() <= 15
             && digits <= if letters.len() > 2 { 2 } else { 5 }
     };
+    let starts_with_port = |rest: &[u8]| {
+        let port = rest.split(|it| b",/".contains(it)).next().unwrap_or_default();
+        !port.is_empty() && port.iter().all(u8::is_ascii_digit)
+    };
     let most = if value.iter().any(|it| b"./".contains(it)) { 64 } else { 24 };
     let digits = value.iter().filter(|it| it.is_ascii_digit()).count();
     value.len() <= most
         && (digits <= 8 || value.contains(&b'.'))
-        && value.split(|it| b" -_./:,@*\\${}~".contains(it)).all(is_word)
+        && value.split(|it| *it == b':').skip(1).all(starts_with_port)
+        && value.split(|it| b"-_./:,*\\${}~".contains(it)).all(is_word)
 }
 
 /// Letters and digits that spell no word.
-fn is_random(word: &[u8]) -> bool {
+pub fn is_random(word: &[u8]) -> bool {
     word.len() >= 12
         && word.iter().any(u8::is_ascii_digit)
         && word.iter().any(u8::is_ascii_alphabetic)
         && !is_plain(word)
 }
 
-fn split(text: &[u8], at: Range<usize>, is_gap: impl Fn(u8) -> bool) -> Found {
+pub fn split(text: &[u8], at: Range<usize>, is_gap: impl Fn(u8) -> bool) -> Found {
     let mut start = at.start;
     let parts = text[at].split(|it| is_gap(*it)).map(|part| {
         start += part.len() + 1;

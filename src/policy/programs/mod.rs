@@ -41,6 +41,8 @@ pub struct Programs {
     pub exec: Vec<Derived>,
     /// Folders of readable code, from which libraries may be mapped.
     pub trees: Vec<Derived>,
+    /// Those of the trees that hold the dependencies which the user has fetched.
+    pub fetched: Vec<PathBuf>,
     /// Data that the programs need.
     pub read: Vec<Derived>,
     /// The links that lead to all of those.

@@ -135,6 +135,7 @@ impl Programs {
                 && !is_general(&found.path, context)
         };
         let Some(found) = Found::at(folder).filter(is_fit) else { return false };
+        self.fetched.push(found.path.clone());
         let tree = Derived { path: found.path, origin: origin.clone() };
         self.links.extend(found.links);
         self.exec.extend(starts.then(|| tree.clone()));

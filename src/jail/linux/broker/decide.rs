@@ -11,11 +11,11 @@ use std::path::Path;
 use rustix::fs::{FileType, Mode, RenameFlags};
 use rustix::io::Errno;
 
-use super::Broker;
 use super::caller::Caller;
 use super::locate::{Entry, FileRef, Lookup, Unlocated, kind};
 use super::request::Operation::{self, Continue};
 use super::request::{Change, New, Program, Request};
+use super::{Broker, masks};
 use crate::audit::Access;
 use crate::policy::files::Kind;
 use crate::policy::jail::Purpose;
@@ -46,7 +46,7 @@ impl Broker {
                 let is_folder = at.kind == Some(FileType::Directory);
                 let access = if is_folder { Access::Change } else { Access::Write };
                 let verdict = self.ask(caller, access, &at.path, altering(&at.path, at.kind));
-                if verdict.is_ok() {
+                if verdict.is_ok() && !masks::may_remove(&at) {
                     self.unless_masked_at(caller, &at)?;
                 }
                 Ok(verdict.map_or(Continue, |()| Operation::Remove { at, flags }))

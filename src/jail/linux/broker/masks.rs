@@ -35,6 +35,13 @@ fn birth(file: impl AsFd) -> Option<Birth> {
     ))
 }
 
+/// A file that only its content masks may go, as no reader needs its name. With a second name it
+/// could be linked again through a descriptor.
+pub fn may_remove(at: &Entry) -> bool {
+    let stat = || at.open(OFlags::PATH, Mode::empty()).and_then(rustix::fs::fstat);
+    masks::is_masked_for_content(&at.path) && stat().is_ok_and(|it| it.st_nlink == 1)
+}
+
 impl Broker {
     pub(super) fn note_made(&mut self, path: &Path, file: impl AsFd) {
         if self.made.len() < REMEMBERED && !self.policy.files.names.in_packages(path) {
@@ -119,6 +126,21 @@ impl Broker {
 
     pub(super) fn unless_masked_at(&self, caller: &Caller, at: &Entry) -> Decided<()> {
         self.unless_masked(caller, &at.path, &self.content_at(at, true))
+    }
+
+    /// Refuses to open a removed file that has a token. Only its own name counts, as its folder
+    /// may have moved since to where nothing is looked into.
+    pub(super) fn unless_removed_mask(&self, caller: &Caller, file: &FileRef) -> Decided<()> {
+        let name = Path::new(file.path.file_name().unwrap_or_default());
+        let is_masked = self.policy.files.masks.looks_into_files
+            && kind(&file.stat) == FileType::RegularFile
+            && masks::is_masked_for_content(name)
+            && masks::mask(name, &self.content(&file.fd)).is_some();
+        if is_masked {
+            self.reporter.send(caller, Access::Read, &file.path);
+            return Err(Errno::ACCESS);
+        }
+        Ok(())
     }
 
     /// Refuses to move a folder that holds a masked file, as its new place might not be looked into.

@@ -36,6 +36,7 @@ impl Broker {
             Target::Deleted(file) => match self.policy.decide(Action::Write(&file.path)) {
                 Ok(()) => {
                     self.unless_masked(caller, &file.path, &self.content_of(&file, true))?;
+                    self.unless_removed_mask(caller, &file)?;
                     Operation::Reopen(file.fd, flags - OFlags::CREATE)
                 }
                 Err(_) => Continue,

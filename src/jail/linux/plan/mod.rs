@@ -198,7 +198,9 @@ impl Plan {
         let files = &self.files;
         let has_tree = || files.of_kind(Kind::Write).any(|grant| grant.glob.is_none());
         let has_folder = || files.programs.iter().any(|it| files.examines_in(it) && it.is_dir());
-        self.kernel.listener && (files.run_written_code && has_tree() || has_folder())
+        let has_fetched = || files.masks.fetched.iter().any(|it| files.examines_in(it));
+        self.kernel.listener
+            && (files.run_written_code && has_tree() || has_folder() || has_fetched())
     }
 
     /// Whether the broker serves this hidden file's mask, so that nothing else may cover it.
