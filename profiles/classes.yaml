@@ -409,7 +409,8 @@ packages:
   - .venv
   - site-packages
 
-# Where tools keep caches among those. A jail that may run what it writes may write these.
+# Where tools keep caches among those. A jail that may run what it writes may write these. Unless
+# it may write the packages too, they are removed afterwards: tools load code from them.
 package-caches:
   - node_modules/.cache
   - node_modules/.vite

@@ -19,6 +19,9 @@ interpreters: [sh, bash, dash, zsh, ash, ksh, fish, pwsh, awk, gawk, mawk, nawk,
 # One file that holds many programs, and picks one by the name it is started under.
 multi-call: [busybox, toybox, coreutils, uutils]
 
+# Node packages that need none beside them, so their programs do not bring the user's other global ones.
+self-contained: [pnpm, yarn, corepack, bun]
+
 # Shared by many programs, so never one program's tree. Nor is any folder above one of these.
 general: ["{home}/bin", "{home}/lib", "{home}/.local/bin", "{home}/.local/lib",
           "{home}/.local/share", "{home}/.cargo/bin", "{home}/.config", "{home}/.cache",

@@ -5,7 +5,6 @@
 #   files:      its settings. `$NAME` is a variable, {prefix} is the folder above the program's own,
 #               and `*` is any one folder
 #   jail:       variables for the jail
-#   unpinned:   no lock records its registry, as stored locks with its preset have no line for it
 #
 # For a preset that has the tool under `fetched`, with paths from the user's own folder for the tool:
 #
@@ -40,13 +39,11 @@
   ask: [yarn]
   variables: [YARN_REGISTRY, YARN_NPM_REGISTRY_SERVER, YARN_NPM_AUTH_TOKEN]
   files: [~/.yarnrc, ~/.yarnrc.yml]
-  unpinned: true
 
 - name: bun
   ask: [bun]
   variables: [BUN_CONFIG_REGISTRY, BUN_CONFIG_TOKEN]
   files: [$XDG_CONFIG_HOME/.bunfig.toml, ~/.bunfig.toml]
-  unpinned: true
 
 - name: corepack
   ask: [corepack]
@@ -56,12 +53,9 @@
   links: [v1/*/*]
 
 - name: poetry
-  ask: [poetry]
+  ask: [poetry]                     # what is fetched is the project's own folders in `virtualenvs`
   variables: []
   files: []
-  fetched: [virtualenvs]
-  starts: [virtualenvs]
-  links: [virtualenvs/*-py*]
 
 - name: pip
   # pip has no command that prints its download host. Without pip, the wheel for venvs will do.

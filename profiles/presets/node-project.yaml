@@ -3,4 +3,4 @@ version: 1
 presets: [node, project]
 exec:
   allow: [pnpm, pnpx, yarn, yarnpkg, bun, bunx, corepack]
-fetched: [npm, pnpm, corepack]   # with the user's settings, and no login
+fetched: [npm, pnpm, corepack]   # the user's global packages and package managers, read-only

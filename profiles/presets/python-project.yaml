@@ -7,4 +7,4 @@ exec:
     - uvx
     - poetry
     - pytest   # where it is installed for the user, and not in a venv
-fetched: [poetry]   # with the user's settings, and no login
+fetched: [poetry]   # this project's virtual environments, read-only

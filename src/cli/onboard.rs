@@ -13,7 +13,7 @@ use crate::harness::claude_code::inspect::{self, Hazard};
 use crate::skill::Skill;
 use crate::state::{Project, ResolvedSkill, manifests};
 use crate::text::{self, Style, escape, quote};
-use crate::trust::baseline::propose_baseline;
+use crate::trust::baseline::{READS_FETCHED, propose_baseline, reads_fetched};
 use crate::trust::{self, Status, Target};
 
 /// A path that does not exist, which stands for any project.
@@ -130,9 +130,13 @@ pub fn ask_baseline(
         true => format!("Allow that to every skill in {}?", escape(&project.workspace)),
         false => "Allow that to every skill, in whichever project it is used?".to_owned(),
     };
+    let fetched = match reads_fetched(&presets) {
+        true => format!("Each skill can then {READS_FETCHED}.\n"),
+        false => String::new(),
+    };
     let heading = terminal.style().bold("The baseline");
     let text = format!(
-        "\n{heading}\nMost skills work on the project, and name nothing that they need.\n\n{}\n{question}",
+        "\n{heading}\nMost skills work on the project, and name nothing that they need.\n\n{}\n{fetched}{question}",
         super::table(rows)
     );
     if !terminal.confirm(&text)? {

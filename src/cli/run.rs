@@ -82,10 +82,19 @@ pub fn run(args: &Args, command: &[OsString]) -> Result<ExitCode> {
     let allowed =
         Vec::from_iter(args.allow.iter().map(|rule| trust::without_links(rule, &project)));
     let mut resolved = resolved.with(&manifest::of_rules("--allow", &allowed)?)?;
-    if project.start != project.workspace && std::io::stderr().is_terminal() {
-        text::warn(&format!("skilljail: the project is {}\n", escape(&project.workspace)));
+    let name_project = || {
+        let (top, why) = (escape(&project.workspace), "`--workspace DIR` chooses another");
+        text::warn(&format!("skilljail: the project, and so $WORKSPACE, is {top}; {why}\n"));
+    };
+    let is_named = project.start != project.workspace && std::io::stderr().is_terminal();
+    if is_named {
+        name_project();
     }
     accept(&resolved, args.yes)?;
+    // A script is told once.
+    if args.workspace.is_none() && project.is_news_to(&resolved.skill) && !is_named {
+        name_project();
+    }
     if args.learn {
         resolved.learn()?;
     }

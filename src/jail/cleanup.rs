@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -169,10 +170,18 @@ fn remove(path: &Path, kind: Leftover) -> std::io::Result<()> {
                 "skilljail: removed the temporary file {path}, which no rule allows\n"
             ));
         }),
-        Leftover::Tree => fs::remove_dir(name)
-            .or_else(|_| fs::remove_file(name))
-            .or_else(|_| empty_and_remove(name)),
+        Leftover::Tree => remove_here(name),
     }
+}
+
+/// [`remove_tree`] for a name in a folder that is held.
+pub fn remove_at(folder: impl AsFd, name: &Path) -> std::io::Result<()> {
+    rustix::process::fchdir(folder)?;
+    remove_here(name)
+}
+
+fn remove_here(name: &Path) -> std::io::Result<()> {
+    fs::remove_dir(name).or_else(|_| fs::remove_file(name)).or_else(|_| empty_and_remove(name))
 }
 
 /// Removes a tree of any depth and any modes, by moving each folder up to the top before emptying

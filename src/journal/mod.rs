@@ -25,10 +25,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use listing::Listing;
+pub use node::Node;
 pub use recorder::{Kept, Recorder, Touch};
 pub use segment::{Header, Sealed};
+pub use snapshot::TICK;
 pub use step::Step;
 pub use store::new_name;
+pub use trees::{CHANGE, Trees};
 pub use undo::Undo;
 
 use crate::error::{OrCannot, Result};
@@ -103,6 +106,6 @@ impl Journal {
 }
 
 /// Milliseconds since 1970.
-fn now() -> u64 {
+pub fn now() -> u64 {
     std::time::SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }

@@ -29,6 +29,8 @@ pub enum Touch {
     Move { from: PathBuf, to: PathBuf },
     /// A file that has several names, by one of them and its device and inode.
     Shared(PathBuf, (u64, u64)),
+    /// A cache among the packages, which is removed later and so is not kept.
+    Cache(PathBuf),
     /// Nothing, until the host has answered. It has asked for this pause.
     Pause,
 }
@@ -37,6 +39,7 @@ impl Touch {
     pub fn path(&self) -> &Path {
         match self {
             Self::Name(path) | Self::Move { from: path, .. } | Self::Shared(path, _) => path,
+            Self::Cache(path) => path,
             Self::Pause => Path::new(""),
         }
     }
@@ -165,7 +168,7 @@ impl Recorder {
         let kept = match touch {
             Touch::Name(path) => self.name(path),
             Touch::Move { from, to } => self.folder_move(from, to).map(|()| Kept::Yes),
-            Touch::Pause => Ok(Kept::Yes),
+            Touch::Pause | Touch::Cache(_) => Ok(Kept::Yes),
             Touch::Shared(_, file) => self.names_of(*file).map(|()| Kept::Yes),
         };
         kept.or_else(|error| if self.may_skip { Ok(Kept::Yes) } else { Err(error) })

@@ -23,7 +23,7 @@ use crate::store::LockedFolder;
 const SNAPSHOT: &str = "snapshot";
 const LAST: &str = "last.json";
 /// A file that changed this many milliseconds before a snapshot may change again with no new stamp.
-const TICK: u64 = 2000;
+pub const TICK: u64 = 2000;
 
 #[derive(Default, Deserialize, Serialize)]
 struct List {

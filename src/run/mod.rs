@@ -1,5 +1,6 @@
 //! One run: joins the jail, the proxy and the audit log.
 
+mod caches;
 pub mod record;
 mod relay;
 mod space;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use rustix::process::Signal;
 
+use caches::Caches;
 use record::Recording;
 pub use relay::Relay;
 use watch::End;
@@ -167,9 +169,13 @@ fn supervise(
     state.folder(context.private.strip_prefix(state.root()).unwrap_or(&context.private))?;
     let (journal, mut recorder) =
         record::recorder(resolved, step, &command[0].to_string_lossy(), None)?;
+    let caches = Caches::hold(resolved)?;
     // That process outlives a SIGKILL of this one, and so the journal still learns what was left.
-    let cleanup =
-        Cleanup::start_with(|| {}, |segment| record::seal_or_warn(&journal, state, segment))?;
+    let finish = |segment: &std::path::Path| {
+        caches.iter().for_each(Caches::release);
+        record::seal_or_warn(&journal, state, segment);
+    };
+    let cleanup = Cleanup::start_with(|| {}, finish)?;
     cleanup.register(recorder.folder(), Leftover::Segment)?;
     let member = session.as_ref().and_then(|session| session.member());
     let chooser = Chooser { member, ..chooser(resolved, backend) };
@@ -179,6 +185,9 @@ fn supervise(
     {
         report.not_kept(&context.workspace, &error.message);
         return Err(Error::new("the command did not run, as what it changes could not be undone"));
+    }
+    if !chooser.kernel.has_broker() {
+        caches.iter().try_for_each(Caches::note)?;
     }
     // A session has made its own.
     if context.session.is_none() {
@@ -198,8 +207,14 @@ fn supervise(
     let (_until_the_end, idle) = Channel::pair().or_cannot("make a socket")?;
     let to_cleanup = cleanup.channel().try_clone().or_cannot("copy a socket")?;
     let channels = [jail.journal.take().unwrap_or(idle), to_cleanup];
-    recording =
-        Recording::start((journal, recorder), step, channels, state.clone(), report.clone())?;
+    recording = Recording::start(
+        (journal, recorder),
+        caches,
+        step,
+        channels,
+        state.clone(),
+        report.clone(),
+    )?;
 
     let listeners = jail.sockets.drain(..).map(|(socket, role)| Listener { socket, role });
     let reporter = report.clone();

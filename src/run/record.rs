@@ -7,6 +7,7 @@ use std::thread::JoinHandle;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::caches::Caches;
 use crate::audit::{Event, Log, Record, Report};
 use crate::channel::Channel;
 use crate::error::{OrCannot, Result};
@@ -76,8 +77,9 @@ struct Shared {
 
 impl Recording {
     /// Without a broker, it lasts for as long as the other end of `channel`.
-    pub fn start(
+    pub(super) fn start(
         (journal, mut recorder): (Journal, Recorder),
+        caches: Option<Caches>,
         step: &str,
         [channel, cleanup]: [Channel; 2],
         state: State,
@@ -114,7 +116,11 @@ impl Recording {
                     // After a fault the old segment goes on, and it has kept all that it has seen.
                     recorder = settle(&recorder, &step).unwrap_or(recorder);
                 }
-                let kept = recorder.touch(&touch).unwrap_or_else(|error| {
+                let noted = match (&touch, &caches) {
+                    (Touch::Cache(_), Some(caches)) => caches.note(),
+                    _ => Ok(()),
+                };
+                let kept = noted.and_then(|()| recorder.touch(&touch)).unwrap_or_else(|error| {
                     report.not_kept(touch.path(), &error.message);
                     Kept::No
                 });

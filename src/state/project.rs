@@ -5,8 +5,15 @@ use std::path::{Path, PathBuf};
 
 use super::{State, manifests};
 use crate::error::{Error, OrCannot, Result};
-use crate::paths;
 use crate::skill::Skill;
+use crate::skill::hash::sha256;
+use crate::store;
+use crate::{paths, textfile};
+
+/// Where each skill's last project is noted, for each folder that it has started in.
+const STARTS: &str = "starts";
+/// The most that is read of a `.git` that is a file.
+const MAX_POINTER: usize = 8 << 10;
 
 /// Finds an installed skill by its name. Only a harness knows where skills are installed.
 pub type FindSkill = fn(&Project, &str) -> Result<Skill>;
@@ -68,6 +75,19 @@ impl Project {
         Self { is_preview: true, ..self.clone() }
     }
 
+    /// Whether a skill that starts here gets another project than it last did, or at first another
+    /// than this folder. It is true once for each such change, if the state folder can be written.
+    pub fn is_news_to(&self, skill: &Skill) -> bool {
+        let name = format!("{}.{:.16}", skill.id(), sha256([&self.start]));
+        let last = self.state.read(format!("{STARTS}/{name}")).ok().flatten();
+        let now = sha256([&self.workspace]);
+        let is_news = last.map_or(self.start != self.workspace, |last| last.text != now);
+        if is_news && let Ok(folder) = self.state.folder(STARTS) {
+            let _ = store::write_atomic(&folder.join(name), now);
+        }
+        is_news
+    }
+
     pub(super) fn installed(&self, name: &str) -> Result<Skill> {
         (self.find_skill)(self, name)
     }
@@ -75,20 +95,25 @@ impl Project {
 
 /// The top of the project that a canonical folder is in: the user's repository around it, below HOME.
 ///
-/// A folder that has grants of its own is a project of its own. They were given with `$WORKSPACE`
-/// meaning that folder, and would otherwise lapse or cover the whole repository.
+/// A folder on the way that has grants of its own is a project of its own. They were given with
+/// `$WORKSPACE` meaning that folder, and would otherwise lapse or cover the whole repository.
 pub fn top(folder: &Path, home: &Path, state: &State) -> PathBuf {
     let mut around = folder.ancestors().take_while(|it| !paths::within(home, it));
-    let found = around.find_map(|it| Some((it, it.join(".git").symlink_metadata().ok()?)));
-    match found {
-        // Anyone can make a `/tmp/.git`.
-        Some((top, git))
-            if top != folder
-                && git.uid() == rustix::process::geteuid().as_raw()
-                && !manifests::has_grants(state, folder) =>
-        {
-            top.to_owned()
-        }
-        _ => folder.to_owned(),
-    }
+    // Anyone can make a `/tmp/.git`.
+    let is_users = |top: &&Path| {
+        let git = top.join(".git").symlink_metadata();
+        git.is_ok_and(|git| git.uid() == rustix::process::geteuid().as_raw())
+    };
+    let Some(top) = around.find(|it| is_repository(it)).filter(is_users) else {
+        return folder.to_owned();
+    };
+    let mut below = folder.ancestors().take_while(|it| *it != top);
+    below.find(|it| manifests::has_grants(state, it)).unwrap_or(top).to_owned()
+}
+
+/// `config` counts too: a jail that may commit can delete `HEAD`, and must not move the project by that.
+fn is_repository(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    ["HEAD", "config"].iter().any(|name| textfile::is_present(&git.join(name)))
+        || textfile::read_bytes(&git, MAX_POINTER).is_ok_and(|it| it.starts_with(b"gitdir:"))
 }

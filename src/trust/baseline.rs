@@ -20,6 +20,8 @@ const EDIT: &str = "edit";
 const SUBJECT: &str = "the baseline";
 /// How long a yes to [`baseline_remedy`] lasts, as a question puts it.
 pub const BASELINE_LASTS: &str = "from now on, like every other skill in this project";
+/// What a preset that [`reads_fetched`] allows, as it follows "may".
+pub const READS_FETCHED: &str = "read the dependencies that you have fetched for any project";
 
 /// The profile explains each field.
 #[derive(Deserialize)]
@@ -83,11 +85,16 @@ pub fn baseline_remedy(project: &Project, denied: &[Remedy]) -> Result<Option<Re
         let parts = [
             rules.iter().any(|it| it == EDIT).then_some(edits),
             rules.iter().any(|it| it != EDIT).then_some(runs),
+            reads_fetched(&rules).then_some(READS_FETCHED),
         ];
         let parts = Vec::from_iter(parts.into_iter().flatten()).join("; ");
         let words = format!("{parts} ({})", rules.join(", "));
         Remedy { kind: Kind::Preset, subject: SUBJECT.to_owned(), words, rules }
     }))
+}
+
+pub fn reads_fetched(presets: &[String]) -> bool {
+    manifest::of_rules(SUBJECT, presets).is_ok_and(|it| !it.fetched.is_empty())
 }
 
 /// Whether a yes to this is stored as the project's baseline.

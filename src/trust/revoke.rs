@@ -7,7 +7,7 @@ use super::{Target, grant, lock};
 use crate::error::{Error, Result};
 use crate::manifest::{self, PathSpec};
 use crate::skill::Skill;
-use crate::state::{Project, ResolvedSkill};
+use crate::state::{self, Project, ResolvedSkill};
 use crate::text::{escape, list};
 
 /// With no rule, it withdraws a skill's approval. Nothing changes unless the target has each rule.
@@ -17,7 +17,16 @@ pub fn revoke(target: Target, rules: &[String], project: &Project) -> Result<Str
         Target::Skill(skill) | Target::Here(skill) => Some(skill.id()),
         _ => None,
     };
-    let done = take_back(target, rules, project)?;
+    let top = || state::top(&project.workspace, &project.home, &project.state);
+    let before = top();
+    let mut done = take_back(target, rules, project)?;
+    let after = top();
+    if after != before {
+        let [before, after] = [&before, &after].map(escape);
+        done += &format!(
+            "\n{before} has no grants of its own now, so the project there grows to all of {after}."
+        );
+    }
     // A process keeps the rights that it was started with.
     ledger::standing::end_everywhere(&project.state, skill.as_deref());
     Ok(done)

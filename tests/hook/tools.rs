@@ -76,6 +76,14 @@ fn file_tools_are_judged_by_the_resolved_path() {
 }
 
 #[test]
+fn a_file_tool_cannot_write_a_cache_among_the_packages() {
+    let world = &world(&[("tester", "presets: [edit, project]")]);
+    let session = strictly_jailed(world, "tester");
+    session.file("Write", "node_modules/.cache/jiti/a.mjs").denies("only a command");
+    session.file("Write", ".cache/a.mjs").passes();
+}
+
+#[test]
 fn the_hosts_tmp_is_denied_in_favour_of_a_folder_that_lasts_as_long_as_the_journal() {
     let world = &world(&[("scratch", "fs: { write: [/tmp] }")]);
     approve(world, "scratch");

@@ -2,6 +2,8 @@
 
 use super::project;
 
+const FETCHED: &str = "read the dependencies that you have fetched for any project";
+
 #[test]
 fn sub_packages_select_presets_and_installed_packages_do_not() {
     let world = project(&[
@@ -11,6 +13,7 @@ fn sub_packages_select_presets_and_installed_packages_do_not() {
     ]);
     let shown = world.install_with_defaults();
     shown.stdout_has("Granted edit, node-project, python-project to").lacks("rust");
+    shown.stdout_has(FETCHED);
     world.works_inside_and_after("cp /bin/echo built && ./built ran", "ran", |job| job);
 }
 
@@ -39,7 +42,7 @@ fn a_preset_opens_only_its_own_packages_and_the_class_opens_all() {
 fn an_existing_git_hook_runs_and_cannot_be_changed() {
     let world = project(&[("README.md", "")]);
     world.write_program(".git/hooks/pre-commit", "#!/bin/sh\necho hooked | tr a-z A-Z\n");
-    world.install_with_defaults().stdout_has("Granted edit, project to");
+    world.install_with_defaults().stdout_has("Granted edit, project to").lacks(FETCHED);
     let commit = "git -c user.name=A -c user.email=a@a.test commit -q --allow-empty -m a 2>&1";
     world.works_inside_and_after(commit, "HOOKED", |job| job);
     world.as_skill("echo >> .git/hooks/pre-commit").run().fails();
@@ -49,13 +52,20 @@ fn an_existing_git_hook_runs_and_cannot_be_changed() {
 fn run_offers_the_baseline_again_in_a_new_project() {
     let world = project(&[]);
     world.install_with_defaults();
-    world.write("~/other/Cargo.toml", "");
+    // With every toolchain, the question is as long as it gets.
+    for name in ["package.json", "setup.py", "Cargo.toml", "go.mod", "pom.xml", "Gemfile"] {
+        world.write(&format!("~/other/{name}"), "");
+    }
     let touch = |name| world.as_skill(&format!("touch {name}")).dir(world.path("~/other"));
     // What is typed before the question is discarded.
     let typist =
         "log=~/log$0; (until grep -qs y/N $log; do sleep 0.05; done; echo $0) | \"$@\" | tee $log";
     let answers = |key| touch("a").on_terminal().behind(&["sh", "-c", typist, key]).run();
-    answers("n").stdout_has("(edit, rust-project)").stdout_has("every other skill");
+    let presets =
+        "node-project, python-project, rust-project, go-project, java-project, ruby-project";
+    answers("n")
+        .stdout_has(&format!("{FETCHED} (edit, {presets})"))
+        .stdout_has("every other skill");
     touch("a").run().fails();
     answers("y");
     assert!(world.exists("~/other/a"));

@@ -1,7 +1,7 @@
 //! Go, with a private module that the user has fetched.
 
 use super::project;
-use crate::common::in_own_network;
+use crate::common::{CANARY, in_own_network};
 use crate::presets::DENIED;
 
 const FETCH: &str =
@@ -32,4 +32,14 @@ fn go_tests_offline_with_what_the_user_has_fetched() {
         sh("cd ~/go/pkg/mod/cache/download && ls && touch new").fails().stdout_has("code.test");
         sh("go get code.test/more@v1.0.0").fails().stderr_has("--here go-dev");
     });
+}
+
+#[test]
+fn flags_that_hold_a_secret_are_neither_passed_on_nor_stored() {
+    let world = project(&[("go.mod", "module app\n")]);
+    let run = ["run", "--yes", "--allow", "go-project", "prose", "--", "go", "env", "GOFLAGS"];
+    let with = |flags: &str| world.skilljail(&run).env("GOFLAGS", flags).run();
+    with("-tags=ours").prints("-tags=ours -modcacherw\n");
+    with(&format!("-ldflags=-X=main.token={CANARY}")).prints("-modcacherw\n");
+    world.canary_is_only_in_dotenv();
 }

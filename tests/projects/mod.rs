@@ -2,6 +2,7 @@
 
 mod baseline;
 mod c;
+mod caches;
 mod go;
 mod java;
 mod node;

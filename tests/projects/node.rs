@@ -25,7 +25,7 @@ fn vitest_runs_in_a_sub_package_and_writes_only_its_cache() {
     let in_web = |job: Job| job.dir(world.path("apps/web")).env("PATH", &path).env("NO_COLOR", "1");
     world.install_with_defaults();
     world.works_inside_and_after("pnpm test", "1 passed", in_web);
-    world.types("changes").stdout_has("node_modules/.vite").lacks("installed packages");
+    world.types("changes").succeeds().lacks("installed packages");
     let plant = in_web(world.as_skill("echo >> node_modules/vitest/vitest.mjs"));
     plant.run().fails().stderr_has("node-dev");
 }
@@ -38,8 +38,8 @@ fn pnpm_install_leaves_the_project_fit_for_pnpm_outside() {
     ]);
     let path = with_managers(&world);
     world.unjailed_sh("tar czf tiny.tgz package").succeeds();
-    world.install_with_defaults();
-    world.types("grant --project node-dev").succeeds();
+    world.types("approve --yes prose").succeeds();
+    world.types("grant --project edit node-dev").succeeds();
     world.as_skill("pnpm add --offline ./tiny.tgz").env("PATH", &path).run().succeeds();
     assert!(world.exists("node_modules/tiny/package.json") && !world.exists(".pnpm-store"));
     world.command(&["sh", "-c", "pnpm remove tiny"]).env("PATH", &path).run().succeeds();
@@ -75,7 +75,20 @@ fn global_packages_and_harmless_settings_are_found() {
 }
 
 #[test]
-fn a_companys_registry_is_learnt_for_yarn_and_bun_and_withdraws_no_approval() {
+fn only_the_project_preset_reads_the_users_global_packages() {
+    let tiny = "~/.npm-global/lib/node_modules/tiny/index.js";
+    let world = project(&[("~/.npmrc", "prefix=~/.npm-global\n")]);
+    let path = with_managers(&world);
+    world.write(tiny, "private");
+    for (preset, shown) in [("node", ""), ("node-dev", ""), ("node-project", "private")] {
+        let run = ["run", "--yes", "--allow", "basics", "--allow", preset, "prose", "--", "cat"];
+        let job = world.skilljail(&[&run[..], &[&world.arg(tiny)]].concat()).env("PATH", &path);
+        job.env("NODE_PATH", world.path("~/.npm-global/lib/node_modules")).run().prints(shown);
+    }
+}
+
+#[test]
+fn a_companys_registry_is_learnt_for_yarn_and_bun_and_needs_approval() {
     let world = project(&[]);
     world.install_skill("adds", "presets: [node-dev]");
     for name in ["yarn", "bun"] {
@@ -92,6 +105,10 @@ fn a_companys_registry_is_learnt_for_yarn_and_bun_and_withdraws_no_approval() {
     let bun =
         format!("[install]\nregistry = {{ url = \"https://bun.test/\", token = \"{CANARY}\" }}\n");
     world.write("~/.bunfig.toml", bun);
+    let refused = skilljail(&["run", "--yes", "adds", "--", "env"]);
+    refused.exits(125).stderr_has("yarn registry berry.test:443 with your login");
+    refused.stderr_has("bun registry bun.test:443 with your login");
+    skilljail(&["approve", "--yes", "adds"]).succeeds();
     let (checked, told) = (skilljail(&["check", "adds"]), skilljail(&["run", "adds", "--", "env"]));
     for host in ["classic.test", "berry.test", "bun.test"] {
         checked.stdout_has(&format!("{host}:443 (only GET, HEAD)"));

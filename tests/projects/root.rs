@@ -70,7 +70,52 @@ fn grants_that_were_stored_for_a_subfolder_apply_and_grow_no_wider() {
         sh(world, "touch mine").succeeds();
         sh(world, "touch ../api/other").fails();
         sh(world, "cat ../../README.md").fails();
-        in_web(world, &[&["revoke"], whom, &["edit"]].concat()).succeeds();
+        world.write("apps/web/src/a.js", "");
+        let deeper = world.as_skill("echo $WORKSPACE").dir(world.path("apps/web/src"));
+        deeper.run().prints(&format!("{}\n", world.arg("apps/web")));
+        let grows = format!("grows to all of {}.", world.arg("."));
+        in_web(world, &[&["revoke"], whom, &["edit"]].concat()).succeeds().stdout_has(&grows);
         sh(world, "cat ../../README.md").prints("top");
     }
+}
+
+#[test]
+fn a_script_is_told_once_when_its_project_changes() {
+    let world = &monorepo();
+    world.types("approve --yes prose").succeeds();
+    let told = |top| format!("the project, and so $WORKSPACE, is {};", world.arg(top));
+    world.as_skill("true").run().succeeds().lacks("the project");
+    sh(world, "true").succeeds().stderr_has(&told("."));
+    sh(world, "true").succeeds().lacks("the project");
+    world.unjailed_sh("rm -r .git").succeeds();
+    sh(world, "true").succeeds().stderr_has(&told("apps/web"));
+    sh(world, "true").succeeds().lacks("the project");
+}
+
+#[test]
+fn only_a_real_git_folder_or_pointer_makes_a_project() {
+    let world = &monorepo();
+    world.types("approve --yes prose").succeeds();
+    for (make, top) in [
+        ("touch apps/.git", "."),
+        ("mkdir apps/.git", "."),
+        ("mkfifo apps/.git", "."),
+        ("echo gitdir: ../elsewhere > apps/.git", "apps"),
+        ("git init -q apps", "apps"),
+    ] {
+        world.unjailed_sh(&format!("rm -rf apps/.git; {make}")).succeeds();
+        sh(world, WHERE).prints(&places(world, top));
+    }
+}
+
+#[test]
+fn a_jail_that_wrecks_the_repository_does_not_move_the_project() {
+    let world = &monorepo();
+    world.install_with_defaults();
+    sh(world, "rm -rf ../../.git; true").succeeds();
+    assert!(!world.exists(".git/HEAD"));
+    sh(world, WHERE).prints(&places(world, "."));
+    in_web(world, &["changes"]).stdout_has(".git/HEAD");
+    in_web(world, &["undo", "--yes"]).succeeds();
+    assert!(world.exists(".git/HEAD"));
 }

@@ -164,6 +164,15 @@ impl Files {
         self.grants.iter().filter(move |grant| grant.kind == kind)
     }
 
+    /// Whether a path is in a cache among read-only packages, which is removed when the jail has ended.
+    pub fn is_transient(&self, path: &Path) -> bool {
+        let cache = self.names.cache_around(path).filter(|_| self.names.has_transient_caches());
+        cache.and_then(Path::parent).is_some_and(|packages| {
+            self.of_kind(Kind::Write).any(|grant| within(packages, &grant.root))
+                && !self.covered(Kind::Scratch, path)
+        })
+    }
+
     pub fn covered(&self, kind: Kind, path: &Path) -> bool {
         self.grants.over(path).any(|grant| grant.kind == kind && grant.covers(path))
     }

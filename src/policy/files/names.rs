@@ -197,6 +197,19 @@ impl Names {
         pairs.filter(move |(folder, _)| name_matches(folder, name)).map(|(_, cache)| cache)
     }
 
+    /// The writable cache that a path is, or is in.
+    pub fn cache_around<'a>(&self, path: &'a Path) -> Option<&'a Path> {
+        let mut parts = steps(path).skip_while(|(part, name)| !self.holds_packages(part, name));
+        let ((_, packages), (cache, name)) = parts.next().zip(parts.next())?;
+        self.caches_in(packages).any(|it| name_matches(it, name)).then_some(cache)
+    }
+
+    /// Whether caches may be written among packages that may not.
+    pub fn has_transient_caches(&self) -> bool {
+        let mut pairs = self.writable_caches.iter().filter_map(|it| it.split_once('/'));
+        pairs.any(|(packages, _)| !self.is_writable_package(packages.as_ref()))
+    }
+
     /// Whether a path is in a virtual environment, of any name, that may be written. It reads the disk.
     pub fn in_writable_venv(&self, path: &Path) -> bool {
         self.is_writable_package(ANY_VENV.as_ref())

@@ -4,7 +4,6 @@ mod git;
 mod header;
 mod needs;
 mod nix;
-mod node;
 mod outside;
 mod profile;
 mod rules;

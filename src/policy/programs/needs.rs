@@ -54,9 +54,6 @@ impl Resolver<'_> {
         }
         for name in needs.packages.iter() {
             self.add_packages(name, origin)?;
-            if name == NODE_MODULES {
-                self.add_global_packages(origin);
-            }
         }
         for (name, value) in needs.env.iter().flatten() {
             if self.programs.env.iter().all(|(set, _)| set != name) {
@@ -95,7 +92,10 @@ impl Resolver<'_> {
 
     /// A program inside a Node package loads that package and those beside it.
     pub(super) fn add_own_packages(&mut self, file: &Found, origin: &Origin) {
-        if let Some(folder) = outermost(&file.path, NODE_MODULES).and_then(Found::at) {
+        let Some(all) = outermost(&file.path, NODE_MODULES) else { return };
+        let mut packages = PROFILE.self_contained.iter().map(|name| all.join(name));
+        let alone = packages.find(|package| file.path.starts_with(package));
+        if let Some(folder) = Found::at(alone.as_deref().unwrap_or(all)) {
             self.add_tree(&folder, origin);
         }
     }

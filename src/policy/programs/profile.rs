@@ -16,6 +16,8 @@ pub struct Profile {
     pub interpreters: Vec<String>,
     #[serde(rename = "multi-call")]
     pub multi_call: Vec<String>,
+    #[serde(rename = "self-contained")]
+    pub self_contained: Vec<String>,
     pub general: Vec<String>,
     pub needs: Vec<Needs>,
     pub managers: Vec<Manager>,

@@ -4,6 +4,7 @@
 
 mod java;
 mod node;
+mod poetry;
 mod private;
 mod ruby;
 mod settings;
@@ -89,10 +90,7 @@ impl Registries {
             let login = if self.secrets.iter().any(is_own) { " with your login" } else { "" };
             format!("{tool} registry {place}{login}")
         };
-        let is_pinned = |(name, _): &&(String, String)| {
-            TOOLS.iter().all(|tool| tool.name != *name || tool.unpinned.is_none())
-        };
-        let mut lines: Vec<String> = self.of(manifest).filter(is_pinned).map(line).collect();
+        let mut lines: Vec<String> = self.of(manifest).map(line).collect();
         lines.sort();
         lines
     }

@@ -1,4 +1,5 @@
-//! The settings of pnpm, Yarn and Bun. Each also reads the file that is made from npm's.
+//! Node's global packages, and the settings of pnpm, Yarn and Bun. Each of those also reads the file
+//! that is made from npm's.
 
 use std::path::Path;
 
@@ -34,14 +35,36 @@ impl Learner<'_> {
         Ok(())
     }
 
-    /// For a tool with no settings to learn, which keeps its downloads in a variable's folder.
-    pub(super) fn downloads(&mut self, variable: &str, usual: &str) -> Result<()> {
-        let users = self.users(variable, usual);
+    pub(super) fn corepack(&mut self) -> Result<()> {
+        let users = self.users("COREPACK_HOME", ".cache/node/corepack");
         if self.share(&users) {
-            self.set(variable, self.own(""));
+            self.set("COREPACK_HOME", self.own(""));
             self.link(&users, &self.tool.links);
         }
         Ok(())
+    }
+
+    /// Shares the packages under the user's own prefix, and passes on the two settings by which
+    /// `npm root -g` and `require` find them.
+    pub(super) fn global_packages(&mut self, settings: &Settings) {
+        if !self.has_fetched {
+            return;
+        }
+        let stored = || settings.entries().find(|it| it.1 == "prefix").map(|it| it.2);
+        let set = settings.var("npm_config_prefix").or(settings.var("NPM_CONFIG_PREFIX"));
+        if let Some(value) = set.or_else(stored) {
+            let in_home = ["~/", "${HOME}/"].into_iter().find_map(|home| value.strip_prefix(home));
+            let prefix = in_home.map_or(value.into(), |rest| self.context.home.join(rest));
+            if self.read(&prefix.join("lib/node_modules"), false) {
+                self.set("npm_config_prefix", prefix.to_string_lossy().into_owned());
+            }
+        }
+        let Some(path) = self.context.var("NODE_PATH") else { return };
+        // Any other folder needs a rule, as it may hold more than packages.
+        for folder in std::env::split_paths(path).filter(|it| it.ends_with("node_modules")) {
+            self.read(&folder, false);
+        }
+        self.set("NODE_PATH", path.to_string_lossy().into_owned());
     }
 
     /// Yarn 1 stops if the installation's own file is there and cannot be read. So that is readable,

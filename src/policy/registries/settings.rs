@@ -40,7 +40,6 @@ pub struct Tool {
     pub links: List<String>,
     #[serde(rename = "offline-links")]
     pub offline_links: List<String>,
-    pub unpinned: Option<bool>,
     pub jail: Option<BTreeMap<String, String>>,
 }
 
@@ -160,7 +159,8 @@ impl<'a> Settings<'a> {
                 .split(['"', ' '])
                 .next()
                 .unwrap_or_default();
-            key.starts_with("GO")
+            // The answer is stored, and flags such as `-ldflags=-X=main.token=...` hold secrets.
+            key.starts_with("GO") && !(key == "GOFLAGS" && holds_secret(line))
                 || ["registry", "index", "default", "download", "gems"]
                     .iter()
                     .any(|it| key.ends_with(it))

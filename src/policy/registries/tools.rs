@@ -11,8 +11,6 @@ use super::settings::{Settings, Tool, entries, holds_secret};
 use super::url::{Url, without_logins};
 use crate::error::{Error, Result};
 
-const POETRY_CACHE: &str =
-    if cfg!(target_os = "macos") { "Library/Caches/pypoetry" } else { ".cache/pypoetry" };
 const SPARSE: &str = "sparse+";
 
 impl Learner<'_> {
@@ -22,8 +20,8 @@ impl Learner<'_> {
             "pnpm" => self.pnpm(settings),
             "yarn" => self.yarn(settings),
             "bun" => self.bun(settings),
-            "corepack" => self.downloads("COREPACK_HOME", ".cache/node/corepack"),
-            "poetry" => self.downloads("POETRY_CACHE_DIR", POETRY_CACHE),
+            "corepack" => self.corepack(),
+            "poetry" => self.poetry(),
             "pip" => self.pip(settings),
             "uv" => self.uv(settings),
             "go" => self.go(settings),
@@ -36,6 +34,7 @@ impl Learner<'_> {
 
     /// A shell drops a variable with a name such as `@scope:registry`, so these go into a file.
     fn npm(&mut self, settings: &Settings) -> Result<()> {
+        self.global_packages(settings);
         let (answer, mut file) = (settings.ask()?, String::new());
         let is_registry = |key: &str| key == "registry" || key.ends_with(":registry");
         for (key, value) in json_lines(&answer).filter(|(key, _)| is_registry(key)) {
@@ -144,7 +143,7 @@ impl Learner<'_> {
         for (name, value) in json_lines(&answer).filter(|(name, _)| *name != "GOMODCACHE") {
             let mut value = value.to_owned();
             if name == "GOFLAGS" {
-                value = if holds_secret(&value) { String::new() } else { value + " -modcacherw" };
+                value += " -modcacherw";
             } else if name == "GONOPROXY" && !self.is_online {
                 value = "none".to_owned();
             } else if name == "GOPROXY" {

@@ -96,6 +96,11 @@ pub fn judge_file(jailed: &Jailed, tool: Tool, file: &HostPath) -> Judged {
     let resolved = jailed.resolve()?;
     let decided = resolved.policy.decide(Action::ToolCall(call));
     decided.map_err(|denial| explain(jailed, resolved, write, file, &denial))?;
+    // No cleanup follows a tool's call, so what it wrote there would stay.
+    if write && resolved.policy.files.is_transient(&file.resolved.path) {
+        let why = "only a command can write a cache among the installed packages";
+        return Err(jailed.refuse("package-cache", why).into());
+    }
     if write {
         harness_files::note_write(jailed.call, own, file)?;
     }

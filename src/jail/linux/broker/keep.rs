@@ -17,6 +17,8 @@ pub struct Keeper {
     host: Channel,
     /// An open has had to wait, so it may end at any time.
     pub has_waited: bool,
+    /// The host knows that a cache among the packages is written.
+    has_cached: bool,
     kept: HashSet<PathBuf>,
     /// Files with several names, all of which are kept.
     shared: HashSet<(u64, u64)>,
@@ -29,6 +31,7 @@ impl Keeper {
         Self {
             host,
             has_waited: false,
+            has_cached: false,
             kept: HashSet::new(),
             shared: HashSet::new(),
             remade: HashSet::new(),
@@ -123,6 +126,10 @@ impl Keeper {
     }
 
     fn name(&mut self, policy: &Policy, path: &Path) -> Result<(), Errno> {
+        if !self.has_cached && policy.files.is_transient(path) {
+            self.ask(&Touch::Cache(path.to_owned()))?;
+            self.has_cached = true;
+        }
         if self.kept.contains(path) || self.is_remade(path) || !is_the_users(policy, path) {
             return Ok(());
         }
@@ -160,7 +167,10 @@ impl Keeper {
     }
 }
 
-/// Whether a path that may be written is in a granted tree, and not the jail's own.
+/// Whether a path that may be written is in a granted tree, and neither the jail's own nor a cache
+/// that will be removed.
 fn is_the_users(policy: &Policy, path: &Path) -> bool {
-    !policy.jail.owns(path) && !policy.files.covered(Kind::Scratch, path)
+    !policy.jail.owns(path)
+        && !policy.files.covered(Kind::Scratch, path)
+        && !policy.files.is_transient(path)
 }
