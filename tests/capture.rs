@@ -208,6 +208,7 @@ fn the_fetch_of_node_reaches_a_declared_host_over_https() {
 fn ssh_and_git_fetch_reach_a_declared_port() {
     in_own_network(HOSTS, || {
         let manifest = manifest("ssh", "'git.test:22'").replace("python", "edit");
+        let manifest = manifest + "\ndeclare: [{ class: secrets, why: it logs in with a key }]";
         for backend in BACKENDS {
             // Both ends of ssh need a user that the host knows.
             let world = &World::new("/tmp", User::Current, Some(backend), &manifest);

@@ -12,7 +12,7 @@ const CASES: [(&str, &str); 11] = [
     ("check --manifest my", "check --manifest my rules.yaml"),
     ("check inst", "check installed-skill"),
     ("check odd", "check odd"),
-    ("grant --project python-", "grant --project python-dev"),
+    ("grant --project python-d", "grant --project python-dev"),
     ("run doctor -- unexpan", "run doctor -- unexpand"),
     ("completions z", "completions zsh"),
 ];

@@ -108,6 +108,7 @@ impl<'a> Summary<'a> {
     ) -> Vec<Remedy> {
         // A package manager needs more than the first host that it tries.
         let preset = clients.iter().find_map(|name| Remedy::for_program(name, policy));
+        let preset = preset.map(Remedy::for_fetching);
         let findings = self.lines.iter().flat_map(|line| line.iter().take(REMEDIED));
         let mut found: Vec<Remedy> = Vec::new();
         let mut seen = BTreeSet::new();

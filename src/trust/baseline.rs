@@ -71,7 +71,9 @@ pub fn baseline_remedy(project: &Project, denied: &[Remedy]) -> Result<Option<Re
         }
         _ => false,
     };
-    if within(home, workspace) || !denied.iter().any(is_projects_work) {
+    // The baseline works offline, so fetching would cost a second key.
+    let fetches = denied.iter().any(Remedy::is_for_fetching);
+    if fetches || within(home, workspace) || !denied.iter().any(is_projects_work) {
         return Ok(None);
     }
     let here = manifests::baselines(state, workspace)?;

@@ -21,6 +21,8 @@ use crate::text::wildcard_matches;
 
 profiles::embed!(pub static PROFILE: Profile = "questions.yaml");
 
+const FETCH: &str = "/fetch";
+
 /// The profile explains each field.
 #[derive(Deserialize)]
 pub struct Profile {
@@ -214,6 +216,15 @@ impl Remedy {
     pub fn for_program(name: &str, policy: &Policy) -> Option<Self> {
         let has = |it: &&Preset| it.programs.iter().any(|it| name_matches(it, name.as_ref()));
         Self::preset(&PROFILE.presets.iter().find(has)?.rule, policy)
+    }
+
+    /// The same preset, for a command that has asked a registry for packages.
+    pub fn for_fetching(self) -> Self {
+        Self { subject: self.subject + FETCH, ..self }
+    }
+
+    pub fn is_for_fetching(&self) -> bool {
+        self.kind == Kind::Preset && self.subject.ends_with(FETCH)
     }
 
     /// The file or folder that it is about.
