@@ -81,7 +81,7 @@ fn another_programs_writing_ends_no_run_while_there_is_room() {
     let manifest = MANIFEST.replace("$WORKSPACE", "$WORKSPACE/out");
     let outer = r#"mkdir out; mkfifo ~/go
         "$@" 'echo a > out/a; echo started; read _; sleep 0.2' 0<> ~/go | {
-            read _; fallocate -l SIZE other; echo > ~/go; cat; }"#;
+            read _; fallocate -l SIZE other; echo 1<> ~/go; cat; }"#;
     each_jail(&manifest, |world| {
         let beside = |size| world.undoing(|| on_disk(world, "", &outer.replace("SIZE", size)));
         beside("15M").lacks("skilljail:").lacks("nearly full");

@@ -234,7 +234,7 @@ fn a_daemons_writes_join_the_turn_that_is_on_and_undo_ends_it_first() {
     first.typed("skilljail", "undo").replies("restore  held");
     assert!(!processes(world, "").is_empty());
     first.typed("skilljail", "undo --yes").replies("Restored 2 paths");
-    assert_eq!(processes(world, "sleep"), []);
+    assert_eq!(processes(world, "sleep\x00101"), []);
     assert_eq!(
         ["held", "edited", "late"].map(|it| world.read(it)),
         ["first\n", "the user's\n", "first\n"]
@@ -247,7 +247,7 @@ fn with_no_broker_a_commands_processes_end_with_it_and_check_says_so() {
     world.write("~/.skilljail/config.yaml", "accept: [no-listener]");
     let first = jailed(world, "web");
     first.command_job("sleep 101 &").without_listener().run().succeeds();
-    assert_eq!(processes(world, "sleep"), []);
+    assert_eq!(processes(world, "sleep\x00101"), []);
     world.skilljail(&["check", "web"]).without_listener().run().stdout_has("no standing jail");
     world
         .skilljail(&["check", "web", "--backend", "landlock"])
@@ -301,7 +301,7 @@ fn an_interrupted_command_leaves_nothing_and_a_stopped_broker_goes_on() {
     running.wait_for("started");
     running.signal(Signal::TERM);
     running.wait().exits(3);
-    assert_eq!(processes(world, "sleep"), []);
+    assert_eq!(processes(world, "sleep\x00101"), []);
 }
 
 #[test]
