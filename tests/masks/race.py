@@ -1,5 +1,10 @@
 """Opens a path that another thread keeps changing, and prints each text that it gets."""
-import ctypes, os, sys, threading
+
+import contextlib
+import ctypes
+import os
+import sys
+import threading
 
 libc = ctypes.CDLL(None)
 OPENAT2, HERE = 437, -100
@@ -11,10 +16,15 @@ decoys = [b"/dev/null", b"/proc/version", b"/etc/passwd", b"/no/such", b"/proc/s
 seen, done = set(), False
 
 
-def swap():
+def swap() -> None:
     while not done:
         for decoy in decoys:
-            for text, flags in (decoy, os.O_PATH), (secret, 0), (decoy, 0), (b"/dev/fd/%d" % held, 0):
+            for text, flags in (
+                (decoy, os.O_PATH),
+                (secret, 0),
+                (decoy, 0),
+                (b"/dev/fd/%d" % held, 0),
+            ):
                 how[0] = flags
                 ctypes.memmove(path, text + b"\0", len(text) + 1)
 
@@ -24,11 +34,10 @@ threading.Thread(target=swap).start()
 for turn in range(1500):
     fd = libc.open(path, 0) if turn % 3 else libc.syscall(OPENAT2, HERE, path, how, 24)
     if fd >= 0:
-        try:
+        with contextlib.suppress(OSError):
             seen.add(os.read(fd, 200))
-        except OSError:
-            pass
         os.close(fd)
 done = True
-seen.add(open("/dev/fd/%d" % held, "rb").read())
+with open(f"/dev/fd/{held}", "rb") as again:
+    seen.add(again.read())
 print(seen)
